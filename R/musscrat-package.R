@@ -1,0 +1,4 @@
+#' @keywords internal
+#' @useDynLib musscrat, .registration = TRUE
+#' @importFrom rlang .data %||%
+"_PACKAGE"

@@ -1,0 +1,28 @@
+//! Moving arguments and results between R and Rust.
+
+use extendr_api::prelude::*;
+use musscrat_core::Error as Failure;
+use serde::de::DeserializeOwned;
+
+pub type Outcome<T> = musscrat_core::Result<T>;
+
+/// Reads a named R list into a Rust type. Vectors of strings must come as lists, and `NULL` is
+/// `None`.
+pub fn parse<T: DeserializeOwned>(list: &Robj) -> Outcome<T> {
+    extendr_api::deserializer::from_robj(list).map_err(|error| {
+        Failure::new(
+            "internal",
+            format!("The Rust core could not read its arguments: {error}."),
+            "This is a fault in musscrat; please report it.",
+        )
+    })
+}
+
+/// Returns a result to R's `from_rust()`, which raises a failure as a classed error. extendr's own
+/// route for errors loses the class and reads the message as a C format string.
+pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Outcome<T>) -> List {
+    match work() {
+        Ok(value) => list!(value = value.into()),
+        Err(failure) => list!(kind = failure.kind, cause = failure.cause, remedy = failure.remedy),
+    }
+}

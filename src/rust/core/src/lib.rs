@@ -1,0 +1,10 @@
+//! MuSSCRat (May & Moore 2020): does a discrete character change how fast continuous traits
+//! evolve? This crate holds the model, its sampler and the convergence diagnostics. It has no R
+//! in it.
+
+pub mod error;
+pub mod numerics;
+pub mod run;
+pub mod tree;
+
+pub use error::{Error, Result};

@@ -1,0 +1,4 @@
+library(testthat)
+library(musscrat)
+
+test_check("musscrat")
