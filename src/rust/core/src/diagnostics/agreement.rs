@@ -1,0 +1,37 @@
+//! Do the chains agree on a column?
+
+use super::moments::{covariance, halves, mean, shared_length, variance};
+
+fn means_and_variances(chains: &[&[f64]]) -> (Vec<f64>, Vec<f64>) {
+    chains.iter().map(|chain| (mean(chain), variance(chain))).unzip()
+}
+
+/// R-hat of the values themselves, on half chains (Vehtari et al. 2021). One chain is enough.
+pub fn split_rhat(chains: &[&[f64]]) -> f64 {
+    let halves = halves(chains);
+    let length = shared_length(&halves) as f64;
+    let (means, variances) = means_and_variances(&halves);
+    ((length - 1.0) / length + variance(&means) / mean(&variances)).sqrt()
+}
+
+/// The potential scale reduction factor with the correction of Brooks & Gelman (1998): coda's
+/// point estimate, on the whole of the chains.
+pub fn psrf(chains: &[&[f64]]) -> f64 {
+    let (m, n) = (chains.len() as f64, shared_length(chains) as f64);
+    let (means, variances) = means_and_variances(chains);
+    // In units of the within-chain variance, so that squares of tiny or huge columns stay in range.
+    let (centre, within) = (mean(&means), mean(&variances));
+    let variances: Vec<f64> = variances.iter().map(|variance| variance / within).collect();
+    let offsets: Vec<f64> = means.iter().map(|mean| (mean - centre).powi(2) / within).collect();
+    let between = (1.0 + 1.0 / m) * variance(&means) / within;
+    if between == f64::INFINITY {
+        return between;
+    }
+    let shrink = (n - 1.0) / n;
+    let pooled = shrink + between;
+    let uncertainty = shrink * shrink * variance(&variances) / m
+        + 2.0 * between * between / (m - 1.0)
+        + 2.0 * shrink * (1.0 + 1.0 / m) / m * covariance(&variances, &offsets);
+    let freedom = 2.0 * pooled * pooled / uncertainty;
+    ((1.0 + 2.0 / (freedom + 1.0)) * pooled).sqrt()
+}

@@ -1,0 +1,20 @@
+//! Convergence diagnostics, shared by `diagnose()` and the sampler's stopping rule.
+//!
+//! The estimators of one column take `chains: &[&[f64]]`, one slice a chain, all of one length.
+//! They give NaN when there are too few draws, when a draw is not finite, or when the column is
+//! constant; [`constancy`] and [`is_rare_event`] say what a constant column means.
+
+mod agreement;
+mod constancy;
+mod ess;
+mod lagged;
+mod moments;
+mod ranks;
+
+pub use agreement::{psrf, split_rhat};
+pub use constancy::{constancy, is_rare_event, Constancy};
+pub use ess::{basic_ess, tail_ess, tracer_ess};
+pub use ranks::{mixing, Mixing};
+
+#[cfg(test)]
+mod tests;
