@@ -1,0 +1,22 @@
+# Lints every R file in the checkout, or the files given. musscrat must be installed, because
+# lintr looks names up in its namespace.
+files <- commandArgs(trailingOnly = TRUE)
+if (length(files) == 0) {
+  files <- list.files(pattern = "[.](R|Rmd)$", recursive = TRUE)
+  files <- grep("^src/|[.]Rcheck/", files, value = TRUE, invert = TRUE)
+}
+
+# Test files call testthat and the helpers without naming where they come from.
+library(testthat)
+helpers <- new.env(parent = loadNamespace("musscrat"))
+invisible(source_test_helpers("tests/testthat", env = helpers))
+attach(helpers, warn.conflicts = FALSE)
+
+cores <- if (.Platform$OS.type == "unix") 2 else 1
+reports <- parallel::mclapply(files, mc.cores = cores, function(file) {
+  lints <- as.data.frame(lintr::lint(file))
+  sprintf("%s:%d: [%s] %s", file, as.integer(lints$line_number), lints$linter, lints$message)
+})
+problems <- unlist(reports)
+writeLines(c(problems, sprintf("lintr: %d lints in %d files", length(problems), length(files))))
+quit(status = length(problems) > 0)
