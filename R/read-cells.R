@@ -1,0 +1,75 @@
+# Cutting delimited text into cells with R's own reader. A separator of "" means white space.
+
+# The `cells`, `text` and first `line` of each row that is not empty.
+table_rows <- function(text) {
+  separator <- find_separator(text)
+  lines <- shielded_lines(text, separator)
+  # A row goes on to the next line while a quotation is open.
+  counts <- count_cells(lines, separator)
+  ends <- which(!is.na(counts))
+  starts <- c(1, ends + 1)[seq_along(ends)]
+  row <- rep(seq_along(ends), counts[ends])
+  cells <- scan_cells(lines[!counts %in% 0], separator)
+  if (length(cells) != length(row)) {
+    bad_file("The table's quotation marks do not pair up.", "Save it as CSV from a spreadsheet.")
+  }
+  filled <- (tabulate(row[nzchar(cells)], length(ends)) > 0)[row]
+  kept <- starts[unique(row[filled])]
+  list(cells = unname(split(cells[filled], row[filled])), text = unshield(lines[kept]), line = kept)
+}
+
+# R's reader would take the inch sign in 5" to open a quotation, and swallow the rows after it.
+# So backslashes, and quotation marks that do not enclose a whole cell, are swapped for markers.
+shielded_lines <- function(text, separator) {
+  whole_cell <- if (nzchar(separator)) {
+    sprintf(r"{(?<![^\n%s]) *+"(?:[^"]++|"")*+" *+(?![^\n%s])}", separator, separator)
+  } else {
+    r"{(?<!\S)"[^"\n]*+"(?!\S)}"
+  }
+  pattern <- paste0(whole_cell, "(*SKIP)(*FAIL)|\"")
+  text <- gsub(pattern, "\001", text, perl = TRUE, useBytes = TRUE)
+  text <- gsub("\\", "\002", text, fixed = TRUE, useBytes = TRUE)
+  as_utf8(strsplit(text, "\n", fixed = TRUE, useBytes = TRUE)[[1]])
+}
+
+unshield <- function(text) {
+  gsub("\002", "\\", gsub("\001", "\"", text, fixed = TRUE), fixed = TRUE)
+}
+
+# Cells on each line: 0 if it is blank, NA if it ends inside a quotation.
+count_cells <- function(lines, separator) {
+  connection <- textConnection(lines, encoding = "bytes")
+  on.exit(close(connection))
+  as.integer(utils::count.fields(
+    connection,
+    sep = separator, quote = "\"", comment.char = "", blank.lines.skip = FALSE
+  ))
+}
+
+scan_cells <- function(lines, separator) {
+  cells <- scan(
+    text = lines, what = "", sep = separator, quote = "\"", na.strings = character(),
+    blank.lines.skip = FALSE, quiet = TRUE
+  )
+  unshield(gsub("^\\h++|(?<!\\h)\\h++$", "", cells, perl = TRUE))
+}
+
+# The separator that cuts the most lines into equally many cells. Commas and spaces also occur
+# inside cells, so commas lose a tie and white space serves only when nothing else does.
+find_separator <- function(text) {
+  for (separators in list(c("\t", ";", "|", ","), "")) {
+    counts <- lapply(separators, function(separator) {
+      lines <- utils::head(shielded_lines(text, separator), 10000)
+      counts <- count_cells(lines, separator)[seq_along(lines)]
+      counts[!is.na(counts) & grepl("[^\\s,;|]", lines, perl = TRUE)]
+    })
+    best <- which.max(vapply(counts, function(n) max(tabulate(n[n > 1])), 1L))
+    if (sum(counts[[best]] > 1) > length(counts[[best]]) / 2) {
+      return(separators[best])
+    }
+  }
+  bad_file(
+    "The file is neither NEXUS nor a table of two or more columns.",
+    "Give a header, then a row for each species, with commas, semicolons or tabs between cells."
+  )
+}

@@ -1,0 +1,37 @@
+# A temporary file with these lines, byte for byte.
+text_file <- function(..., end = "\n") {
+  file <- tempfile()
+  writeBin(charToRaw(enc2utf8(paste0(c(...), end, collapse = ""))), file)
+  file
+}
+
+expect_bad_file <- function(code, text) {
+  error <- testthat::expect_error(code, class = "musscrat_error_file")
+  testthat::expect_match(gsub("\\s+", " ", conditionMessage(error)), text, fixed = TRUE)
+}
+
+# `text` with a few characters deleted, doubled or replaced by syntax.
+mutate_text <- function(text) {
+  letters <- strsplit(text, "")[[1]]
+  syntax <- c(strsplit("()[]{},;:'\"=/&?~*#-_.0 \t\n\\%\u00e9", "")[[1]], "")
+  for (at in sample(length(letters), sample(3, 1))) {
+    letters[at] <- sample(c("", strrep(letters[at], 2), sample(syntax, 2)), 1)
+  }
+  paste(letters, collapse = "")
+}
+
+# The mutants of `text` that neither get a classed refusal nor give a result that `is_sound`.
+surviving_mutants <- function(text, read, is_sound, n = 150) {
+  n <- as.integer(Sys.getenv("MUSSCRAT_MUTANTS", n))
+  mutants <- withr::with_seed(1, replicate(n, mutate_text(text)))
+  Filter(x = mutants, function(mutant) {
+    file <- text_file(mutant)
+    on.exit(unlink(file))
+    tryCatch(
+      !is_sound(suppressMessages(read(file))),
+      musscrat_error_file = function(error) FALSE,
+      error = function(error) TRUE,
+      warning = function(warning) TRUE
+    )
+  })
+}
