@@ -2,7 +2,8 @@
 //!
 //! The estimators of one column take `chains: &[&[f64]]`, one slice a chain, all of one length.
 //! They give NaN when there are too few draws, when a draw is not finite, or when the column is
-//! constant; [`constancy`] and [`is_rare_event`] say what a constant column means.
+//! constant; [`constancy`] and [`is_rare_event`] say what a constant column means. The
+//! diagnostics of sampled trees are in [`trees`].
 
 mod agreement;
 mod constancy;
@@ -10,6 +11,7 @@ mod ess;
 mod lagged;
 mod moments;
 mod ranks;
+pub mod trees;
 
 pub use agreement::{psrf, split_rhat};
 pub use constancy::{constancy, is_rare_event, Constancy};

@@ -49,6 +49,11 @@ pub fn variance(series: &[f64]) -> f64 {
     covariance(series, series)
 }
 
+/// Pearson's; NaN if either series is constant.
+pub fn correlation(a: &[f64], b: &[f64]) -> f64 {
+    (covariance(a, b) / variance(a).sqrt() / variance(b).sqrt()).clamp(-1.0, 1.0)
+}
+
 /// The quantile by linear interpolation (R's default). Reorders `values`.
 pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
     if values.is_empty() {

@@ -1,0 +1,59 @@
+//! Trees that sum up a sample, and the distance between two of them.
+
+use super::shape::{Grouping, Shape};
+use super::splits::SplitTable;
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+#[derive(Clone, Debug)]
+pub struct SummaryTree {
+    pub shape: Shape,
+    /// The pooled frequency of the group under each internal node.
+    pub support: Vec<f64>,
+}
+
+impl SplitTable<'_> {
+    /// The run and draw of the MCC tree: the first with the largest product of frequencies.
+    pub fn most_credible(&self) -> Option<(usize, usize)> {
+        // Whole numbers, so that the order of a tree's splits cannot break a tie.
+        let cost = |split| (-self.pooled_frequency(split).ln() * 2f64.powi(40)) as u64;
+        let costs: Vec<u64> = (0..self.n_splits()).map(cost).collect();
+        let total = |splits: &Vec<u32>| splits.iter().map(|&split| costs[split as usize]).sum::<u64>();
+        let best = (0..self.n_topologies()).min_by_key(|&topology| total(&self.contents[topology]))?;
+        let place = |draws: &Vec<u32>| draws.iter().position(|&draw| draw as usize == best);
+        self.draws.iter().enumerate().find_map(|(run, draws)| Some((run, place(draws)?)))
+    }
+
+    /// A sampled tree with the support of its nodes.
+    pub fn with_support(&self, shape: Shape) -> SummaryTree {
+        // A group of a sampled tree that was never counted is one that no tree can lack.
+        let support = |&key: &u64| Some(self.frequency(key)).filter(|&share| share > 0.0).unwrap_or(1.0);
+        let support = self.grouping.keys(&shape, self.n_taxa)[self.n_taxa..].iter().map(support).collect();
+        SummaryTree { shape, support }
+    }
+
+    /// The tree of the groups with a frequency of at least `least`, and over a half.
+    pub fn consensus(&self, least: f64) -> SummaryTree {
+        let is_in =
+            |&split: &usize| self.pooled_frequency(split) > 0.5 && self.pooled_frequency(split) >= least;
+        let mut splits: Vec<usize> = (0..self.n_splits()).filter(is_in).collect();
+        splits.sort_by_cached_key(|&split| Reverse(self.members(split).len()));
+        // From the largest group down, each hangs from the node that held its taxa until now.
+        let root = self.n_taxa + splits.len();
+        let mut parents = vec![root as u32; root + 1];
+        for (&split, node) in splits.iter().zip((0..root).rev()) {
+            let members = self.members(split);
+            parents[node] = parents[members[0]];
+            members.iter().for_each(|&taxon| parents[taxon] = node as u32);
+        }
+        self.with_support(Shape { parents, lengths: Vec::new() })
+    }
+}
+
+/// The number of splits in just one of two trees, and its share of all their splits.
+pub fn robinson_foulds(a: &Shape, b: &Shape, n_taxa: usize) -> (usize, f64) {
+    let splits = |shape| Grouping::Splits.groups(shape, n_taxa).map(|(_, key)| key).collect::<HashSet<_>>();
+    let (a, b) = (splits(a), splits(b));
+    let distance = a.symmetric_difference(&b).count();
+    (distance, distance as f64 / (a.len() + b.len()).max(1) as f64)
+}
