@@ -51,15 +51,20 @@ scan_cells <- function(lines, separator) {
     text = lines, what = "", sep = separator, quote = "\"", na.strings = character(),
     blank.lines.skip = FALSE, quiet = TRUE
   )
-  unshield(gsub("^\\h++|(?<!\\h)\\h++$", "", cells, perl = TRUE))
+  # Few cells need mending, and finding them is far quicker than rewriting all.
+  odd <- grep("[^!-~]", cells, perl = TRUE, useBytes = TRUE)
+  mended <- gsub("^\\h++|(?<!\\h)\\h++$", "", unshield(cells[odd]), perl = TRUE)
+  replace(cells, odd, sub("^\u2212(?=[0-9.,])", "-", mended, perl = TRUE))
 }
 
 # The separator that cuts the most lines into equally many cells. Commas and spaces also occur
 # inside cells, so commas lose a tie and white space serves only when nothing else does.
 find_separator <- function(text) {
+  # The start of a large table is enough to tell.
+  text <- substr(text, 1, 2e6)
   for (separators in list(c("\t", ";", "|", ","), "")) {
     counts <- lapply(separators, function(separator) {
-      lines <- utils::head(shielded_lines(text, separator), 10000)
+      lines <- shielded_lines(text, separator)
       counts <- count_cells(lines, separator)[seq_along(lines)]
       counts[!is.na(counts) & grepl("[^\\s,;|]", lines, perl = TRUE)]
     })

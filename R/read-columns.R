@@ -5,25 +5,29 @@ no_value <- c("", "NA", "?", "N/A", "n/a", "#N/A")
 # These may be the names of states, so they are missing only among numbers.
 no_number <- c(no_value, "na", "NaN", "nan", "NULL", "null", "-", ".")
 
-plain_minus <- function(cells) {
-  sub("\u2212", "-", cells, fixed = TRUE)
-}
-
 # Whether each cell is a number with either decimal mark.
 is_numeral <- function(cells) {
-  is_number(sub(",", ".", plain_minus(cells), fixed = TRUE))
+  is_number(cells, gsub("[.]", "[.,]", number_pattern, fixed = TRUE))
 }
 
-# Grouped digits count, so that a column of them is refused instead of passing as text.
+# Numbers as spreadsheets display them: 1,234.5, (1.5), 1.5-, 15% and 1.5 mm.
+dressed_number <- paste0("^", collapse = "|", c(
+  r"{-?\d{1,3}(?:[\h,.']\d{3})+(?:[.,]\d+)?}",
+  r"{\(\d+(?:[.]\d+)?(?:[eE][-+]?\d+)?\)}",
+  r"{-?\d[\d.,]*+(?:[eE][-+]?\d+)?\h?[-%]}",
+  r"{-?\d+(?:[.,]\d+\h?|\h)[A-Za-z]{1,3}}"
+), "$")
+
+# Dressed numbers count, so that a column of them is refused instead of passing as text.
 mostly_numbers <- function(cells) {
   cells <- cells[!cells %in% no_number]
-  grouped <- grepl("^-?\\d{1,3}(?:[\\h,.']\\d{3})+(?:[.,]\\d+)?$", cells, perl = TRUE)
-  length(cells) > 0 && mean(grouped | is_numeral(cells)) >= 0.5
+  others <- cells[!is_numeral(cells)]
+  length(cells) > 0 && sum(!grepl(dressed_number, others, perl = TRUE)) <= length(cells) / 2
 }
 
 # Whole numbers beside the likes of "0&1", "(0 1)", "{01}" or "01" are states or codes.
 holds_codes <- function(cells) {
-  cells <- unique(cells[!cells %in% no_number])
+  cells <- cells[!cells %in% no_number]
   is_code <- grepl("^(?:0\\d+|\\d+(?: *& *\\d+)+|[({][\\d ,]+[)}])$", cells, perl = TRUE)
   any(is_code) && all(is_code | grepl("^\\d+$", cells, perl = TRUE))
 }
@@ -39,7 +43,7 @@ type_columns <- function(columns, lines, as_text) {
 }
 
 as_numbers <- function(columns, lines) {
-  cells <- plain_minus(unlist(columns, use.names = FALSE))
+  cells <- unlist(columns, use.names = FALSE)
   cells[cells %in% no_number] <- NA
   column <- rep(seq_along(columns), each = length(lines))
   refuse <- function(wrong, problem, remedy) {
@@ -52,8 +56,7 @@ as_numbers <- function(columns, lines) {
       paste(remedy, "If the column is not meant to be numeric, name it in `as_text`.")
     )
   }
-  with_points <- sub(",", ".", cells, fixed = TRUE)
-  stray <- !is.na(cells) & !is_number(with_points)
+  stray <- !is.na(cells) & !is_numeral(cells)
   if (any(stray)) refuse(stray, "is not a plain number", "Correct the cell, or empty it.")
   comma <- grepl(",", cells, fixed = TRUE)
   if (any(comma) && !has_decimal_commas(cells, comma, column)) {
@@ -62,16 +65,22 @@ as_numbers <- function(columns, lines) {
       "Write decimal points throughout, thousands without a separator, and two states as 0&1."
     )
   }
-  unname(split(as.numeric(with_points), column))
+  values <- utils::type.convert(cells, dec = if (any(comma)) "," else ".", as.is = TRUE)
+  unname(split(as.numeric(values), column))
 }
 
 # True if no number has a point, and some comma can be neither a thousands separator (1,234) nor a
 # list of the states that its column has elsewhere (0,1).
 has_decimal_commas <- function(cells, comma, column) {
-  is_in_column <- function(part) {
-    paste(column[comma], part) %in% paste(column[!comma], cells[!comma])
+  if (any(grepl(".", cells, fixed = TRUE))) {
+    return(FALSE)
   }
-  thousands <- grepl("^[-+]?[1-9]\\d{0,2},\\d{3}$", cells[comma], perl = TRUE)
-  states <- is_in_column(sub(",.*", "", cells[comma])) & is_in_column(sub(".*,", "", cells[comma]))
-  !any(grepl(".", cells, fixed = TRUE)) && !all(thousands | states)
+  for (own in split(seq_along(cells), column)) {
+    marked <- cells[own][comma[own]]
+    marked <- marked[!grepl("^[-+]?[1-9]\\d{0,2},\\d{3}$", marked, perl = TRUE)]
+    if (!all(unlist(strsplit(marked, ",", fixed = TRUE)) %in% cells[own])) {
+      return(TRUE)
+    }
+  }
+  FALSE
 }

@@ -46,7 +46,7 @@ find_header <- function(rows, width) {
   is_full <- lengths(cells) == width & vapply(cells, function(row) any(nzchar(row[-1])), NA)
   first <- match(TRUE, is_full)
   if (is.na(first)) bad_file("The table has only one column.", "Add the traits and states.")
-  below <- as_columns(cells[is_full][-1], width)
+  below <- as_columns(utils::head(cells[is_full][-1], 1000), width)
   if (!looks_like_data(cells[[first]], below)) {
     return(list(row = first, names = cells[[first]]))
   }
@@ -74,7 +74,7 @@ looks_like_data <- function(row, below) {
   if (tolower(row[1]) %in% c("", "species", "taxon", "taxa")) {
     return(FALSE)
   }
-  numeric <- vapply(below, function(cells) mostly_numbers(utils::head(cells, 1000)), NA)
+  numeric <- vapply(below, mostly_numbers, NA)
   if (any(numeric)) {
     cells <- row[numeric]
     return(mean(is_numeral(cells) | cells %in% no_number) > 0.5)

@@ -48,6 +48,6 @@ excerpt <- function(text) {
 number_pattern <- "[-+]?+(?:[0-9]++[.]?+[0-9]*+|[.][0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 
 # Stricter than `as.numeric()`, which takes "0x1A" and "1e" for numbers.
-is_number <- function(cells) {
-  grepl(paste0("^(?:", number_pattern, "|[-+]?Inf)$"), cells, perl = TRUE)
+is_number <- function(cells, pattern = number_pattern) {
+  grepl(paste0("^(?:", pattern, "|[-+]?Inf)$"), cells, perl = TRUE)
 }

@@ -1,7 +1,8 @@
 # shellcheck shell=sh
 # Shared by the other tools, which source it from the top of the checkout.
-#   set_up run    installs what is missing to build and run the package
-#   set_up test   the same, and what the tests, linters and vignettes need
+#   set_up run       installs what is missing to build and run the package
+#   set_up test      the same, and what the tests, linters and vignettes need
+#   set_up as-cran   the same, and the programs that R CMD check --as-cran calls
 # System packages come from apt; all else goes under .dev/.
 
 dev="$PWD/.dev"
@@ -44,12 +45,16 @@ survey() {
   has cc || programs="$programs cc"
   sh configure >/dev/null 2>&1 || programs="$programs rust"
   needed=$(described 'Depends|Imports|LinkingTo')
-  if [ "$purpose" = test ]; then
+  if [ "$purpose" != run ]; then
     has pandoc || programs="$programs pandoc"
     cargo clippy --version >/dev/null 2>&1 || programs="$programs clippy"
     cargo fmt --version >/dev/null 2>&1 || programs="$programs rustfmt"
     needed="$needed lintr testthat"
     suggested=$(described Suggests)
+  fi
+  if [ "$purpose" = as-cran ]; then
+    has qpdf || programs="$programs qpdf"
+    has checkbashisms || programs="$programs checkbashisms"
   fi
   packages=$(absent "$needed")
   optional=$(absent "$suggested")
@@ -68,7 +73,11 @@ apt_offers() {
 from_apt() {
   has apt-get || return 0
   # Debian's R packages are of no use to an R from elsewhere.
-  case $(command -v Rscript) in "" | /usr/bin/* | /bin/*) ;; *) return 0 ;; esac
+  case $(command -v Rscript) in
+    "" | /usr/bin/* | /bin/*) r_packages="$packages $optional" ;;
+    *) r_packages="" ;;
+  esac
+  [ -n "$programs$r_packages" ] || return 0
   [ "$(id -u)" = 0 ] || { has sudo && { sudo -n true 2>/dev/null || sudo -v; }; } || return 0
   say "Updating apt's package lists"
   as_root apt-get update -qq || say "apt-get update failed; using the lists already here"
@@ -80,7 +89,8 @@ from_apt() {
     case $program in
       R) set -- "$@" r-base-core r-base-dev ;;
       make | cc) set -- "$@" build-essential ;;
-      pandoc) set -- "$@" pandoc ;;
+      pandoc | qpdf) set -- "$@" "$program" ;;
+      checkbashisms) set -- "$@" devscripts ;;
       *)
         if has rustup || ! apt_offers "rustc$web" "$rust_minimum"; then continue; fi
         case $program in
@@ -91,7 +101,7 @@ from_apt() {
         ;;
     esac
   done
-  for package in $packages $optional; do
+  for package in $r_packages; do
     package="r-cran-$(lower "$package")"
     if apt_offers "$package"; then set -- "$@" "$package"; fi
   done
@@ -117,17 +127,18 @@ from_rustup() {
 from_conda() {
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return 0
   set --
-  if [ -n "$packages" ] && [ ! -x "$dev/conda/bin/Rscript" ]; then
-    # conda-forge's R packages need its own R, which starts with none.
-    set -- "r-base>=$r_minimum" make
-    packages=$needed optional=$suggested
-  elif [ ! -x "$dev/conda/bin/Rscript" ]; then
+  if [ ! -x "$dev/conda/bin/Rscript" ]; then
+    # conda-forge's R packages need its own R, which is worth having only for a required one.
     optional=""
+    if [ -n "$packages" ]; then
+      set -- "r-base>=$r_minimum" make
+      packages=$needed optional=$suggested
+    fi
   fi
   for program in $programs; do
     case $program in
       cc) set -- "$@" c-compiler ;;
-      make | pandoc) set -- "$@" "$program" ;;
+      make | pandoc | qpdf) set -- "$@" "$program" ;;
       rust | clippy | rustfmt) set -- "$@" "rust>=$rust_minimum" ;;
     esac
   done
@@ -148,6 +159,7 @@ from_conda() {
 }
 
 from_cran() {
+  # A suggested package alone is no reason to compile from source.
   if [ -z "$packages" ] || ! r_works; then return 0; fi
   say "Installing from CRAN into .dev/dependencies: $packages $optional"
   echo "$packages $optional" | xargs Rscript \

@@ -68,6 +68,9 @@ test_that("ambiguous states and codes stay text", {
 test_that("a faulty or ambiguous table is refused with its cause", {
   expect_bad_file(table_from(clean, "", "Eus,reef,3 mm"), "\"size\" holds numbers, but \"3 mm\"")
   expect_bad_file(table_from(clean, "", "Eus,reef,<3"), "on line 6")
+  for (cell in c("(0.5)", "0.5-", "15%", "15 mm", "1.5mm", "1 234")) {
+    expect_bad_file(table_from("species,x", paste0(c("a,", "b,"), cell)), "not a plain number")
+  }
   expect_bad_file(table_from("species;x", "a;1,234", "b;12"), "may not be a decimal mark")
   expect_bad_file(table_from("species;x", "a;1,5", "b;1.200"), "may not be a decimal mark")
   expect_bad_file(table_from("species;x", "a;0,1", "b;0", "c;1"), "may not be a decimal mark")
