@@ -14,6 +14,7 @@ export R_LIBS="$dev/dependencies${R_LIBS:+:$R_LIBS}"
 say() { printf '==> %s\n' "$*"; }
 die() { printf 'Error: %s\n' "$*" >&2; exit 1; }
 has() { command -v "$1" >/dev/null 2>&1; }
+once() { printf '%s\n' "$@" | awk '!seen[$0]++' | xargs; }
 lower() { echo "$1" | tr '[:upper:]' '[:lower:]'; }
 
 # The packages in the DESCRIPTION fields that match $1, apart from those that come with R.
@@ -106,7 +107,7 @@ from_apt() {
     if apt_offers "$package"; then set -- "$@" "$package"; fi
   done
   [ $# -gt 0 ] || return 0
-  say "Installing with apt: $*"
+  say "Installing with apt: $(once "$@")"
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "$@" >"$dev/apt.log" 2>&1 ||
     { tail -n 30 "$dev/apt.log"; die "apt could not install them."; }
@@ -151,7 +152,7 @@ from_conda() {
     fi
   done
   [ $# -gt 0 ] || return 0
-  say "Installing from conda-forge into .dev/conda: $*"
+  say "Installing from conda-forge into .dev/conda: $(once "$@")"
   if [ -d "$dev/conda/conda-meta" ]; then verb=install; else verb=create; fi
   "$conda" "$verb" -q -y -p "$dev/conda" --override-channels -c conda-forge "$@" ||
     die "$conda could not install them."
