@@ -9,13 +9,7 @@ pub type Outcome<T> = musscrat_core::Result<T>;
 /// Reads a named R list into a Rust type. Vectors of strings must come as lists, and `NULL` is
 /// `None`.
 pub fn parse<T: DeserializeOwned>(list: &Robj) -> Outcome<T> {
-    extendr_api::deserializer::from_robj(list).map_err(|error| {
-        Failure::new(
-            "internal",
-            format!("The Rust core could not read its arguments: {error}."),
-            "This is a fault in musscrat; please report it.",
-        )
-    })
+    extendr_api::deserializer::from_robj(list).map_err(Failure::internal)
 }
 
 /// Returns a result to R's `from_rust()`, which raises a failure as a classed error. extendr's own

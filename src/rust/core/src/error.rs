@@ -15,6 +15,15 @@ impl Error {
     pub fn new(kind: &'static str, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { kind, cause: cause.into(), remedy: remedy.into() }
     }
+
+    /// A failure that no input should be able to cause.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new(
+            "internal",
+            format!("Internal failure: {cause}."),
+            "This is a fault in musscrat; please report it.",
+        )
+    }
 }
 
 impl std::fmt::Display for Error {

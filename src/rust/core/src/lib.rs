@@ -4,6 +4,7 @@
 
 pub mod diagnostics;
 pub mod error;
+pub mod model;
 pub mod numerics;
 pub mod run;
 pub mod tree;

@@ -16,7 +16,7 @@ pub fn vectorized<R, F: FnOnce() -> R>(work: F) -> R {
 pub const LANES: usize = 4;
 
 /// Four numbers that move together.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
 pub struct Lanes(pub [f64; LANES]);
 

@@ -1,7 +1,9 @@
 //! Numerical building blocks that know nothing of the model.
 
+pub mod elementary;
 pub mod lanes;
 pub mod random;
+pub mod rows;
 pub mod steps;
 
 pub use random::{Draw, Rng};

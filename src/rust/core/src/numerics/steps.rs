@@ -25,6 +25,13 @@ impl std::ops::AddAssign for Tally {
     }
 }
 
+/// A symmetric step of unit variance that avoids tiny moves (Yang & Rodriguez 2013).
+#[inline(always)]
+pub fn bactrian(rng: &mut Rng) -> f64 {
+    let hump = if rng.coin() { 0.95 } else { -0.95 };
+    hump + 0.312 * rng.normal()
+}
+
 /// A step size that tunes itself during warm-up towards an acceptance rate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stride {
@@ -45,11 +52,9 @@ impl Stride {
         Self { size, tally: Tally::default(), target, largest, lessons: 0 }
     }
 
-    /// A symmetric step that avoids tiny moves (a Bactrian kernel; Yang & Rodriguez 2013).
     #[inline(always)]
     pub fn offset(&self, rng: &mut Rng) -> f64 {
-        let hump = if rng.coin() { 0.95 } else { -0.95 };
-        self.size * (hump + 0.312 * rng.normal())
+        self.size * bactrian(rng)
     }
 
     /// Accepts or refuses a proposal, and learns from it while `tuning`.

@@ -9,13 +9,16 @@ impl<T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static> Stored for
 
 /// The data and priors of an analysis, shared by its chains, with the updates that sample it.
 pub trait Model: Stored {
+    /// The name by which a checkpoint tells this model from the others.
+    const KIND: &'static str;
+
     /// The parameters. Coupled chains exchange these.
     type State: Stored;
     /// Step sizes and acceptance counts. These stay with their temperature.
     type Tuning: Stored;
     /// Buffers and caches, which follow their state in an exchange. They are rebuilt on resuming,
     /// so the draws may not depend on how they came to hold what they hold.
-    type Workspace: Send;
+    type Workspace: Send + Sync;
     /// What a chain keeps besides its columns, such as trees or histories. Its size is bounded.
     type Archive: Stored + Default;
 
@@ -63,6 +66,13 @@ pub struct Sweep<'a> {
     pub tuning: bool,
     /// The number of earlier sweeps, for moves that do not run every time.
     pub number: u64,
+}
+
+impl Sweep<'_> {
+    /// During warm-up, the weight of this sweep in a running average that forgets the start.
+    pub fn lesson_weight(&self) -> Option<f64> {
+        self.tuning.then(|| 3.0 / (self.number as f64 + 3.0))
+    }
 }
 
 /// A reported parameter.

@@ -1,5 +1,9 @@
 //! A rooted binary tree with branch lengths, whose shape may change.
 
+mod import;
+
+pub use import::{EdgeList, Imported, Place};
+
 use serde::{Deserialize, Serialize};
 
 /// Tips are nodes `0..n` and the internal nodes are `n..2n - 1`, in any order. A branch takes the

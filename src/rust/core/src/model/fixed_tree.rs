@@ -1,0 +1,100 @@
+//! The trait model on a tree that the user gives.
+
+use super::archive::{check_histories, Archive};
+use super::sampler::{Sampler, State, Tuning, Workspace};
+use super::{scales::Scales, spec::Spec, TraitModel};
+use crate::numerics::{random::stream, steps::Tally, Rng};
+use crate::run::{Column, DiscreteCheck, Model, Sweep};
+use crate::tree::Imported;
+use crate::Result;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FixedTree {
+    pub traits: TraitModel,
+    pub given: Imported,
+    columns: Vec<Column>,
+}
+
+impl FixedTree {
+    pub fn new(spec: &Spec, scales: &Scales, given: Imported) -> Result<Self> {
+        let traits = TraitModel::new(spec, scales, &given.tree, &given.rows)?;
+        let any_state = traits.draw_from(&traits.priors, &given.tree, &mut stream(0, 0));
+        let columns = traits.columns(&any_state, &Workspace::new(&traits, &given.tree, &any_state));
+        Ok(Self { traits, given, columns })
+    }
+}
+
+impl Model for FixedTree {
+    const KIND: &'static str = "traits on a fixed tree";
+    type State = State;
+    type Tuning = Tuning;
+    type Workspace = Workspace;
+    type Archive = Archive;
+
+    fn columns(&self) -> Vec<Column> {
+        self.columns.clone()
+    }
+
+    fn start(&self, rng: &mut Rng) -> State {
+        self.traits.start(&self.given.tree, rng)
+    }
+
+    fn tuning(&self) -> Tuning {
+        Tuning::new(&self.traits)
+    }
+
+    fn workspace(&self, state: &State) -> Workspace {
+        Workspace::new(&self.traits, &self.given.tree, state)
+    }
+
+    fn sweep(&self, state: &mut State, tuning: &mut Tuning, work: &mut Workspace, sweep: &mut Sweep) {
+        self.traits.sweep(&self.given.tree, state, tuning, work, sweep);
+    }
+
+    fn heated_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
+        self.traits.heated_log_likelihood(state, work)
+    }
+
+    fn report(&self, state: &State, work: &Workspace, row: &mut Vec<f64>) {
+        self.traits.report(state, work, row);
+    }
+
+    fn archive(&self, state: &State, archive: &mut Archive) {
+        archive.offer(state, self.traits.n_states());
+    }
+
+    fn check_archives(&self, archives: &[&Archive], min_ess: f64) -> Vec<DiscreteCheck> {
+        let names = &self.traits.state_names;
+        let name = |cell: usize| {
+            // A node that only resolves a polytomy has the state of the given node above it.
+            let (tree, mut node) = (&self.given.tree, cell / names.len());
+            while node != tree.root() && tree.lengths[node] == 0.0 {
+                node = tree.parent(node);
+            }
+            let given = self.given.places.iter().position(|place| place.node == node && place.to == 1.0);
+            format!("node {}, {}", given.unwrap_or(0) + 1, names[cell % names.len()])
+        };
+        check_histories(&archives.iter().map(|archive| &archive.counts).collect::<Vec<_>>(), min_ess, name)
+    }
+
+    fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {
+        tuning.moves()
+    }
+}
+
+impl TraitModel {
+    /// Updates every parameter on `tree`, which the workspace must describe.
+    pub fn sweep(
+        &self,
+        tree: &crate::tree::Tree,
+        state: &mut State,
+        tuning: &mut Tuning,
+        work: &mut Workspace,
+        sweep: &mut Sweep,
+    ) {
+        let power = if self.structure.prior_only { 0.0 } else { sweep.power };
+        let sweep = Sweep { rng: sweep.rng, power, ..*sweep };
+        Sampler { model: self, tree, state, tuning, work, sweep }.update_everything();
+    }
+}

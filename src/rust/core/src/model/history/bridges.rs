@@ -1,0 +1,202 @@
+//! Transition probabilities, and paths with both ends given, by uniformisation.
+//!
+//! Events come at one pace and each moves the state by one stochastic matrix, so any branch,
+//! however short, takes bounded time. A path is a function of a seed: candidates can be weighed
+//! without being stored, and the chosen one drawn again.
+
+use super::{Generator, Stay};
+use crate::numerics::elementary::exp;
+use crate::numerics::lanes::{vectorized, Lanes};
+use crate::numerics::{rows::Rows, Draw};
+use crate::tree::Tree;
+use crate::unrolled;
+use rand::SeedableRng;
+use rand_xoshiro::SplitMix64;
+
+/// The series stops at this share of the first term that reaches every state.
+const TOLERANCE: f64 = 1e-13;
+
+#[derive(Clone, Debug)]
+pub struct Bridges {
+    n_states: usize,
+    /// The most transitions needed to get from one state to another.
+    diameter: usize,
+    /// The powers of the matrix that one event applies.
+    steps: Rows,
+    /// 1 / (n + 1), for each power n.
+    reciprocals: Vec<f64>,
+    /// For each branch, the expected events and the chance of none.
+    events: Vec<f64>,
+    quiet: Vec<f64>,
+    /// For each branch, the chance of each end state from each start state.
+    pub chances: Rows,
+}
+
+impl Bridges {
+    pub fn new(n_nodes: usize, n_states: usize, hops: &[f64]) -> Self {
+        Self {
+            n_states,
+            diameter: hops
+                .iter()
+                .filter(|count| count.is_finite())
+                .fold(1, |most, &count| most.max(count as usize)),
+            steps: Rows::zeros(0, n_states * n_states),
+            reciprocals: Vec::new(),
+            events: vec![0.0; n_nodes],
+            quiet: vec![0.0; n_nodes],
+            chances: Rows::zeros(n_nodes, n_states * n_states),
+        }
+    }
+
+    /// Prepares every branch.
+    pub fn prepare(&mut self, generator: &Generator, tree: &Tree) {
+        self.prepare_some(generator, tree, 0..tree.n_nodes());
+    }
+
+    pub fn prepare_some(&mut self, generator: &Generator, tree: &Tree, nodes: impl Iterator<Item = usize>) {
+        let (pace, width) = (generator.fastest_exit(), self.steps.width());
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((events, quiet), length) in
+                    self.events.iter_mut().zip(&mut self.quiet).zip(&tree.lengths)
+                {
+                    *events = pace * length;
+                    *quiet = exp(-*events);
+                }
+                self.raise_steps(
+                    generator,
+                    self.events.iter().fold(0.0, |most, &events| if events > most { events } else { most }),
+                );
+                unrolled!(width in [1, 3] => nodes.for_each(
+                    #[inline(always)]
+                    |node| self.sum_series(node, width)
+                ));
+            },
+        );
+    }
+
+    /// Computes as many powers as a branch with `most_events` needs.
+    #[inline(always)]
+    fn raise_steps(&mut self, generator: &Generator, most_events: f64) {
+        let (n, pace) = (self.n_states, generator.fastest_exit());
+        let (mut count, mut share) = (self.diameter + 2, 1.0);
+        while share > TOLERANCE {
+            share *= most_events / (count - 1) as f64;
+            // Far from the start, only the fall from the largest term matters.
+            share = share.min(1.0);
+            count += 1;
+        }
+        self.steps.resize(count);
+        self.reciprocals.truncate(count);
+        self.reciprocals.extend((self.reciprocals.len()..count).map(|power| 1.0 / (power + 1) as f64));
+        let (identity, step) = self.steps.two_rows_mut(0, 1);
+        step.iter_mut().zip(&generator.rates).for_each(|(step, rate)| *step = rate / pace);
+        for (state, exit) in generator.exits.iter().enumerate() {
+            identity[state * (n + 1)] = 1.0;
+            step[state * (n + 1)] = 1.0 - exit / pace;
+        }
+        for power in 2..count {
+            for from in 0..n {
+                for to in 0..n {
+                    let (step, before) = (&self.steps.row(1)[from * n..][..n], self.steps.row(power - 1));
+                    let cell = step.iter().enumerate().map(|(via, step)| step * before[via * n + to]).sum();
+                    self.steps.row_mut(power)[from * n + to] = cell;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sum_series(&mut self, node: usize, width: usize) {
+        let events = self.events[node];
+        let chances = &mut self.chances.lanes_mut(node)[..width];
+        chances.fill(Lanes::ZERO);
+        let (mut term, mut negligible) = (self.quiet[node], 0.0);
+        for (power, reciprocal) in self.reciprocals.iter().enumerate() {
+            chances
+                .iter_mut()
+                .zip(&self.steps.lanes(power)[..width])
+                .for_each(|(chance, &step)| *chance += step * term);
+            if power == self.diameter {
+                negligible = TOLERANCE * term;
+            }
+            term *= events * reciprocal;
+            if term <= negligible {
+                break;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn chance(&self, node: usize, from: usize, to: usize) -> f64 {
+        self.chances.row(node)[from * self.n_states + to]
+    }
+
+    /// Calls `stay` for each transition of the path that `seed` picks. Its ends must be possible.
+    #[inline(always)]
+    fn follow(&self, node: usize, [from, to]: [usize; 2], seed: u64, mut stay: impl FnMut(Stay)) {
+        let mut rng = SplitMix64::seed_from_u64(seed);
+        let cell = from * self.n_states + to;
+        let mut point = rng.uniform() * self.chances.row(node)[cell];
+        let (mut term, mut events) = (self.quiet[node], 0);
+        for (power, reciprocal) in self.reciprocals.iter().enumerate() {
+            let weight = term * self.steps.row(power)[cell];
+            if weight > 0.0 {
+                events = power;
+            }
+            point -= weight;
+            if point < 0.0 {
+                break;
+            }
+            term *= self.events[node] * reciprocal;
+        }
+        let (mut state, mut ahead) = (from, 1.0);
+        for left in (1..=events).rev() {
+            // The earliest of `left` uniform times.
+            ahead *= match left {
+                1 => rng.uniform(),
+                2 => rng.uniform().sqrt(),
+                _ => rng.uniform().powf(self.reciprocals[left - 1]),
+            };
+            let next = if left == 1 { to } else { self.next_state([state, to], left, rng.uniform()) };
+            if next != state {
+                stay(Stay { state: state as u8, until: 1.0 - ahead });
+                state = next;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn next_state(&self, [from, to]: [usize; 2], events_left: usize, uniform: f64) -> usize {
+        let n = self.n_states;
+        let (step, rest) = (&self.steps.row(1)[from * n..][..n], self.steps.row(events_left - 1));
+        let (mut point, mut next) = (uniform * self.steps.row(events_left)[from * n + to], from);
+        for (via, step) in step.iter().enumerate() {
+            let weight = step * rest[via * n + to];
+            if (weight > 0.0) & (point >= 0.0) {
+                next = via;
+            }
+            point -= weight;
+        }
+        next
+    }
+
+    /// The mean of `state_rates` along the path that `seed` picks.
+    #[inline(always)]
+    pub fn effect(&self, node: usize, ends: [usize; 2], seed: u64, state_rates: &[f64]) -> f64 {
+        let (mut total, mut from) = (0.0, 0.0);
+        self.follow(node, ends, seed, |stay| {
+            total += state_rates[usize::from(stay.state)] * (stay.until - from);
+            from = stay.until;
+        });
+        total + state_rates[ends[1]] * (1.0 - from)
+    }
+
+    /// Replaces `path` by the one that `seed` picks.
+    #[inline(always)]
+    pub fn draw(&self, node: usize, ends: [usize; 2], seed: u64, path: &mut Vec<Stay>) {
+        path.clear();
+        self.follow(node, ends, seed, |stay| path.push(stay));
+    }
+}

@@ -1,0 +1,172 @@
+//! The reported parameters, in the user's units.
+
+use super::covariance::Covariance;
+use super::sampler::{State, Workspace};
+use super::spec::{StateEffect, TransitionKind};
+use super::TraitModel;
+use crate::numerics::log_normal_density;
+use crate::run::Column;
+use std::fmt::Arguments;
+
+/// The indices `(a, b)` with `a < b < count`.
+fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)))
+}
+
+/// Marks a column that is positive and skewed.
+const LOGGED: bool = true;
+const PLAIN: bool = false;
+
+impl TraitModel {
+    /// `state` can be any state of this model.
+    pub fn columns(&self, state: &State, work: &Workspace) -> Vec<Column> {
+        let mut columns = Vec::new();
+        self.describe(state, work, |name, log_scale, _| {
+            columns.push(Column { name: name.to_string(), log_scale })
+        });
+        columns
+    }
+
+    pub fn report(&self, state: &State, work: &Workspace, row: &mut Vec<f64>) {
+        self.describe(state, work, |_, _, value| row.push(value));
+    }
+
+    /// Names and values come from one place, so they cannot fall out of step.
+    #[inline(always)]
+    fn describe(&self, state: &State, work: &Workspace, mut put: impl FnMut(Arguments, bool, f64)) {
+        self.describe_state_rates(state, &mut put);
+        let unit = self.rate_unit(&state.covariance);
+        put(format_args!("background_mean"), LOGGED, state.background.mean * unit);
+        if let Some((name, value)) = self.background().report(&state.background) {
+            put(format_args!("{name}"), PLAIN, value);
+        }
+        self.describe_traits(state, unit, &mut put);
+        self.describe_process(state, work, &mut put);
+        put(format_args!("n_transitions"), PLAIN, work.exposure.n_transitions());
+        if !self.structure.prior_only {
+            let log_jacobian: f64 =
+                self.tips.units.iter().map(|unit| -self.tips.contrasts() * unit.scale.ln()).sum();
+            let history = work.exposure.log_density(&state.process, &work.generator);
+            put(
+                format_args!("log_likelihood"),
+                PLAIN,
+                self.trait_log_likelihood(state, work) + log_jacobian + history,
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn describe_state_rates(&self, state: &State, put: &mut impl FnMut(Arguments, bool, f64)) {
+        let (names, rates, effect) =
+            (&self.state_names, &state.state_rates.rates, self.structure.state_effect);
+        if effect == StateEffect::None {
+            return;
+        }
+        names
+            .iter()
+            .zip(rates)
+            .for_each(|(name, &rate)| put(format_args!("state_rate[{name}]"), LOGGED, rate));
+        names
+            .iter()
+            .zip(rates)
+            .skip(1)
+            .for_each(|(name, rate)| put(format_args!("rate_ratio[{name}]"), LOGGED, rate / rates[0]));
+        if effect == StateEffect::Test {
+            put(format_args!("state_dependent"), PLAIN, f64::from(u8::from(state.state_rates.differ())));
+            for (a, b) in pairs(names.len()).filter(|_| names.len() > 2) {
+                let differ = state.state_rates.blocks[a] != state.state_rates.blocks[b];
+                put(
+                    format_args!("states_differ[{},{}]", names[a], names[b]),
+                    PLAIN,
+                    f64::from(u8::from(differ)),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn describe_traits(&self, state: &State, rate_unit: f64, put: &mut impl FnMut(Arguments, bool, f64)) {
+        let (names, units, covariance) = (&self.trait_names, &self.tips.units, &state.covariance);
+        let mut precisions = [0.0; super::covariance::MOST_TRAITS];
+        for (column, name) in names.iter().enumerate().filter(|_| names.len() > 1) {
+            let variance = covariance.cell(column, column);
+            precisions[column] = variance.sqrt().recip();
+            put(
+                format_args!("trait_rate[{name}]"),
+                LOGGED,
+                variance * units[column].scale.powi(2) / rate_unit,
+            );
+        }
+        for (a, b) in pairs(if self.structure.correlated { names.len() } else { 0 }) {
+            put(
+                format_args!("correlation[{},{}]", names[a], names[b]),
+                PLAIN,
+                covariance.cell(a, b) * precisions[a] * precisions[b],
+            );
+        }
+        for (each, variance) in self.tips.uncertain.iter().zip(&state.latent.specimen_variances) {
+            if each.specimens.is_some() {
+                put(
+                    format_args!("specimen_variance[{}]", names[each.column]),
+                    LOGGED,
+                    variance * units[each.column].scale.powi(2),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn describe_process(&self, state: &State, work: &Workspace, put: &mut impl FnMut(Arguments, bool, f64)) {
+        let (model, names, rates) = (&self.process, &self.state_names, &state.process.rates);
+        put(format_args!("transition_rate"), LOGGED, model.overall_rate(rates));
+        if model.free_probability == 0.0 {
+            return;
+        }
+        if model.kind == TransitionKind::Averaged {
+            let total: f64 = rates.iter().sum();
+            names
+                .iter()
+                .zip(rates)
+                .for_each(|(name, rate)| put(format_args!("state_frequency[{name}]"), PLAIN, rate / total));
+            if model.jumps() {
+                put(format_args!("asymmetric"), PLAIN, f64::from(u8::from(state.process.free)));
+            }
+            return;
+        }
+        for (cell, group) in model.groups.iter().enumerate() {
+            let (from, to) = (cell / names.len(), cell % names.len());
+            if let Some(group) = group.filter(|_| model.kind == TransitionKind::Ard || from < to) {
+                put(format_args!("pair_rate[{},{}]", names[from], names[to]), LOGGED, rates[group]);
+            }
+        }
+        if model.kind == TransitionKind::Ard && model.root_frequencies.is_none() {
+            names
+                .iter()
+                .zip(&work.generator.root)
+                .for_each(|(name, &share)| put(format_args!("state_frequency[{name}]"), PLAIN, share));
+        }
+    }
+
+    /// What turns a rate of the scaled traits into the mean rate of the user's traits.
+    pub fn rate_unit(&self, covariance: &Covariance) -> f64 {
+        let rates = self
+            .tips
+            .units
+            .iter()
+            .enumerate()
+            .map(|(column, unit)| covariance.cell(column, column) * unit.scale.powi(2));
+        rates.sum::<f64>() / self.n_traits() as f64
+    }
+
+    /// Of the completed data, in the sampler's units.
+    fn trait_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
+        let per_contrast = self.n_traits() as f64 * log_normal_density(0.0, 0.0, 1.0)
+            - 0.5 * state.covariance.log_determinant();
+        work.contrasts.map_or(f64::NAN, |contrasts| contrasts.log_likelihood(self.n_traits()))
+            + self.tips.contrasts() * per_contrast
+    }
+
+    pub fn heated_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
+        self.trait_log_likelihood(state, work) + self.tips.heating_offset(&state.latent)
+    }
+}

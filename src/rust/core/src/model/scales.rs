@@ -1,0 +1,124 @@
+//! What the priors take from the data. These are measured once an analysis, and are the same for
+//! every chain and tree.
+
+use super::brownian::{Messages, VAGUE};
+use super::history::{parsimony_count, ProcessModel};
+use super::spec::Spec;
+use super::tips::readings::{combine, gather, Readings};
+use super::tips::Specimens;
+use crate::tree::Tree;
+use crate::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+const FEWEST_EXPECTED_TRANSITIONS: f64 = 5.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scales {
+    /// What each trait is divided by, and the unit of time.
+    pub traits: Vec<f64>,
+    pub time: f64,
+    pub tree_length: f64,
+    pub expected_transitions: f64,
+}
+
+impl Scales {
+    /// For priors that are stated in the user's own units.
+    pub fn plain(spec: &Spec, tree: &Tree) -> Self {
+        Self {
+            traits: vec![1.0; spec.data.traits.len()],
+            time: 1.0,
+            tree_length: spec.priors.tree_length.unwrap_or(tree.total_length()),
+            expected_transitions: spec.priors.expected_transitions.unwrap_or(FEWEST_EXPECTED_TRANSITIONS),
+        }
+    }
+
+    /// `rows` gives each tip's row in the data. Fails if the data are impossible on this tree.
+    pub fn measure(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<Self> {
+        let mut scales = Self::plain(spec, tree);
+        let (readings, fewest) = (gather(tree, rows, &spec.data)?, fewest_transitions(spec, tree, rows)?);
+        if spec.priors.expected_transitions.is_none() {
+            scales.expected_transitions = fewest.max(FEWEST_EXPECTED_TRANSITIONS);
+        }
+        if spec.priors.unit_free {
+            scales.time = tree.depths()[..tree.n_tips()].iter().sum::<f64>() / tree.n_tips() as f64;
+            let lengths: Vec<f64> = tree.lengths.iter().map(|length| length / scales.time).collect();
+            for ((scale, readings), column) in scales.traits.iter_mut().zip(&readings).zip(&spec.data.traits)
+            {
+                let specimen_variance =
+                    Specimens::of(column, 1.0).map_or(0.0, |specimens| specimens.pooled_variance());
+                *scale = constant_rate(tree, &lengths, readings, specimen_variance).sqrt();
+                if !scale.is_normal() {
+                    return Err(Error::new(
+                        "constant_trait",
+                        format!("\"{}\" does not vary between any two points of the tree.", column.name),
+                        "Leave it out of `traits`.",
+                    ));
+                }
+            }
+        }
+        Ok(scales)
+    }
+
+    /// The geometric mean over a sample of trees.
+    pub fn pool(each: &[Self]) -> Self {
+        let mean = |value: &dyn Fn(&Self) -> f64| {
+            let first = value(&each[0]);
+            first
+                * (each.iter().map(|scales| (value(scales) / first).ln()).sum::<f64>() / each.len() as f64)
+                    .exp()
+        };
+        Self {
+            traits: (0..each[0].traits.len()).map(|column| mean(&|scales| scales.traits[column])).collect(),
+            time: mean(&|scales| scales.time),
+            tree_length: mean(&|scales| scales.tree_length),
+            expected_transitions: mean(&|scales| scales.expected_transitions),
+        }
+    }
+}
+
+/// One trait's REML rate. Measurement error is weighed against the trait's plain variance.
+fn constant_rate(tree: &Tree, lengths: &[f64], readings: &Readings, specimen_variance: f64) -> f64 {
+    let known: Vec<_> = readings.iter().map(|readings| combine(readings, specimen_variance)).collect();
+    let count = known.iter().flatten().count() as f64;
+    let centre = known.iter().flatten().map(|(mean, _)| mean).sum::<f64>() / count;
+    let variance = known.iter().flatten().map(|(mean, _)| (mean - centre).powi(2)).sum::<f64>() / count;
+    let mut messages = Messages::new(tree.n_nodes(), 1);
+    for (tip, known) in known.into_iter().enumerate() {
+        (messages.means.row_mut(tip)[0], messages.variances[tip]) =
+            known.map_or((0.0, VAGUE), |(mean, noise)| (mean - centre, noise / variance));
+    }
+    messages.prune(tree, lengths).squares / (count - 1.0)
+}
+
+pub fn fewest_transitions(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<f64> {
+    let (data, structure) = (&spec.data, &spec.structure);
+    let hops = ProcessModel::new(data.state_names.len(), structure, &spec.priors, 1.0)?.hops();
+    let may_be_root =
+        |state: usize| structure.root_frequencies.as_ref().is_none_or(|frequencies| frequencies[state] > 0.0);
+    let may_be_root: Vec<bool> = (0..data.state_names.len()).map(may_be_root).collect();
+    let tips: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
+    parsimony_count(tree, &tips, &hops, &may_be_root).map_err(|node| {
+        let (mut stack, mut here) = (vec![node], Vec::new());
+        while let Some(node) = stack.pop() {
+            if tree.is_tip(node) {
+                here.push(node);
+            } else {
+                stack.extend(tree.children(node).into_iter().filter(|&child| tree.lengths[child] == 0.0));
+            }
+        }
+        if here.len() > 1 && here.iter().fold(u32::MAX, |shared, &tip| shared & tips[tip]) == 0 {
+            let names: Vec<String> =
+                here.iter().take(8).map(|&tip| format!("\"{}\"", data.species[rows[tip]])).collect();
+            return Error::new(
+                "zero_distance",
+                format!("{} are at distance zero on the tree, yet differ in state.", names.join(" and ")),
+                "No transition can happen in no time. Give their branches a length, or drop one of them.",
+            );
+        }
+        Error::new(
+            "transitions",
+            "No history can give the tips their states from this root with these transitions.",
+            "Forbid fewer transitions, or allow other states at the root.",
+        )
+    })
+}

@@ -1,0 +1,132 @@
+//! What a user gives: data, a choice of model, and priors.
+
+use crate::numerics::H;
+use serde::{Deserialize, Serialize};
+
+/// One row a species.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Data {
+    pub species: Vec<String>,
+    pub state_names: Vec<String>,
+    /// The states that each species may be in, one bit a state.
+    pub states: Vec<u32>,
+    pub traits: Vec<Trait>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trait {
+    pub name: String,
+    /// The value, or the mean of the specimens.
+    pub values: Vec<Option<f64>>,
+    /// Known standard errors; empty if there are none.
+    pub standard_errors: Vec<f64>,
+    /// The specimens behind each value; empty if no species has several.
+    pub specimens: Vec<f64>,
+    /// The squared deviations of specimens from their species' means, summed.
+    pub specimen_squares: f64,
+}
+
+impl Trait {
+    pub fn exact(name: &str, values: Vec<Option<f64>>) -> Self {
+        Self {
+            name: name.into(),
+            values,
+            standard_errors: Vec::new(),
+            specimens: Vec::new(),
+            specimen_squares: 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BackgroundKind {
+    Constant,
+    Ucln,
+    Rlc,
+    Acln,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum TransitionKind {
+    #[serde(rename = "averaged")]
+    Averaged,
+    Er,
+    Sym,
+    Ard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StateEffect {
+    /// Every state has its own rate.
+    Estimate,
+    /// Which states share a rate is a parameter.
+    Test,
+    None,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Structure {
+    pub background: BackgroundKind,
+    pub transitions: TransitionKind,
+    /// Forbidden transitions, as pairs of states.
+    pub forbidden: Vec<[usize; 2]>,
+    /// By default, the stationary distribution.
+    pub root_frequencies: Option<Vec<f64>>,
+    pub state_effect: StateEffect,
+    pub correlated: bool,
+    /// Whether to ignore both the traits and the tip states.
+    pub prior_only: bool,
+}
+
+/// The fields are those of R's `musscrat_priors()`, whose help page defines them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Priors {
+    pub state_concentration: f64,
+    pub trait_concentration: f64,
+    pub correlation_concentration: f64,
+    pub frequency_concentration: f64,
+    pub background_mean: [f64; 2],
+    pub background_sd: f64,
+    pub expected_transitions: Option<f64>,
+    pub transition_sd: f64,
+    pub tree_length: Option<f64>,
+    pub expected_shifts: f64,
+    pub shift_sd: f64,
+    pub dependence_probability: f64,
+    pub asymmetry_probability: f64,
+    pub specimen_variance: [f64; 2],
+    pub unit_free: bool,
+}
+
+impl Priors {
+    /// The priors of May & Moore (2020).
+    pub fn paper() -> Self {
+        Self {
+            state_concentration: 1.0,
+            trait_concentration: 1.0,
+            correlation_concentration: 1.0,
+            frequency_concentration: 1.0,
+            background_mean: [1e-3, 10.0],
+            background_sd: H,
+            expected_transitions: Some(5.0),
+            transition_sd: H,
+            tree_length: None,
+            expected_shifts: 5.0,
+            shift_sd: H,
+            dependence_probability: 0.5,
+            asymmetry_probability: 0.5,
+            specimen_variance: [1e-8, 1e4],
+            unit_free: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub data: Data,
+    pub structure: Structure,
+    pub priors: Priors,
+}

@@ -1,0 +1,61 @@
+//! The temperatures of a Metropolis-coupled chain.
+
+use super::Settings;
+use crate::numerics::{
+    steps::{Stride, Tally},
+    Draw, Rng,
+};
+use serde::{Deserialize, Serialize};
+
+const TARGET_SWAP_RATE: f64 = 0.3;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ladder {
+    /// The power on the likelihood at each rung, coldest first.
+    pub powers: Vec<f64>,
+    /// The log ratio of each pair of neighbouring powers.
+    gaps: Vec<Stride>,
+    fixed: bool,
+}
+
+impl Ladder {
+    pub fn new(settings: &Settings) -> Self {
+        let steps = settings.heats - 1;
+        let mut ladder = Self {
+            powers: vec![1.0; settings.heats],
+            gaps: vec![Stride::aiming_at(TARGET_SWAP_RATE, 0.2, 3.0); steps],
+            fixed: settings.stones,
+        };
+        if settings.stones {
+            // The likelihood changes fastest near the prior, so the stones crowd there.
+            ladder.powers = (0..=steps).map(|rung| (1.0 - rung as f64 / steps as f64).powi(4)).collect();
+        } else {
+            ladder.space_out();
+        }
+        ladder
+    }
+
+    fn space_out(&mut self) {
+        for (colder, gap) in self.gaps.iter().enumerate() {
+            self.powers[colder + 1] = self.powers[colder] * (-gap.size).exp();
+        }
+    }
+
+    /// Decides whether rung `colder` and the next exchange their states.
+    pub fn swaps(&mut self, colder: usize, log_likelihoods: [f64; 2], tuning: bool, rng: &mut Rng) -> bool {
+        let log_ratio =
+            (self.powers[colder] - self.powers[colder + 1]) * (log_likelihoods[1] - log_likelihoods[0]);
+        if tuning && self.fixed {
+            return rng.accepts(log_ratio);
+        }
+        let accepted = self.gaps[colder].decide(log_ratio, tuning, rng);
+        if tuning {
+            self.space_out();
+        }
+        accepted
+    }
+
+    pub fn tallies(&self) -> Vec<Tally> {
+        self.gaps.iter().map(|gap| gap.tally).collect()
+    }
+}

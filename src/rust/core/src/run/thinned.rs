@@ -1,0 +1,30 @@
+//! An evenly spaced sample of a stream of unknown length, in bounded memory.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Thinned<T> {
+    pub items: Vec<T>,
+    doublings: u32,
+    offered: u64,
+}
+
+impl<T> Default for Thinned<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), doublings: 0, offered: 0 }
+    }
+}
+
+impl<T> Thinned<T> {
+    /// Keeps at least half of `capacity` items, once that many have been offered.
+    pub fn offer(&mut self, capacity: usize, item: impl FnOnce() -> T) {
+        if self.offered % (1 << self.doublings) == 0 {
+            self.items.push(item());
+        }
+        self.offered += 1;
+        if self.items.len() > capacity {
+            self.items = std::mem::take(&mut self.items).into_iter().step_by(2).collect();
+            self.doublings += 1;
+        }
+    }
+}
