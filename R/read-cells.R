@@ -13,7 +13,7 @@ table_rows <- function(text) {
   if (length(cells) != length(row)) {
     bad_file("The table's quotation marks do not pair up.", "Save it as CSV from a spreadsheet.")
   }
-  filled <- (tabulate(row[nzchar(cells)], length(ends)) > 0)[row]
+  filled <- (tabulate(row[!cells %in% c("", "-", "NA")], length(ends)) > 0)[row]
   kept <- starts[unique(row[filled])]
   list(cells = unname(split(cells[filled], row[filled])), text = unshield(lines[kept]), line = kept)
 }

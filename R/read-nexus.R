@@ -5,8 +5,8 @@ is_nexus <- function(text) {
   grepl(pattern, text, perl = TRUE, useBytes = TRUE)
 }
 
-# A quote opens only at the start of a word, so that O'Brien needs none.
-quoted_pattern <- "(?<![^\\s(),=:;/\\]])(?:'(?:[^'\n]++|'')*+'|\"[^\"\n]*+\")"
+# Quotes enclose whole words, so that O'Brien needs none.
+quoted_pattern <- r"{(?<![^\s(),=:;/\]])(?:'(?:[^']++|'')*+'|"[^"]*+")(?![^\s(),=:;/\[])}"
 
 # Comments nest. Three levels are spelled out, because a recursive pattern can exhaust its stack.
 comment_pattern <- "\\[(?:[^][]++|\\[(?:[^][]++|\\[[^][]*+\\])*+\\])*+\\]"

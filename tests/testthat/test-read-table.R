@@ -17,7 +17,7 @@ test_that("a table gives the same data however it was saved", {
   same(chartr(",.", "\t,", clean))
   same(gsub(",", " , ", clean))
   same(paste0("\ufeff", clean[1]), clean[-1])
-  same("", clean[1:2], ",,", " ", clean[3:4], "")
+  same("", clean[1:2], ",,", " ", ",-,NA", clean[3:4], "")
   same(paste0(clean, ","))
   same(clean[1], paste0(clean[-1], ","))
   same(sub("-", "\u2212", sub("NA", "#N/A", clean)))
