@@ -2,6 +2,7 @@
 //! evolve? This crate holds the model, its sampler and the convergence diagnostics. It has no R
 //! in it.
 
+pub mod chain_files;
 pub mod diagnostics;
 pub mod error;
 pub mod model;
