@@ -2,8 +2,13 @@
 
 use extendr_api::prelude::*;
 
+mod chain_files;
+mod chain_lists;
 mod convert;
+mod diagnostics;
 
 extendr_module! {
     mod musscrat;
+    use chain_files;
+    use diagnostics;
 }

@@ -37,19 +37,22 @@ pub fn read_analysis(mut sources: Vec<Source>, rooted: Option<bool>) -> Result<A
     sources.sort_by_cached_key(|source| natural_key(&source.path));
     let with_own_runs: BTreeSet<PathBuf> = sources
         .iter()
+        .filter(|source| short_name(&source.path).contains("_run_"))
         .filter_map(|source| Some(source.path.with_file_name(without_run(&short_name(&source.path))?.0)))
         .collect();
     let (mut analysis, mut files, mut n_stored) = (Analysis::default(), Vec::new(), 0);
     for Source { path, named } in &sources {
         let name = short_name(path);
-        let input =
-            BufReader::with_capacity(1 << 16, File::open(path).map_err(|error| unreadable(&name, &error))?);
-        let contents = read_file(input, &name, Options { named: *named, rooted }, &mut n_stored)?;
-        if contents.is_combined && with_own_runs.contains(path) {
+        if with_own_runs.contains(path) {
             analysis
                 .notes
                 .push(Note::plain(format!("{name} was left out: it repeats the files of its runs.")));
-        } else if is_useful(&contents) {
+            continue;
+        }
+        let input =
+            BufReader::with_capacity(1 << 16, File::open(path).map_err(|error| unreadable(&name, &error))?);
+        let contents = read_file(input, &name, Options { named: *named, rooted }, &mut n_stored)?;
+        if is_useful(&contents) {
             files.push(contents);
         } else if *named {
             return Err(no_samples(&format!("{name} holds no samples that can be read.")));

@@ -1,7 +1,7 @@
 //! One file, of whatever kind.
 
 use super::json::{self, JsonLine};
-use super::lines::{after_prefix, Ending, Lines};
+use super::lines::{after_prefix, text, Ending, Lines};
 use super::nexus::Nexus;
 use super::progress::{some_of, too_large, Note, Progress};
 use super::rates::{Rates, Screen};
@@ -30,7 +30,6 @@ pub struct Contents {
     pub program: Option<&'static str>,
     pub parameters: Vec<Run<Columns>>,
     pub trees: Vec<Run<Trees>>,
-    pub is_combined: bool,
     pub screen_rates: Option<Rates>,
     pub table_rates: Option<Rates>,
     pub n_characters: Option<usize>,
@@ -121,7 +120,7 @@ impl Readers {
         progress: &mut Progress,
     ) -> Result<()> {
         match kind {
-            Kind::Unknown(_) => progress.store(self.screen.read_line(&String::from_utf8_lossy(line))),
+            Kind::Unknown(_) => progress.store(self.screen.read_line(&text(line))),
             Kind::Nexus => {
                 let line = after_prefix(line.trim_ascii_start(), "#nexus").unwrap_or(line);
                 self.nexus.read_line(line, options, progress)
@@ -163,12 +162,11 @@ impl Readers {
             program: progress.program,
             parameters: self.table.parameters.finish(),
             trees: self.table.trees.runs.finish(),
-            is_combined: self.table.is_combined,
             screen_rates: Some(self.screen.rates).filter(|_| self.screen.is_mrbayes),
             n_characters: self.screen.n_characters.or(self.nexus.n_characters),
             ..Contents::default()
         };
-        if contents.is_combined {
+        if self.table.is_combined {
             number_by_sample(&mut contents.trees);
             if number_by_sample(&mut contents.parameters) {
                 progress.tell("a combined file keeps no generations, so its samples are numbered instead.");

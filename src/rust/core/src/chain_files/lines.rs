@@ -52,8 +52,9 @@ impl<R: BufRead> Lines<R> {
     }
 }
 
+/// R's strings cannot hold a zero byte.
 pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+    String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}")
 }
 
 pub fn parse<T: std::str::FromStr>(bytes: &[u8]) -> Option<T> {

@@ -10,15 +10,10 @@ pub fn tracer_ess(series: &[f64]) -> f64 {
         return f64::NAN;
     }
     let mut lagged = Lagged::new(&[series]);
-    n as f64 / tracer_time(n, |lag| lagged.products(lag))
-}
-
-/// Tracer's autocorrelation time of `n` draws, from their sums of lagged products.
-pub(super) fn tracer_time(n: usize, mut products: impl FnMut(usize) -> f64) -> f64 {
-    let mut autocovariance = |lag: usize| products(lag) / (n - lag) as f64;
+    let mut autocovariance = |lag: usize| lagged.products(lag) / (n - lag) as f64;
     let variance = autocovariance(0);
     let pairs = (2..n - 1).step_by(2).map(|lag| autocovariance(lag - 1) + autocovariance(lag));
-    1.0 + 2.0 * pairs.take_while(|&pair| pair > 0.0).sum::<f64>() / variance
+    n as f64 / (1.0 + 2.0 * pairs.take_while(|&pair| pair > 0.0).sum::<f64>() / variance)
 }
 
 /// The ESS of the mean over all chains (Vehtari et al. 2021). It falls when chains disagree.

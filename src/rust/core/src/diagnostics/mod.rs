@@ -6,14 +6,18 @@
 //! diagnostics of sampled trees are in [`trees`].
 
 mod agreement;
+mod components;
 mod constancy;
 mod ess;
 mod lagged;
 mod moments;
 mod ranks;
+pub mod report;
+mod stationarity;
 pub mod trees;
 
 pub use agreement::{psrf, split_rhat};
+pub use components::{principal_components, Components};
 pub use constancy::{constancy, is_rare_event, Constancy};
 pub use ess::{basic_ess, tail_ess, tracer_ess};
 pub use ranks::{mixing, Mixing};

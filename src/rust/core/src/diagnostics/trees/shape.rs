@@ -33,6 +33,29 @@ impl Shape {
         (shape, numbers)
     }
 
+    /// From each node's parent, with the tips first and the forks in any order; the root is its own
+    /// parent. `None` if that is not a tree.
+    pub fn of_parents(parents: &[usize], lengths: &[f64], n_taxa: usize) -> Option<Self> {
+        let mut n_waiting = vec![0; parents.len()];
+        for (node, &parent) in parents.iter().enumerate() {
+            *n_waiting.get_mut(parent)? += usize::from(node != parent);
+        }
+        let (mut order, mut numbers): (Vec<usize>, _) = ((0..n_taxa).collect(), vec![0; parents.len()]);
+        for number in 0..parents.len() {
+            let node = *order.get(number)?;
+            numbers[node] = number as u32;
+            if parents[node] != node {
+                n_waiting[parents[node]] -= 1;
+                order.extend((n_waiting[parents[node]] == 0).then_some(parents[node]));
+            }
+        }
+        let shape = Self {
+            parents: order.iter().map(|&node| Some(numbers[*parents.get(node)?])).collect::<Option<_>>()?,
+            lengths: order.iter().filter_map(|&node| lengths.get(node).copied()).collect(),
+        };
+        Some(shape).filter(|shape| shape.is_valid(n_taxa))
+    }
+
     pub fn root(&self) -> usize {
         self.parents.len() - 1
     }

@@ -84,10 +84,12 @@ impl<'a> SplitTable<'a> {
         self.numbers.get(&key).map_or(0.0, |&split| self.pooled_frequency(split as usize))
     }
 
-    /// Whether all runs rest on the same topology, leaving it never or only as a rare event.
+    /// Whether all runs rest on the same unrooted topology, leaving it never or only as a rare event.
     pub fn is_settled(&self) -> bool {
+        let key = |shape: &&Shape| (Grouping::Splits.topology_key(shape, self.n_taxa) >> 11) as f64;
+        let keys: Vec<f64> = self.topologies.iter().map(key).collect();
         let series: Vec<Vec<f64>> =
-            self.draws.iter().map(|draws| draws.iter().map(|&draw| draw.into()).collect()).collect();
+            self.draws.iter().map(|draws| draws.iter().map(|&draw| keys[draw as usize]).collect()).collect();
         let chains: Vec<&[f64]> = series.iter().map(Vec::as_slice).collect();
         constancy(&chains) == Constancy::Fixed || is_rare_event(&chains)
     }

@@ -1,0 +1,161 @@
+//! The diagnostics of logged values.
+
+use super::{draws_dropped, Figure, Settings};
+use crate::diagnostics::moments::{mean, shared_length};
+use crate::diagnostics::stationarity::{draws_to_arrive, geweke};
+use crate::diagnostics::{constancy, is_rare_event, mixing, psrf, tail_ess, tracer_ess, Constancy};
+use nalgebra::DMatrix;
+use std::borrow::Cow;
+
+/// Correlations take the square of the columns, so only the first this many that vary get them.
+const MOST_CORRELATED: usize = 1500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Varying,
+    Rare,
+    Fixed,
+    Stuck,
+    NonFinite,
+}
+
+impl Status {
+    fn of(chains: &[&[f64]]) -> Self {
+        match constancy(chains) {
+            _ if !chains.iter().copied().flatten().all(|value| value.is_finite()) => Self::NonFinite,
+            Constancy::Fixed => Self::Fixed,
+            Constancy::Stuck => Self::Stuck,
+            Constancy::Varying if is_rare_event(chains) => Self::Rare,
+            Constancy::Varying => Self::Varying,
+        }
+    }
+}
+
+pub struct ParameterReport {
+    pub figures: Vec<Figure>,
+    /// By column.
+    pub statuses: Vec<Status>,
+    /// The columns in `correlations`, which is the mean over runs of the correlations within each.
+    pub correlated: Vec<usize>,
+    pub correlations: DMatrix<f64>,
+}
+
+/// One column's draws after burn-in, by run.
+struct Column<'a> {
+    raw: Vec<&'a [f64]>,
+    /// For the diagnostics that rest on moments: the logs, where they were asked for and exist.
+    scaled: Vec<Cow<'a, [f64]>>,
+}
+
+impl<'a> Column<'a> {
+    fn new(whole: &[&'a [f64]], burnin: f64, log_scale: bool) -> Self {
+        let raw: Vec<&[f64]> = whole.iter().map(|run| &run[draws_dropped(burnin, run.len())..]).collect();
+        let takes_log = log_scale && raw.iter().copied().flatten().all(|&value| value > 0.0);
+        let scale = |&run: &&'a [f64]| {
+            if takes_log {
+                run.iter().map(|value| value.ln()).collect()
+            } else {
+                run.into()
+            }
+        };
+        Self { scaled: raw.iter().map(scale).collect(), raw }
+    }
+}
+
+/// Comparisons between runs need equal lengths, and take the latest draws.
+fn latest<'a>(runs: &[&'a [f64]]) -> Vec<&'a [f64]> {
+    runs.iter().map(|run| &run[run.len() - shared_length(runs)..]).collect()
+}
+
+impl ParameterReport {
+    /// Each run is its generations, of which there must be some, and its columns end to end.
+    pub fn new(runs: &[(&[f64], &[f64])], log_scale: &[bool], settings: Settings) -> Self {
+        let mut report = Self {
+            figures: vec![],
+            statuses: vec![],
+            correlated: vec![],
+            correlations: DMatrix::zeros(0, 0),
+        };
+        let (mut arrivals, mut varying) = (vec![0; runs.len()], Vec::new());
+        for (index, &log_scale) in log_scale.iter().enumerate() {
+            let whole: Vec<&[f64]> =
+                runs.iter().map(|(rows, values)| &values[index * rows.len()..][..rows.len()]).collect();
+            let column = Column::new(&whole, settings.burnin, log_scale);
+            let status = Status::of(&column.raw);
+            report.statuses.push(status);
+            report.add_column(index, &column, status, runs, settings);
+            if status == Status::Varying {
+                arrivals
+                    .iter_mut()
+                    .zip(&whole)
+                    .for_each(|(latest, run)| *latest = draws_to_arrive(run).max(*latest));
+                if varying.len() < MOST_CORRELATED {
+                    report.correlated.push(index);
+                    varying.push(column);
+                }
+            }
+        }
+        for (run, (arrival, (rows, _))) in arrivals.iter().zip(runs).enumerate() {
+            let value = (100 * arrival).div_ceil(rows.len()) as f64 / 100.0;
+            report.figures.push(Figure { diagnostic: "suggested_burnin", run: Some(run), item: None, value });
+        }
+        report.correlations = correlations(&varying, runs.len());
+        report
+    }
+
+    fn add_column(
+        &mut self,
+        index: usize,
+        column: &Column,
+        status: Status,
+        runs: &[(&[f64], &[f64])],
+        settings: Settings,
+    ) {
+        let mut add =
+            |diagnostic, run, value| self.figures.push(Figure { diagnostic, run, item: Some(index), value });
+        if status == Status::Fixed {
+            return add("fixed", None, column.raw[0][0]);
+        }
+        for (run, (raw, scaled)) in column.raw.iter().zip(&column.scaled).enumerate() {
+            let n_broken = raw.iter().filter(|value| !value.is_finite()).count();
+            if n_broken > 0 {
+                add("non_finite", Some(run), n_broken as f64);
+            } else if status == Status::Stuck && constancy(&[raw]) == Constancy::Fixed {
+                add("stuck", Some(run), raw[0]);
+            } else {
+                let ess = tracer_ess(scaled);
+                add("ess", Some(run), ess);
+                add("autocorrelation_time", Some(run), raw.len() as f64 / ess);
+                let reached =
+                    settings.generation_reached(runs[run].0, ess, |count| tracer_ess(&scaled[..count]));
+                add("ess_generation", Some(run), reached);
+                add("geweke", Some(run), geweke(scaled));
+            }
+        }
+        if status == Status::NonFinite {
+            return;
+        }
+        if runs.len() > 1 {
+            add("psrf", None, psrf(&latest(&column.scaled.iter().map(|run| &**run).collect::<Vec<_>>())));
+        }
+        let chains = latest(&column.raw);
+        let mixing = mixing(&chains);
+        add("rhat", None, mixing.rhat);
+        add("bulk_ess", None, mixing.bulk_ess);
+        add("tail_ess", None, tail_ess(&chains));
+    }
+}
+
+fn correlations(columns: &[Column], n_runs: usize) -> DMatrix<f64> {
+    let mut total = DMatrix::zeros(columns.len(), columns.len());
+    for run in (0..n_runs).filter(|_| !columns.is_empty()) {
+        let mut unit = DMatrix::zeros(columns[0].raw[run].len(), columns.len());
+        for (mut unit, column) in unit.column_iter_mut().zip(columns) {
+            unit.copy_from_slice(&column.scaled[run]);
+            unit.add_scalar_mut(-mean(&column.scaled[run]));
+            unit.normalize_mut();
+        }
+        total.gemm(1.0 / n_runs as f64, &unit.transpose(), &unit, 1.0);
+    }
+    total
+}
