@@ -8,6 +8,7 @@ pub mod error;
 pub mod model;
 pub mod numerics;
 pub mod run;
+pub mod sequence;
 pub mod tree;
 
 pub use error::{Error, Result};

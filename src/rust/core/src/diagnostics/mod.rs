@@ -20,6 +20,7 @@ pub use agreement::{psrf, split_rhat};
 pub use components::{principal_components, Components};
 pub use constancy::{constancy, is_rare_event, Constancy};
 pub use ess::{basic_ess, tail_ess, tracer_ess};
+pub use moments::quantile;
 pub use ranks::{mixing, Mixing};
 
 #[cfg(test)]

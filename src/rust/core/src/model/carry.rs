@@ -71,6 +71,12 @@ impl TraitModel {
         std::mem::swap(&mut work.branches, &mut work.trial.branches);
         work.contrasts = Some(work.trial.contrasts);
     }
+
+    /// Readies the workspace for a sweep, after moves of the tree.
+    pub fn settle_on(&self, tree: &Tree, state: &State, work: &mut Workspace) {
+        work.exposure.measure(&self.process, tree, &state.history);
+        work.refresh(self, tree, state);
+    }
 }
 
 /// The change in the density of the paths that are kept, their times being fractions of a branch.

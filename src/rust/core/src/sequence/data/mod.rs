@@ -1,0 +1,9 @@
+//! What the user supplies, checked and packed for the sampler.
+
+mod clades;
+mod parsimony;
+mod patterns;
+
+pub use clades::{Clade, Clades};
+pub use parsimony::{Fitch, PackedSites};
+pub use patterns::{Alignment, Patterns, ANY_BASE};

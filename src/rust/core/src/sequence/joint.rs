@@ -1,0 +1,182 @@
+//! The tree and the trait model together. The traits have a say in every change of the tree.
+
+use super::genealogy::{common_ancestor, Genealogy};
+use super::moves::{self, Mover, Passenger};
+use super::{Dated, SequenceModel};
+use crate::model::archive::{check_histories, StateCounts};
+use crate::model::{sampler, scales::Scales, spec::Spec, TraitModel};
+use crate::numerics::{random::stream, steps::Tally, Rng};
+use crate::run::{Column, DiscreteCheck, Model, Sweep, Thinned};
+use crate::tree::Tree;
+use crate::Result;
+use serde::{Deserialize, Serialize};
+
+/// A sweep of the traits costs a small part of one of the sequences.
+const TRAIT_SWEEPS: u64 = 8;
+/// The nodes that one chain's snapshots may hold.
+const SNAPSHOT_BUDGET: usize = 100_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JointModel {
+    pub sequences: SequenceModel,
+    pub traits: TraitModel,
+    /// Nodes come and go, so the history is watched at the common ancestors of these pairs of tips.
+    landmarks: Vec<[usize; 2]>,
+    columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub(super) sequences: super::State,
+    pub(super) traits: sampler::State,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tuning {
+    pub(super) sequences: moves::Tuning,
+    traits: sampler::Tuning,
+}
+
+pub struct Workspace {
+    pub(super) sequences: moves::Workspace,
+    traits: sampler::Workspace,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Archive {
+    pub sequences: super::Archive,
+    /// Draws of the trait model, each with its tree.
+    pub snapshots: Thinned<(Dated, sampler::State)>,
+    counts: StateCounts,
+}
+
+impl JointModel {
+    /// Row `i` of the data belongs to species `i` of `sequences`.
+    pub fn new(sequences: SequenceModel, spec: &Spec) -> Result<Self> {
+        // The priors take their scales from a tree that no seed affects.
+        let reference = sequences.clustered_genealogy(sequences.prior.root_age.log_mean.exp(), || 1.0).tree;
+        let rows: Vec<usize> = (0..reference.n_tips()).collect();
+        let traits = TraitModel::new(spec, &Scales::measure(spec, &reference, &rows)?, &reference, &rows)?;
+        Ok(Self::of_parts(sequences, traits, &reference))
+    }
+
+    pub(super) fn of_parts(sequences: SequenceModel, traits: TraitModel, reference: &Tree) -> Self {
+        let any_state = traits.draw_from(&traits.priors, reference, &mut stream(0, 0));
+        let mut columns =
+            traits.columns(&any_state, &sampler::Workspace::new(&traits, reference, &any_state));
+        columns.extend(sequences.columns());
+        let mut tips: Vec<usize> = (0..reference.n_nodes()).collect();
+        let landmarks = reference.forks().iter().map(|fork| {
+            let [node, left, right] = fork.nodes();
+            tips[node] = tips[left];
+            [tips[left], tips[right]]
+        });
+        Self { landmarks: landmarks.collect(), sequences, traits, columns }
+    }
+}
+
+/// The trait model while the tree moves under it.
+struct Rider<'a> {
+    model: &'a TraitModel,
+    state: &'a mut sampler::State,
+    work: &'a mut sampler::Workspace,
+    accepted: Tree,
+    power: f64,
+}
+
+impl Passenger for Rider<'_> {
+    fn propose(&mut self, tree: &Tree, rng: &mut Rng) -> f64 {
+        self.model.propose_tree([&self.accepted, tree], self.state, self.work, self.power, rng)
+    }
+
+    fn accept(&mut self, tree: &Tree) {
+        self.model.accept_tree(self.state, self.work);
+        self.accepted.clone_from(tree);
+    }
+}
+
+impl Model for JointModel {
+    const KIND: &'static str = "traits and a tree from sequences";
+    type State = State;
+    type Tuning = Tuning;
+    type Workspace = Workspace;
+    type Archive = Archive;
+
+    fn columns(&self) -> Vec<Column> {
+        self.columns.clone()
+    }
+
+    fn start(&self, rng: &mut Rng) -> State {
+        let sequences = self.sequences.start(rng);
+        State { traits: self.traits.start(&sequences.genealogy.tree, rng), sequences }
+    }
+
+    fn tuning(&self) -> Tuning {
+        Tuning { sequences: self.sequences.tuning(), traits: sampler::Tuning::new(&self.traits) }
+    }
+
+    fn workspace(&self, state: &State) -> Workspace {
+        Workspace {
+            sequences: self.sequences.workspace(&state.sequences),
+            traits: sampler::Workspace::new(&self.traits, &state.sequences.genealogy.tree, &state.traits),
+        }
+    }
+
+    fn sweep(&self, state: &mut State, tuning: &mut Tuning, work: &mut Workspace, sweep: &mut Sweep) {
+        let State { sequences, traits } = state;
+        let accepted = sequences.genealogy.tree.clone();
+        let mut rider = Rider {
+            model: &self.traits,
+            state: traits,
+            work: &mut work.traits,
+            accepted,
+            power: sweep.power,
+        };
+        Mover::new(&self.sequences, sequences, &mut tuning.sequences, &mut work.sequences, &mut rider, sweep)
+            .sweep();
+        let tree = &sequences.genealogy.tree;
+        self.traits.settle_on(tree, traits, &mut work.traits);
+        for turn in 0..TRAIT_SWEEPS {
+            let mut sweep = Sweep { rng: sweep.rng, number: sweep.number * TRAIT_SWEEPS + turn, ..*sweep };
+            self.traits.sweep(tree, traits, &mut tuning.traits, &mut work.traits, &mut sweep);
+        }
+    }
+
+    fn heated_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
+        let power = if self.traits.structure.prior_only { 0.0 } else { 1.0 };
+        self.sequences.heated_log_likelihood(&state.sequences, &work.sequences)
+            + power * self.traits.heated_log_likelihood(&state.traits, &work.traits)
+    }
+
+    fn report(&self, state: &State, work: &Workspace, row: &mut Vec<f64>) {
+        self.traits.report(&state.traits, &work.traits, row);
+        self.sequences.report(&state.sequences, &work.sequences, row);
+    }
+
+    fn archive(&self, state: &State, archive: &mut Archive) {
+        let genealogy @ Genealogy { tree, ages, .. } = &state.sequences.genealogy;
+        archive.sequences.offer(&state.sequences);
+        let capacity = (SNAPSHOT_BUDGET / tree.n_nodes()).clamp(16, 256);
+        archive.snapshots.offer(capacity, || (Dated::new(genealogy), state.traits.clone()));
+        let at_landmark =
+            |&[one, other]: &[usize; 2]| state.traits.history.states[common_ancestor(tree, ages, one, other)];
+        archive
+            .counts
+            .add(&self.landmarks.iter().map(at_landmark).collect::<Vec<_>>(), self.traits.n_states());
+    }
+
+    fn check_archives(&self, archives: &[&Archive], min_ess: f64) -> Vec<DiscreteCheck> {
+        let states = &self.traits.state_names;
+        let name = |cell: usize| {
+            let [one, other] = self.landmarks[cell / states.len()].map(|tip| &self.sequences.species[tip]);
+            format!("ancestor of {one} and {other}, {}", states[cell % states.len()])
+        };
+        let (counts, trees): (Vec<_>, Vec<_>) =
+            archives.iter().map(|archive| (&archive.counts, &archive.sequences)).unzip();
+        [check_histories(&counts, min_ess, name), self.sequences.check_archives(&trees, min_ess)].concat()
+    }
+
+    fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {
+        [tuning.traits.moves(), self.sequences.moves(&tuning.sequences)].concat()
+    }
+}
