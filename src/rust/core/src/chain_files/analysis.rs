@@ -11,7 +11,7 @@ use crate::{Error, Result};
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::BufReader;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct Source {
@@ -64,6 +64,7 @@ pub fn read_analysis(mut sources: Vec<Source>, rooted: Option<bool>) -> Result<A
     }
     analysis.gather(files);
     if sources.iter().any(|source| !source.named) {
+        analysis.keep_trees_of_logs();
         analysis.check_is_one()?;
     }
     analysis.check_trees()?;
@@ -121,6 +122,21 @@ impl Analysis {
             swaps: if table.swaps.is_empty() { screen.swaps } else { table.swaps },
             heating: screen.heating,
         };
+    }
+
+    /// When each log has a tree file of its own name, other tree files are not further runs.
+    fn keep_trees_of_logs(&mut self) {
+        let stem = |file: &str| Path::new(file).with_extension("");
+        let logs: BTreeSet<_> = files_of(&self.parameters).into_iter().map(stem).collect();
+        let is_paired = |file: &str| logs.contains(&stem(file));
+        let (paired, others): (Vec<&str>, Vec<&str>) =
+            files_of(&self.trees).into_iter().partition(|file| is_paired(file));
+        let are_runs = others.iter().any(|file| without_run(file).is_some());
+        if !others.is_empty() && !are_runs && !logs.is_empty() && paired.len() == logs.len() {
+            let text = format!("Tree files that match no log by name were left out: {}.", some_of(others));
+            self.notes.push(Note::warning(text));
+            self.trees.retain(|run| is_paired(&run.file));
+        }
     }
 
     /// Runs of different analyses, or of different genes, must not be compared as replicates.

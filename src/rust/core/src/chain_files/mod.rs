@@ -23,7 +23,7 @@ pub use rates::{MoveRate, Rates, SwapRate};
 pub use runs::{Columns, Run, Trees};
 pub use write::write_log;
 
-pub const MOST_TAXA: usize = 50_000;
+pub const MOST_TAXA: usize = 100_000;
 pub const MOST_COLUMNS: usize = 200_000;
 pub const MOST_RUNS: usize = 256;
 /// The longest line, or tree without its comments, in bytes.

@@ -36,9 +36,10 @@ fn variance_of_mean(series: &[f64]) -> f64 {
     best
 }
 
-/// The number of draws before a series first reaches the median of its last tenth.
+/// The number of draws before a series first reaches the nearer quartile of its second half.
 pub fn draws_to_arrive(series: &[f64]) -> usize {
-    let goal = quantile(&mut series[series.len() * 9 / 10..].to_vec(), 0.5);
-    let has_arrived = |&value: &f64| if series[0] < goal { value >= goal } else { value <= goal };
+    let mut late = series[series.len() / 2..].to_vec();
+    let [low, high] = [0.25, 0.75].map(|probability| quantile(&mut late, probability));
+    let has_arrived = |&value: &f64| if series[0] < low { value >= low } else { value <= high };
     series.iter().position(has_arrived).unwrap_or(0)
 }

@@ -80,8 +80,7 @@ struct Ruler {
 impl Ruler {
     fn new(shape: &Shape, n_taxa: usize) -> Self {
         let n_nodes = shape.parents.len();
-        let mut sizes: Vec<u32> = (0..n_nodes).map(|node| u32::from(node < n_taxa)).collect();
-        shape.branches().for_each(|(node, parent)| sizes[parent] += sizes[node]);
+        let sizes = shape.sizes(n_taxa);
         let (mut depths, mut places, mut filled) = (vec![0; n_nodes], vec![0; n_nodes], vec![0; n_nodes]);
         let mut forks = vec![0; n_taxa - 1];
         for (node, parent) in shape.branches().rev() {

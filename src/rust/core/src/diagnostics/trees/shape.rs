@@ -65,6 +65,13 @@ impl Shape {
         self.parents[..self.root()].iter().map(|&parent| parent as usize).enumerate()
     }
 
+    /// The number of taxa under each node.
+    pub(super) fn sizes(&self, n_taxa: usize) -> Vec<u32> {
+        let mut sizes: Vec<u32> = (0..self.parents.len()).map(|node| u32::from(node < n_taxa)).collect();
+        self.branches().for_each(|(node, parent)| sizes[parent] += sizes[node]);
+        sizes
+    }
+
     pub fn root_degree(&self) -> usize {
         self.branches().filter(|&(_, parent)| parent == self.root()).count()
     }
@@ -89,6 +96,13 @@ impl Shape {
         let flipped = grouping == Grouping::Splits && inside[0];
         (0..n_taxa).filter(|&taxon| inside[taxon] != flipped).collect()
     }
+}
+
+/// The group of taxa on the branch above `node`, and the branch of the next larger group.
+pub(super) struct Nesting {
+    pub node: usize,
+    pub within: Option<usize>,
+    pub size: usize,
 }
 
 /// What counts as the same group of taxa.
@@ -137,6 +151,24 @@ impl Grouping {
         let repeats = self == Self::Splits && shape.root_degree() == 2;
         let end = shape.root() - usize::from(repeats);
         self.keys(shape, n_taxa).into_iter().enumerate().take(end).skip(n_taxa)
+    }
+
+    /// The group of every branch, each after the one that it lies within. A split stands for its
+    /// side without the first taxon, which turns the branches above that taxon upside down.
+    pub(super) fn nestings(self, shape: &Shape, n_taxa: usize) -> Vec<Nesting> {
+        let sizes = shape.sizes(n_taxa);
+        let (mut nestings, mut branch_into) = (Vec::new(), (0..sizes.len()).map(Some).collect::<Vec<_>>());
+        branch_into[shape.root()] = None;
+        let (mut node, mut within) = (0, None);
+        while self == Self::Splits && node != shape.root() {
+            nestings.push(Nesting { node, within, size: n_taxa - sizes[node] as usize });
+            (node, within) = (shape.parents[node] as usize, Some(node));
+            branch_into[node] = within;
+        }
+        let upright = shape.branches().rev().filter(|&(node, parent)| branch_into[parent] != Some(node));
+        let nesting = |(node, parent)| Nesting { node, within: branch_into[parent], size: sizes[node] as usize };
+        nestings.extend(upright.map(nesting));
+        nestings
     }
 
     /// Equal for trees with the same groups.

@@ -81,7 +81,11 @@ impl<'a> SplitTable<'a> {
     /// The share of all draws that have the group with this key. Tips and the root are not
     /// counted, and give 0.
     pub fn frequency(&self, key: u64) -> f64 {
-        self.numbers.get(&key).map_or(0.0, |&split| self.pooled_frequency(split as usize))
+        self.number_of(key).map_or(0.0, |split| self.pooled_frequency(split))
+    }
+
+    pub(super) fn number_of(&self, key: u64) -> Option<usize> {
+        self.numbers.get(&key).map(|&split| split as usize)
     }
 
     /// Whether all runs rest on the same unrooted topology, leaving it never or only as a rare event.

@@ -1,8 +1,7 @@
 //! Trees that sum up a sample, and the distance between two of them.
 
-use super::shape::{Grouping, Shape};
+use super::shape::{Grouping, Nesting, Shape};
 use super::splits::SplitTable;
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 #[derive(Clone, Debug)]
@@ -36,17 +35,35 @@ impl SplitTable<'_> {
     pub fn consensus(&self, least: f64) -> SummaryTree {
         let is_in =
             |&split: &usize| self.pooled_frequency(split) > 0.5 && self.pooled_frequency(split) >= least;
-        let mut splits: Vec<usize> = (0..self.n_splits()).filter(is_in).collect();
-        splits.sort_by_cached_key(|&split| Reverse(self.members(split).len()));
-        // From the largest group down, each hangs from the node that held its taxa until now.
-        let root = self.n_taxa + splits.len();
-        let mut parents = vec![root as u32; root + 1];
-        for (&split, node) in splits.iter().zip((0..root).rev()) {
-            let members = self.members(split);
-            parents[node] = parents[members[0]];
-            members.iter().for_each(|&taxon| parents[taxon] = node as u32);
+        let mut sizes = vec![0; self.n_splits()];
+        // Any two such groups share a tree, so the smallest group around each is seen in one.
+        let mut holders: Vec<Option<usize>> = vec![None; self.n_taxa + self.n_splits()];
+        for shape in &self.topologies {
+            let keys = self.grouping.keys(shape, self.n_taxa);
+            let mut innermost = vec![None; keys.len()];
+            for Nesting { node, within, size } in self.grouping.nestings(shape, self.n_taxa) {
+                let around = within.and_then(|outer| innermost[outer]);
+                let own = self.number_of(keys[node]).filter(is_in);
+                innermost[node] = own.or(around);
+                let place = match own {
+                    Some(split) => {
+                        sizes[split] = size;
+                        self.n_taxa + split
+                    }
+                    None if node < self.n_taxa => node,
+                    None => continue,
+                };
+                let candidates = holders[place].into_iter().chain(around.filter(|_| around != own));
+                holders[place] = candidates.min_by_key(|&split| sizes[split]);
+            }
         }
-        self.with_support(Shape { parents, lengths: Vec::new() })
+        let mut splits: Vec<usize> = (0..self.n_splits()).filter(is_in).collect();
+        splits.sort_by_key(|&split| sizes[split]);
+        let (root, mut nodes) = ((self.n_taxa + splits.len()) as u32, vec![0; self.n_splits()]);
+        splits.iter().zip(self.n_taxa as u32..).for_each(|(&split, node)| nodes[split] = node);
+        let places = (0..self.n_taxa).chain(splits.iter().map(|split| self.n_taxa + split));
+        let parents = places.map(|place| holders[place].map_or(root, |split| nodes[split])).chain([root]);
+        self.with_support(Shape { parents: parents.collect(), lengths: Vec::new() })
     }
 }
 

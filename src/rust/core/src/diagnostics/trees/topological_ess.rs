@@ -10,7 +10,7 @@ use crate::diagnostics::tracer_ess;
 use nalgebra::{DMatrix, DVector};
 
 const MOST_LAGS: usize = 100;
-/// A mean over fewer pairs of trees than this is not used.
+/// The Fréchet ESS uses no lag that has fewer pairs of trees than this.
 const FEWEST_PAIRS: usize = 5;
 /// A run with more topologies than this is measured from `SPREAD_FOCI` evenly spaced draws.
 const MOST_FOCI: usize = 1000;
@@ -50,7 +50,7 @@ impl PathTable {
             };
         }
         let cloud = Cloud::new(self, draws);
-        let jumps: Vec<f64> = (1..=MOST_LAGS.min(n - FEWEST_PAIRS)).map(|lag| cloud.jump(lag)).collect();
+        let jumps: Vec<f64> = (1..=MOST_LAGS.min(n - 1)).map(|lag| cloud.jump(lag)).collect();
         let plateau = fit_plateau(&jumps);
         let climbing = jumps.iter().take_while(|&&jump| jump <= 0.95 * plateau).count();
         let farthest = jumps.iter().copied().fold(0.0, f64::max);

@@ -1,0 +1,281 @@
+# The likely cause of each failure. The remedies are worded in diagnose-remedies.R.
+
+findings <- function(diagnosis) {
+  finders <- list(
+    find_non_finite, find_stuck, find_split_conflict, find_disagreement, find_drift,
+    find_slow_topology, find_low_ess, find_history_failure, find_nothing_judged
+  )
+  found <- Filter(Negate(is.null), lapply(finders, function(find) find(diagnosis)))
+  # Failures often share a remedy, which is given in full once.
+  given <- character()
+  lapply(found, function(finding) {
+    fresh <- setdiff(finding$remedies, given)
+    given <<- c(given, fresh)
+    finding$remedies <- if (length(fresh) > 0) fresh else "The remedies above apply."
+    finding
+  })
+}
+
+finding <- function(problem, cause, ...) {
+  list(problem = problem, cause = cause, remedies = c(...))
+}
+
+columns_in <- function(rows) {
+  name_list(unique(rows$item), most = 4)
+}
+
+runs_in <- function(numbers) {
+  numbers <- sort(unique(numbers))
+  paste(if (length(numbers) == 1) "run" else "runs", enumerate(numbers))
+}
+
+find_non_finite <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, "non_finite")
+  if (nrow(rows) > 0) {
+    finding(
+      paste0("Some values of ", columns_in(rows), " are missing or infinite."),
+      "a parameter ran to the edge of its range, or the file is damaged.",
+      paste0("Look at those columns in ", runs_in(rows$run), ", and give them a tighter prior.")
+    )
+  }
+}
+
+find_stuck <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, "stuck")
+  if (nrow(rows) > 0) {
+    finding(
+      paste0("In ", runs_in(rows$run), ", ", columns_in(rows), " never changed."),
+      "no move acts on it, its moves are always rejected, or the run is trapped in one mode.",
+      if (!is_own(diagnosis)) "Check that each has a move, and make that move's steps smaller.",
+      heating_remedy(diagnosis)
+    )
+  }
+}
+
+find_split_conflict <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, c("asdsf", "max_sdsf", "split_correlation"))
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  splits <- diagnosis$worst_splits
+  frequencies <- as.matrix(splits[-(1:2)])
+  are_islands <- on_tree_islands(diagnosis)
+  describe <- function(i) {
+    shares <- paste(sprintf("%.2f", frequencies[i, ]), collapse = ", ")
+    paste0("(", enumerate(splits$taxa[[i]], most = 3), ") has frequencies ", shares)
+  }
+  worst <- paste(vapply(seq_len(min(2, NROW(splits))), describe, ""), collapse = "; ")
+  finding(
+    "The runs disagree on the tree.",
+    paste0(
+      if (are_islands) {
+        "they are held on different peaks of tree space, and seldom or never cross between them."
+      } else {
+        "they visit the same trees, but too few times to settle how often."
+      },
+      odd_run(diagnosis), if (nzchar(worst)) paste0(" Worst splits: ", worst, ".")
+    ),
+    if (are_islands || has_swap_rates(diagnosis)) heating_remedy(diagnosis),
+    length_remedy(diagnosis)
+  )
+}
+
+# Some split that one run mostly has, another mostly lacks.
+on_tree_islands <- function(diagnosis) {
+  splits <- diagnosis$worst_splits
+  NROW(splits) > 0 && diff(range(splits[1, -(1:2)])) > 0.5
+}
+
+# Names a run that is far from the others while they are close to each other.
+odd_run <- function(diagnosis) {
+  pairs <- rows_of(diagnosis$table, "pairwise_asdsf")
+  for (run in if (nrow(pairs) >= 3) run_numbers(diagnosis$chains$trees)) {
+    has_run <- pairs$run == run | pairs$item == paste("run", run)
+    if (isTRUE(min(pairs$value[has_run]) > 3 * max(pairs$value[!has_run]))) {
+      return(paste0(" Run ", run, " stands apart from the others."))
+    }
+  }
+}
+
+find_disagreement <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, c("psrf", "rhat"))
+  rows <- rows[!is.na(rows$value) & diagnosis$statuses[rows$item] != "stuck", ]
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  rows <- rows[order(-rows$value), ]
+  slow <- failures_of(diagnosis$table, "ess")$item
+  is_one_run <- length(diagnosis$chains$parameters) == 1
+  problem <- paste0(
+    if (is_one_run) "The halves of the run" else "The runs", " disagree on ", columns_in(rows), "."
+  )
+  if (is_by_branch(rows$item[1], diagnosis$chains)) {
+    return(branch_finding(problem, rows$item[1]))
+  }
+  are_islands <- on_tree_islands(diagnosis)
+  are_modes <- are_islands || any(rows$value > 1.1 & !rows$item %in% slow)
+  finding(
+    problem,
+    if (are_islands) {
+      "they are on different peaks of tree space, where the parameters differ too."
+    } else if (are_modes) {
+      "each mixes well where it is, so they are in different modes of the posterior."
+    } else {
+      "they are too short to have covered the same ground."
+    },
+    burnin_remedy(diagnosis, rows$item), if (are_modes) heating_remedy(diagnosis),
+    length_remedy(diagnosis)
+  )
+}
+
+# Whether a column is part of a RevBayes vector with an element for each branch of a sampled tree.
+is_by_branch <- function(column, chains) {
+  n_elements <- sum(vector_name(chains$columns) == vector_name(column))
+  identical(chains$program, "RevBayes") && length(chains$taxa) > 4 &&
+    n_elements %in% (2 * length(chains$taxa) - 2:3)
+}
+
+branch_finding <- function(problem, column) {
+  name <- quoted(vector_name(column))
+  finding(
+    problem,
+    paste(
+      name, "has an element for each branch, and an element means another branch whenever the tree",
+      "changes."
+    ),
+    paste0("Leave it out, and diagnose again: `ignore = ", name, "`.")
+  )
+}
+
+find_drift <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, "geweke")
+  if (nrow(rows) > 0) {
+    finding(
+      paste0("The start and end of ", runs_in(rows$run), " differ in ", columns_in(rows), "."),
+      "the burn-in is too short; or chance, since there is a test for each column of each run.",
+      burnin_remedy(diagnosis, rows$item), length_remedy(diagnosis)
+    )
+  }
+}
+
+find_slow_topology <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, c("topological_ess", "pseudo_ess", "frechet_ess"))
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  ess <- rows_of(diagnosis$table, "ess")
+  likelihood <- ess$pass[classify(ess$item) %in% "log_likelihood" & ess$run %in% rows$run]
+  is_short <- is_too_short(rows, kept_lengths(diagnosis$chains$trees, diagnosis$burnin))
+  finding(
+    paste0("Too few independent trees were sampled in ", runs_in(rows$run), "."),
+    if (is_short) {
+      "too few trees were kept."
+    } else if (length(likelihood) > 0 && isTRUE(all(likelihood))) {
+      "the run moves slowly among trees of like likelihood, so the likelihood's trace hides it."
+    } else {
+      "the run moves slowly through tree space."
+    },
+    if (!is_short) heating_remedy(diagnosis), length_remedy(diagnosis)
+  )
+}
+
+# The samples are nearly independent, but there are not many more of them than the limit asks for.
+is_too_short <- function(rows, n_kept) {
+  min(n_kept) < 10 || (min(n_kept) < 2 * max(rows$threshold) && isTRUE(all(rows$value > min(n_kept) / 2)))
+}
+
+find_low_ess <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, c("ess", "bulk_ess", "tail_ess"))
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  rows <- rows[order(rows$value), ]
+  problem <- paste0("The ESS is too low for ", columns_in(rows), ".")
+  if (is_too_short(rows, kept_lengths(diagnosis$chains$parameters, diagnosis$burnin))) {
+    finding(problem, "too few samples were kept.", length_remedy(diagnosis))
+  } else if (is_by_branch(rows$item[1], diagnosis$chains)) {
+    branch_finding(problem, rows$item[1])
+  } else if (on_tree_islands(diagnosis)) {
+    cause <- "the parameters shift with each rare move to another peak of tree space."
+    finding(problem, cause, heating_remedy(diagnosis))
+  } else {
+    slow_mixing_finding(diagnosis, problem, rows)
+  }
+}
+
+slow_mixing_finding <- function(diagnosis, problem, rows) {
+  confounded <- confounded_rates(diagnosis$correlations, rows$item)
+  # Columns that mix much better than the worst are not what holds the run back.
+  slowest <- unique(rows$item[!(rows$value > 2 * rows$value[1]) %in% TRUE])
+  simpler <- substitution_remedy(diagnosis, slowest)
+  later_start <- burnin_remedy(diagnosis, slowest)
+  causes <- c(
+    if (!is.null(later_start)) "the burn-in ends before the runs have settled",
+    if (!is.null(confounded)) paste0(confounded, ", as both describe slowly changing sites"),
+    if (!is.null(simpler)) "the substitution model has more parameters than mix well",
+    if (is.null(confounded)) closest_pair(diagnosis$correlations, slowest)
+  )
+  finding(
+    problem, paste0(paste(causes %||% "successive samples are much alike", collapse = "; "), "."),
+    later_start, if (!is.null(confounded)) invariant_remedy(diagnosis), simpler,
+    length_remedy(diagnosis)
+  )
+}
+
+# Harrington et al. dropped invariant sites above this correlation with the gamma shape.
+confounding_correlation <- 0.6
+
+confounded_rates <- function(correlations, slow) {
+  kinds <- classify(rownames(correlations))
+  pairs <- correlations[kinds %in% "gamma_shape", kinds %in% "invariant", drop = FALSE]
+  pairs[!outer(rownames(pairs) %in% slow, colnames(pairs) %in% slow, `|`)] <- 0
+  strongest_pair(pairs, confounding_correlation)
+}
+
+# Columns that are functions of one another, as a sum is of its parts, explain nothing.
+closest_pair <- function(correlations, slow) {
+  is_density <- grepl("posterior|likelihood|prior|^ln(l|pr)", slow, ignore.case = TRUE)
+  slow <- intersect(slow[!is_density], rownames(correlations))
+  pairs <- correlations[slow, slow, drop = FALSE]
+  pairs[abs(pairs) > 0.99] <- 0
+  strongest_pair(pairs, 0.9)
+}
+
+strongest_pair <- function(pairs, least) {
+  if (any(abs(pairs) > least, na.rm = TRUE)) {
+    at <- arrayInd(which.max(abs(pairs)), dim(pairs))
+    names <- name_list(c(rownames(pairs)[at[1]], colnames(pairs)[at[2]]))
+    paste0(names, " move together (correlation ", sprintf("%.2f", pairs[at]), ")")
+  }
+}
+
+find_history_failure <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, setdiff(diagnosis$chains$checks$diagnostic, names(limit_rules)))
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  spread <- rows_of(rows, "node_state_spread")
+  are_modes <- any(spread$value > 0.2)
+  finding(
+    paste0(
+      "The character history has not converged",
+      if (nrow(spread) > 0) paste0("; the runs differ most on ", spread$item[1]), "."
+    ),
+    if (are_modes) {
+      "quite different histories fit the data, and each run stays with one of them."
+    } else {
+      "the history changes slowly from one sample to the next."
+    },
+    if (are_modes) heating_remedy(diagnosis), length_remedy(diagnosis)
+  )
+}
+
+find_nothing_judged <- function(diagnosis) {
+  if (all(is.na(diagnosis$table$pass))) {
+    finding(
+      "There is nothing to judge.",
+      "no column or topology changes, or every diagnostic that applies was left out.",
+      "Check that the sampler moves, and give the parameter logs and trees of two or more runs."
+    )
+  }
+}

@@ -1,0 +1,113 @@
+# What to do about a failure, in the words of the program that made the chains.
+
+is_own <- function(diagnosis) {
+  identical(diagnosis$chains$program, "musscrat")
+}
+
+# Of the named texts, the one for this program, or else the last.
+for_program <- function(diagnosis, ...) {
+  texts <- list(...)
+  texts[[match(diagnosis$chains$program, names(texts), nomatch = length(texts))]]
+}
+
+# How many times longer the runs must be. An ESS grows with the length, the excess of a PSRF over 1
+# falls with it, and the spread of split frequencies falls with its square root.
+length_needed <- function(diagnosis) {
+  rows <- diagnosis$table[diagnosis$table$pass %in% FALSE, ]
+  ratio <- rows$value / rows$threshold
+  name <- rows$diagnostic
+  max(
+    1, 1 / ratio[endsWith(name, "ess")], ratio[name %in% c("asdsf", "max_sdsf")]^2,
+    ((rows$value - 1) / (rows$threshold - 1))[name %in% c("psrf", "rhat")],
+    ratio[name == "node_state_spread"]^2,
+    na.rm = TRUE
+  )
+}
+
+length_remedy <- function(diagnosis) {
+  # The estimate is noisy, so it is given a margin.
+  times <- max(2, ceiling(1.2 * length_needed(diagnosis)))
+  if (times > 100) {
+    return(paste(
+      "Length alone is unlikely to help: at this rate the runs would have to be over 100 times",
+      "as long."
+    ))
+  }
+  runs <- c(diagnosis$chains$parameters, diagnosis$chains$trees)
+  last <- max(vapply(runs, function(run) max(run$generations), 0))
+  is_numbered <- last < max(run_lengths(runs)) + 1
+  total <- if (!is_numbered) paste0(", to generation ", plain_number(times * last))
+  how <- for_program(diagnosis,
+    musscrat = ": `extend(fit)` carries the same chains on until they pass",
+    MrBayes = paste0(": `mcmc append=yes ngen=", format(times * last, scientific = FALSE), "`"),
+    total
+  )
+  paste0("Run about ", times, " times as long", how, ".")
+}
+
+has_swap_rates <- function(diagnosis) {
+  "swap_rate" %in% diagnosis$table$diagnostic
+}
+
+# The rule of Harrington et al.: double the heating if the two coldest chains swap more than half of
+# the time, and otherwise halve it.
+heating_remedy <- function(diagnosis) {
+  swaps <- rows_of(diagnosis$table, "swap_rate")
+  rate <- mean(swaps$value[swaps$item == "1<>2"], na.rm = TRUE)
+  if (is_own(diagnosis)) {
+    heats <- if (has_swap_rates(diagnosis)) 2 * max(diagnosis$chains$swaps$hotter) else 4
+    return(paste0("Fit again with heated chains: `control = run_control(heats = ", heats, ")`."))
+  }
+  if (is.na(rate)) {
+    return(for_program(diagnosis,
+      MrBayes = paste(
+        "Halve the heating (`temp`), or double it if chains 1 and 2 swap over half of the time.",
+        "Read the .mcmc file with the rest to be told which."
+      ),
+      RevBayes = "Add heated chains, with `mcmcmc()` in place of `mcmc()`.",
+      "Add heated (Metropolis-coupled) chains."
+    ))
+  }
+  heating <- diagnosis$chains$heating * if (rate > 0.5) 2 else 0.5
+  paste0(
+    if (rate > 0.5) "Double" else "Halve", " the heating, as chains 1 and 2 swap ", percent(rate),
+    " of the time", if (!is.na(heating)) paste0(": `mcmcp temp=", heating, "`"), "."
+  )
+}
+
+# Only when a failing column is seen to drift, and a later start would leave half of the run.
+burnin_remedy <- function(diagnosis, columns) {
+  geweke <- rows_of(diagnosis$table, "geweke")
+  drifts <- any(abs(geweke$value[geweke$item %in% columns]) > 2, na.rm = TRUE)
+  later <- max(rows_of(diagnosis$table, "suggested_burnin")$value)
+  if (drifts && later > diagnosis$burnin + 0.01 && later <= 0.5 && !is_own(diagnosis)) {
+    paste0("Drop more of the start: `burnin = ", ceiling(round(20 * later, 6)) / 20, "`.")
+  }
+}
+
+invariant_remedy <- function(diagnosis) {
+  how <- for_program(diagnosis,
+    musscrat = ": `sequence_model(invariant = FALSE)`", MrBayes = ": `lset rates=gamma`", NULL
+  )
+  paste0("Drop the invariant sites and keep the gamma rates", how, ".")
+}
+
+substitution_remedy <- function(diagnosis, slow) {
+  kinds <- classify(slow)
+  rates <- for_program(diagnosis,
+    musscrat = ": `sequence_model(substitution = \"HKY\")`",
+    MrBayes = " (`lset nst=2`), or average over the submodels of GTR (`lset nst=mixed`)", NULL
+  )
+  frequencies <- for_program(diagnosis,
+    musscrat = ": `sequence_model(frequencies = \"empirical\")`",
+    MrBayes = ": `prset statefreqpr=fixed(empirical)`", NULL
+  )
+  c(
+    if (any(grepl("^exchange", kinds))) {
+      paste0("Use a simpler substitution model, such as HKY", rates, ".")
+    },
+    if (any(grepl("^frequency", kinds))) {
+      paste0("Fix the base frequencies at those observed", frequencies, ".")
+    }
+  )
+}

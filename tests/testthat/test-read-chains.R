@@ -1,0 +1,166 @@
+generations_of <- function(runs) lapply(runs, `[[`, "generations")
+read_lines <- function(...) read_chains(text_file(...))
+
+test_that("a MrBayes folder gives what R and ape read from its files", {
+  chains <- read_chains(example_folder())
+  file <- function(name) file.path(example_folder(), name)
+  table <- utils::read.delim(file("sim.run2.p"), skip = 1, check.names = FALSE)
+  draws <- coda::as.mcmc.list(chains)
+  expect_equal(as.matrix(draws[[2]]), as.matrix(table[-1]), ignore_attr = TRUE)
+  expect_identical(coda::varnames(draws), names(table)[-1])
+  expect_equal(as.numeric(stats::time(draws[[2]])), table$Gen)
+  trees <- ape::read.nexus(file("sim.run1.t"))
+  lengths <- vapply(trees, function(tree) sum(tree$edge.length), 0)
+  expect_equal(chains$trees[[1]]$samples$tree_lengths, unname(lengths))
+  expect_setequal(chains$taxa, trees[[1]]$tip.label)
+  expect_identical(chains[c("rooted", "heating", "n_characters")], list(
+    rooted = FALSE, heating = 0.1, n_characters = 240
+  ))
+  expect_says(chains, "2 runs of 201 samples of unrooted trees with 8 taxa")
+})
+
+test_that("acceptance rates are the screen log's, and without it are said to be estimates", {
+  files <- list.files(example_folder(), full.names = TRUE)
+  line <- grep("%.*Slider[(]Pinvar", readLines(grep("log$", files, value = TRUE)), value = TRUE)
+  line <- utils::tail(line, 2)
+  moves <- read_chains(files)$moves
+  expect_equal(moves$rate[moves$name == "Slider(Pinvar)"], as.numeric(sub("%.*", "", line)) / 100)
+  expect_says(read_chains(grep("log$", files, value = TRUE, invert = TRUE)), "estimated")
+})
+
+test_that("a running job loses only its unfinished sample", {
+  cut <- read_lines("Gen\ta\tb\n0\t1\t2\n10\t3\t4\n20\t5", end = "")
+  expect_identical(cut$parameters[[1]]$values, cbind(c(1, 3), c(2, 4)))
+  expect_match(cut$notes, "cut off")
+  unended <- read_lines("Gen\ta\n0\t1\n10\t3", end = "")
+  expect_identical(generations_of(unended$parameters), list(c(0, 10)))
+  expect_match(unended$notes, "no line ending")
+  trees <- read_lines(utils::head(tree_lines(five_taxa), -1), "tree gen.20 = (a:1,b", end = "\n")
+  expect_identical(generations_of(trees$trees), list(c(0, 10)))
+  expect_match(trees$notes, "line 5, is cut off")
+})
+
+test_that("a resumed job keeps its later samples, and a restarted one is a new run", {
+  resumed <- read_lines(log_lines(cbind(a = 1:6), c(0, 10, 20, 30, 20, 30)))
+  expect_identical(c(resumed$parameters[[1]]$values), c(1, 2, 5, 6))
+  expect_match(resumed$notes, "resumed on line 6")
+  restarted <- read_lines(log_lines(cbind(a = 1:5), c(0, 10, 20, 0, 10)))
+  expect_identical(generations_of(restarted$parameters), list(c(0, 10, 20), c(0, 10)))
+  twice <- read_lines(log_lines(cbind(a = 1:2)), log_lines(cbind(a = 1:2), c(50, 60)))
+  expect_length(twice$parameters, 2)
+  lines <- append(tree_lines(five_taxa), "tree gen.10 = (a:1,b:1,((c", after = 3)
+  expect_warning(broken <- read_lines(lines), "line 4", class = "musscrat_warning_chain_file")
+  expect_identical(broken$trees[[1]]$samples$draws, 0:1)
+})
+
+test_that("gaps in the sampling get a warning, but a short first interval does not", {
+  gap <- log_lines(cbind(a = 1:5), c(0, 10, 20, 50, 60))
+  expect_warning(read_lines(gap), "irregular after generation 20")
+  expect_no_warning(read_lines(log_lines(cbind(a = 1:4), c(1, 10, 20, 30))))
+})
+
+test_that("runs keep their own lengths and numbers, and share columns by name", {
+  folder <- folder_of(
+    x.run10.p = log_lines(cbind(b = 7:9, a = 1:3, extra = 1:3)),
+    x.run9.p = log_lines(cbind(a = 1:2, b = 5:6))
+  )
+  expect_warning(chains <- read_chains(folder), "only some runs have were left out: extra")
+  expect_identical(run_numbers(chains$parameters), 9:10)
+  expect_identical(chains$parameters[[2]]$values, cbind(c(1, 2, 3), c(7, 8, 9)))
+})
+
+test_that("taxa are matched by name through translate tables, quotes and comments", {
+  nexus <- function(table, tree) c("#nexus", "BEGIN TREES;", table, paste("TREE STATE_0", tree))
+  folder <- folder_of(
+    x_run_1.trees = nexus(
+      c("Translate 1 'O''Hara, 50% {x}', 2 1, 3 b.c,", "4 \u00e9\u4e2d", ";"),
+      "[&lnP=-1,a={1,2}] = [&U] ((1:[&r=\"(;\"]1,2:1)[a[=;]]:1,(3:1,4:1):1):0.0;"
+    ),
+    x_run_2.trees = nexus(NULL, "= (b.c:1,\u00e9\u4e2d:1,('1':1,'O''Hara, 50% {x}':1):2);")
+  )
+  chains <- read_chains(folder)
+  expect_identical(chains$taxa, c("1", "O'Hara, 50% {x}", "b.c", "\u00e9\u4e2d"))
+  expect_false(chains$rooted)
+  expect_identical(figures_of(diagnose(chains), "n_topologies")$value, 1)
+  expect_true(read_chains(folder, rooted = TRUE)$rooted)
+})
+
+test_that("runs of different taxa are refused by name", {
+  other <- tree_lines(sub("e", "z", five_taxa))
+  folder <- folder_of(x.run1.t = tree_lines(five_taxa), x.run2.t = other)
+  expect_error(read_chains(folder), "lacks e; adds z", class = "musscrat_error_taxa_differ")
+})
+
+test_that("RevBayes's combined file is split by replicate, and not read beside its own runs", {
+  values <- cbind(Replicate_ID = c(0, 1, 0, 1, 0), a = 1:5)
+  combined <- log_lines(values, 0:4, "Iteration")
+  chains <- read_lines(combined)
+  expect_identical(lapply(chains$parameters, function(run) c(run$values)), list(c(1, 3, 5), c(2, 4)))
+  one <- log_lines(cbind(a = 1:3), counter = "Iteration")
+  expect_length(read_chains(folder_of(x.log = combined, x_run_1.log = one))$parameters, 1)
+})
+
+test_that("headers are found below comments, with other separators, and in JSON lines", {
+  wanted <- cbind(c(4.6e-4, 2), c(1, 3))
+  for (lines in list(
+    c(rep("# model", 150), "Sample\ta\tb\t", "0\t4.6E-4\t1\t", "", "5\t2\t3\t"),
+    c("Iteration,a,b", "0,4.6e-4,1", "5,2,3"),
+    c("{\"Iteration\":0,\"a\":4.6e-4,\"b\":1}", "{\"Iteration\":5,\"b\":3,\"a\":2}")
+  )) {
+    for (end in c("\n", "\r\n", "\r")) {
+      expect_identical(read_lines(lines, end = end)$parameters[[1]]$values, wanted)
+    }
+  }
+})
+
+test_that("text columns are left out and values that are not numbers fail only their column", {
+  chains <- read_lines("state\ta\tname\tb", "0\t1\t\"x\"\tnan", "1\t2\t{1,2}\t1", "2\t3\ty\tinf")
+  expect_identical(chains$columns, c("a", "b"))
+  expect_identical(figures_of(diagnose(chains), "non_finite")[c("item", "value")], list2DF(list(
+    item = "b", value = 2
+  )), ignore_attr = TRUE)
+  expect_warning(read_lines("Gen\ta\tb\tc", "0\t1\t2", "1\t2\t3"), "known only by number")
+})
+
+test_that("a folder of several analyses is not taken for runs of one", {
+  log <- log_lines(cbind(a = 1:3))
+  mixed <- folder_of(x.run1.p = log, y.run1.p = log)
+  expect_error(read_chains(mixed), class = "musscrat_error_several_analyses")
+  trees <- tree_lines(five_taxa)
+  expect_warning(chains <- read_chains(folder_of(x.log = log, x.trees = trees, y.trees = trees)))
+  expect_identical(chains$trees[[1]]$file, "x.trees")
+  expect_length(chains$trees, 1)
+})
+
+test_that("what is not a chain is refused with a class", {
+  expect_error(read_chains(tempfile()), class = "musscrat_error_file")
+  expect_error(read_chains(1), class = "musscrat_error_argument")
+  expect_error(read_chains(folder_of()), class = "musscrat_error_chain_file")
+  expect_error(read_lines("species,size", "a,1"), class = "musscrat_error_chain_file")
+  wide <- paste(c("Gen", seq_len(200001)), collapse = "\t")
+  expect_error(read_lines(wide), "200000 columns", class = "musscrat_error_limit")
+})
+
+test_that("a ladder of 100,000 taxa is read, diagnosed and summarised", {
+  n <- 100000L
+  ladder <- paste0(strrep("(", n - 1), "t1", paste0(",t", 2:n, ")", collapse = ""), ";")
+  chains <- read_lines(ladder, sub("t1,t2),t3", "t1,t3),t2", ladder, fixed = TRUE))
+  expect_identical(figures_of(diagnose(chains), "n_topologies")$value, 2)
+  trees <- summary_trees(chains)
+  expect_identical(c(trees$consensus_50$Nnode, trees$mcc$Nnode), n - 3:2)
+})
+
+test_that("written logs read back with the same names, generations and numbers", {
+  names <- c("rate[50% {a}, \"b\"]", "gr\u00f6\u00dfe \u4e2d", "it's;#")
+  values <- withr::with_seed(1, matrix(stats::rnorm(30), 10, dimnames = list(NULL, names)))
+  fit <- coda::mcmc.list(coda::mcmc(values, 105, thin = 5), coda::mcmc(values^3, 105, thin = 5))
+  prefix <- file.path(folder_of(), "my fit 100%")
+  files <- write_logs(fit, prefix)
+  expect_equal(coda::as.mcmc.list(read_chains(files)), fit, tolerance = 0)
+  expect_equal(utils::read.delim(files[2], skip = 1, quote = "")[[2]], unname(values[, 1]^3))
+  expect_error(write_logs(fit, prefix), "already", class = "musscrat_error_file")
+  expect_identical(write_logs(fit, prefix, overwrite = TRUE), files)
+  expect_error(write_logs(fit, file.path(tempfile(), "x")), class = "musscrat_error_file")
+  coda::varnames(fit)[1] <- "a\tb"
+  expect_error(write_logs(fit, tempfile()), class = "musscrat_error_argument")
+})
