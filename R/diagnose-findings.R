@@ -181,7 +181,8 @@ find_slow_topology <- function(diagnosis) {
 
 # The samples are nearly independent, but there are not many more of them than the limit asks for.
 is_too_short <- function(rows, n_kept) {
-  min(n_kept) < 10 || (min(n_kept) < 2 * max(rows$threshold) && isTRUE(all(rows$value > min(n_kept) / 2)))
+  n <- min(n_kept)
+  n < 10 || (n < 2 * max(rows$threshold) && isTRUE(all(rows$value > n / 2)))
 }
 
 find_low_ess <- function(diagnosis) {
@@ -250,7 +251,8 @@ strongest_pair <- function(pairs, least) {
 }
 
 find_history_failure <- function(diagnosis) {
-  rows <- failures_of(diagnosis$table, setdiff(diagnosis$chains$checks$diagnostic, names(limit_rules)))
+  checks <- setdiff(diagnosis$chains$checks$diagnostic, names(limit_rules))
+  rows <- failures_of(diagnosis$table, checks)
   if (nrow(rows) == 0) {
     return(NULL)
   }

@@ -89,7 +89,8 @@ analysis_folders <- function(path) {
 check_characters <- function(n_characters, analyses) {
   is_valid <- is.numeric(n_characters) && all(rlang::names2(n_characters) %in% analyses)
   if (!is.null(n_characters) && !is_valid) {
-    bad_argument("n_characters", n_characters, paste("numbers named", name_list(analyses, last = "or")))
+    wanted <- paste("numbers named", name_list(analyses, last = "or"))
+    bad_argument("n_characters", n_characters, wanted)
   }
 }
 
@@ -99,7 +100,7 @@ survey_folder <- function(folder, ...) {
   read <- function() suppressWarnings(read_chains(folder), "musscrat_warning")
   tryCatch(
     survey_tables(diagnose(read(), ...)),
-    error = function(error) paste(c(error$message, error$body), collapse = " ")
+    error = function(error) gsub("\n\\S+ ", " ", cli::ansi_strip(conditionMessage(error)))
   )
 }
 

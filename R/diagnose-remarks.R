@@ -1,7 +1,10 @@
 # What the reader of a verdict should also know: what was not judged, and signs that fail nothing.
 
 remarks <- function(diagnosis) {
-  c(run_remarks(diagnosis), column_remarks(diagnosis), tree_remarks(diagnosis), move_remark(diagnosis))
+  c(
+    run_remarks(diagnosis), column_remarks(diagnosis), tree_remarks(diagnosis),
+    move_remark(diagnosis)
+  )
 }
 
 run_remarks <- function(diagnosis) {
@@ -9,7 +12,7 @@ run_remarks <- function(diagnosis) {
   n_kept <- kept_lengths(chains$parameters, diagnosis$burnin)
   c(
     if (max(length(chains$parameters), length(chains$trees)) == 1) {
-      "One run cannot show that it missed part of the posterior. Make at least two and compare them."
+      "One run cannot show that it missed part of the posterior. Make two or more."
     },
     if (length(unique(n_kept)) > 1) {
       paste0(

@@ -27,7 +27,8 @@
 summary_trees <- function(x, burnin = NULL, clades = FALSE) {
   chains <- as_chains(x)
   trees <- lapply(summary_shapes(chains, burnin, clades), function(tree) {
-    tree <- list(parents = tree$shape$parents + 1L, lengths = tree$shape$lengths, support = tree$support)
+    tree <- c(tree$shape, tree["support"])
+    tree$parents <- tree$parents + 1L
     shape_to_phylo(if (clades) tree else without_root(tree), chains$taxa)
   })
   structure(trees, class = "multiPhylo")

@@ -95,8 +95,8 @@ feature_matrix <- function(features, analyses) {
   features <- features[features$analysis %in% analyses, ]
   names <- unique(features$feature)
   values <- matrix(NA_real_, length(analyses), length(names), dimnames = list(analyses, names))
-  values[cbind(match(features$analysis, analyses), match(features$feature, names))] <- features$value
-  values
+  cells <- cbind(match(features$analysis, analyses), match(features$feature, names))
+  replace(values, cells, features$value)
 }
 
 # Among the runs that both diagnostics judged.

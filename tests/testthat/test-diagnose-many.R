@@ -1,7 +1,7 @@
 # Two runs of an analysis of `n_taxa` taxa, whose columns mix more slowly as `phi` rises.
 write_analysis <- function(folder, n_taxa, phi, offset = 0) {
   run <- function(shift) {
-    log_lines(signif(cbind(LnL = autoregression(1500, phi), TL = autoregression(1500, phi) + shift)))
+    log_lines(cbind(LnL = autoregression(1500, phi), TL = autoregression(1500, phi) + shift))
   }
   tree <- ape::write.tree(ape::rtree(n_taxa, rooted = FALSE), digits = 2)
   trees <- tree_lines(rep(tree, 200))

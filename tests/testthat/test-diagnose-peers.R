@@ -8,7 +8,8 @@ peer_case <- function(name) {
     trees <- tempfile()
     writeLines(readLines(file.path(folder, "primates_cytb_GTR.trees"), 1001), trees)
     chains$trees <- read_chains(trees)$trees
-    for (run in 1:2) chains$trees[[run]]$file <- paste0("Replicate_ID=", run - 1, " (first 500 trees)")
+    names <- paste0("Replicate_ID=", 0:1, " (first 500 trees)")
+    chains$trees <- Map(replace, chains$trees, "file", names)
   }
   expected <- utils::read.csv(file.path(folder, "expected.csv"), colClasses = "character")
   expected$value <- suppressWarnings(as.numeric(expected$value))
@@ -123,7 +124,8 @@ test_that("the ESS is reached when the pipeline says, wherever it stays reached"
   case <- peer_case("mrbayes_local_primates")
   ours <- stats::na.omit(figures_of(case$diagnosis, "ess_generation")[c("run", "item", "value")])
   rows <- peer_rows(case, "pipeline", "gens_to_ess_200")
-  at <- match(paste0("primates.run", ours$run, ".t", make.names(ours$item)), paste0(rows$run, rows$item))
+  keys <- paste0("primates.run", ours$run, ".t", make.names(ours$item))
+  at <- match(keys, paste0(rows$run, rows$item))
   # The pipeline's rounding makes 70% of 1,000 samples into 701.
   expect_equal(ours$value, rows$value[at] %/% 300 * 300)
   expect_length(at, 3)
@@ -132,6 +134,7 @@ test_that("the ESS is reached when the pipeline says, wherever it stays reached"
 test_that("tree files that never end are read whole", {
   case <- peer_case("beast2_tracerer")
   rows <- peer_rows(case, "line count", "n_trees")
-  count <- function(file) run_lengths(read_chains(outside_data("chains", "beast2_tracerer", file))$trees)
-  expect_equal(vapply(rows$run, count, 0, USE.NAMES = FALSE), rows$value)
+  files <- outside_data("chains", "beast2_tracerer", rows$run)
+  counts <- lapply(files, function(file) run_lengths(read_chains(file)$trees))
+  expect_equal(unlist(counts), rows$value)
 })

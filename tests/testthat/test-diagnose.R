@@ -2,7 +2,8 @@ healthy <- function(run) cbind(a = autoregression(4000, 0.5), b = stats::rexp(40
 
 # Chains with extras, as a fit has them.
 with_extras <- function(chains, ...) {
-  registerS3method("chain_extras", "test_fit", function(x) attr(x, "extras"), asNamespace("musscrat"))
+  method <- function(x) attr(x, "extras")
+  registerS3method("chain_extras", "test_fit", method, asNamespace("musscrat"))
   structure(chains, class = c("test_fit", "mcmc.list"), extras = list(own = TRUE, ...))
 }
 
@@ -11,7 +12,8 @@ test_that("healthy chains pass, with the figures of theory and of coda", {
   diagnosis <- diagnose(chains)
   expect_true(diagnosis$converged)
   expect_says(diagnosis, "Converged")
-  expect_named(as.data.frame(diagnosis), c("diagnostic", "run", "item", "value", "threshold", "pass"))
+  columns <- c("diagnostic", "run", "item", "value", "threshold", "pass")
+  expect_named(as.data.frame(diagnosis), columns)
   times <- figures_of(diagnosis, "autocorrelation_time")
   expect_equal(mean(times$value[times$item == "a"]), 3, tolerance = 0.1)
   psrf <- coda::gelman.diag(chains, autoburnin = FALSE, multivariate = FALSE)$psrf[, 1]
@@ -34,7 +36,7 @@ test_that("R-hat and bulk and tail ESS are those of posterior, after the burn-in
 })
 
 test_that("the generation at which the ESS is reached is each run's own", {
-  chains <- chains_of(function(run) cbind(a = rep(c(-1, 2, -1, 0), each = 1, times = 250) * run))
+  chains <- chains_of(function(run) cbind(a = rep(c(-1, 2, -1, 0), 250) * run))
   chains[[2]][1:500] <- 0
   reached <- figures_of(diagnose(chains, thresholds = c(ess = 250)), "ess_generation")$value
   expect_identical(reached, c(301, 601))

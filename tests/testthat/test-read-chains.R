@@ -95,7 +95,7 @@ test_that("RevBayes's combined file is split by replicate, and not read beside i
   values <- cbind(Replicate_ID = c(0, 1, 0, 1, 0), a = 1:5)
   combined <- log_lines(values, 0:4, "Iteration")
   chains <- read_lines(combined)
-  expect_identical(lapply(chains$parameters, function(run) c(run$values)), list(c(1, 3, 5), c(2, 4)))
+  expect_equal(lapply(chains$parameters, function(run) c(run$values)), list(c(1, 3, 5), c(2, 4)))
   one <- log_lines(cbind(a = 1:3), counter = "Iteration")
   expect_length(read_chains(folder_of(x.log = combined, x_run_1.log = one))$parameters, 1)
 })

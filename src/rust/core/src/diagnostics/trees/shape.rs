@@ -166,7 +166,8 @@ impl Grouping {
             branch_into[node] = within;
         }
         let upright = shape.branches().rev().filter(|&(node, parent)| branch_into[parent] != Some(node));
-        let nesting = |(node, parent)| Nesting { node, within: branch_into[parent], size: sizes[node] as usize };
+        let nesting =
+            |(node, parent)| Nesting { node, within: branch_into[parent], size: sizes[node] as usize };
         nestings.extend(upright.map(nesting));
         nestings
     }
