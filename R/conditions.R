@@ -59,3 +59,16 @@ enumerate <- function(items, most = 8, last = "and") {
 name_list <- function(names, ...) {
   enumerate(quoted(names), ...)
 }
+
+count_of <- function(count, noun) {
+  paste0(plain_number(count), " ", noun, if (count != 1) "s")
+}
+
+repeats <- function(x) {
+  unique(x[duplicated(x)])
+}
+
+# Spreadsheets leave no-break spaces around text too.
+trim <- function(text) {
+  trimws(text, whitespace = "[\\h\\v]")
+}

@@ -12,6 +12,11 @@ pub fn parse<T: DeserializeOwned>(list: &Robj) -> Outcome<T> {
     extendr_api::deserializer::from_robj(list).map_err(Failure::internal)
 }
 
+/// The inverse of [`parse`]. Every vector becomes a list, so this suits small values.
+pub fn to_list(value: &impl serde::Serialize) -> Outcome<Robj> {
+    extendr_api::serializer::to_robj(value).map_err(Failure::internal)
+}
+
 /// Returns a result to R's `from_rust()`, which raises a failure as a classed error. extendr's own
 /// route for errors loses the class and reads the message as a C format string.
 pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Outcome<T>) -> List {

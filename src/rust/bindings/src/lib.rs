@@ -2,13 +2,21 @@
 
 use extendr_api::prelude::*;
 
+mod analyses;
 mod chain_files;
 mod chain_lists;
 mod convert;
 mod diagnostics;
+mod evidence;
+mod sessions;
+mod simulation;
 
 extendr_module! {
     mod musscrat;
+    use analyses;
     use chain_files;
     use diagnostics;
+    use evidence;
+    use sessions;
+    use simulation;
 }

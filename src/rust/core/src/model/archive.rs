@@ -8,7 +8,7 @@ use crate::run::{DiscreteCheck, Thinned};
 use serde::{Deserialize, Serialize};
 
 const MOST_BATCHES: usize = 32;
-const MOST_SNAPSHOTS: usize = 256;
+pub const MOST_SNAPSHOTS: usize = 256;
 /// The numbers that one chain's snapshots may hold, which bounds a fit on a large tree.
 const SNAPSHOT_BUDGET: usize = 1_000_000;
 /// Probabilities nearer than this to 0 or 1 are given the Monte Carlo error of this one.
@@ -21,11 +21,11 @@ pub struct Archive {
 }
 
 impl Archive {
-    pub fn offer(&mut self, state: &State, n_states: usize) {
+    pub fn offer(&mut self, state: &State, n_states: usize, most_snapshots: usize) {
         let size = state.history.states.len()
             + state.covariance.factor().len()
             + state.latent.values.iter().map(Vec::len).sum::<usize>();
-        self.snapshots.offer((SNAPSHOT_BUDGET / size).clamp(16, MOST_SNAPSHOTS), || state.clone());
+        self.snapshots.offer((SNAPSHOT_BUDGET / size).max(16).min(most_snapshots), || state.clone());
         self.counts.add(&state.history.states, n_states);
     }
 }

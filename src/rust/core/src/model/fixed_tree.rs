@@ -1,12 +1,12 @@
 //! The trait model on a tree that the user gives.
 
-use super::archive::{check_histories, Archive};
+use super::archive::{check_histories, Archive, MOST_SNAPSHOTS};
 use super::sampler::{Sampler, State, Tuning, Workspace};
 use super::{scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::{random::stream, steps::Tally, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Sweep};
 use crate::tree::Imported;
-use crate::Result;
+use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub struct FixedTree {
     pub traits: TraitModel,
     pub given: Imported,
     columns: Vec<Column>,
+    /// The most states that a chain's archive keeps.
+    pub snapshots: usize,
 }
 
 impl FixedTree {
@@ -21,7 +23,7 @@ impl FixedTree {
         let traits = TraitModel::new(spec, scales, &given.tree, &given.rows)?;
         let any_state = traits.draw_from(&traits.priors, &given.tree, &mut stream(0, 0));
         let columns = traits.columns(&any_state, &Workspace::new(&traits, &given.tree, &any_state));
-        Ok(Self { traits, given, columns })
+        Ok(Self { traits, given, columns, snapshots: MOST_SNAPSHOTS })
     }
 }
 
@@ -61,7 +63,7 @@ impl Model for FixedTree {
     }
 
     fn archive(&self, state: &State, archive: &mut Archive) {
-        archive.offer(state, self.traits.n_states());
+        archive.offer(state, self.traits.n_states(), self.snapshots);
     }
 
     fn check_archives(&self, archives: &[&Archive], min_ess: f64) -> Vec<DiscreteCheck> {
@@ -76,6 +78,10 @@ impl Model for FixedTree {
             format!("node {}, {}", given.unwrap_or(0) + 1, names[cell % names.len()])
         };
         check_histories(&archives.iter().map(|archive| &archive.counts).collect::<Vec<_>>(), min_ess, name)
+    }
+
+    fn notes(&self, archives: &[&Archive]) -> Vec<Error> {
+        self.traits.notes(&archives.iter().flat_map(|archive| &archive.snapshots.items).collect::<Vec<_>>())
     }
 
     fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {

@@ -7,10 +7,12 @@ pub mod background;
 pub mod brownian;
 mod carry;
 pub mod covariance;
+pub mod evidence;
 mod fixed_tree;
 pub mod history;
 #[cfg(test)]
 mod invariance;
+mod notes;
 mod overall_rate;
 mod report;
 pub mod sampler;
@@ -43,8 +45,8 @@ pub struct TraitModel {
     pub tip_states: Vec<u32>,
     pub state_names: Vec<String>,
     pub trait_names: Vec<String>,
-    /// The rows of the species whose values were treated as rounded.
-    pub tied_rows: Vec<usize>,
+    /// The species whose values were treated as rounded.
+    pub tied_species: usize,
 }
 
 impl TraitModel {
@@ -60,7 +62,7 @@ impl TraitModel {
         check_priors_suit_tree(&priors, &structure, mean_rate, tree)?;
 
         let mut readings = readings::gather(tree, rows, data)?;
-        let tied_rows = readings::loosen_ties(&mut readings).into_iter().map(|tip| rows[tip]).collect();
+        let tied_species = readings::loosen_ties(&mut readings).len();
         let mut tips = Tips::new(readings, data, &scales.traits);
         let mut tip_states: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
         if structure.prior_only {
@@ -75,7 +77,7 @@ impl TraitModel {
             tip_states,
             state_names: data.state_names.clone(),
             trait_names: data.traits.iter().map(|column| column.name.clone()).collect(),
-            tied_rows,
+            tied_species,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::{checkpoint, threads, threads::lock, Assessment, Model, Run};
 use crate::{Error, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Mutex;
@@ -13,6 +13,8 @@ const WARM_RHAT: f64 = 1.15;
 /// Chains that still disagree by more than `WARM_RHAT` after this many sweeps are in separate
 /// modes, and more of the same will not join them.
 const PATIENCE: u64 = 200_000;
+/// So are chains whose histories or topologies are worth fewer samples than this.
+const HOPELESS_ESS: f64 = 25.0;
 /// Two gigabytes of draws.
 const MOST_STORED_VALUES: f64 = 2.5e8;
 const SUSPECTS: usize = 4;
@@ -40,7 +42,8 @@ pub struct Checkpointing {
     pub note: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ending {
     Converged,
     Length,
@@ -173,7 +176,10 @@ impl<M: Model> Run<M> {
             }
             self.schedule.suspects = assessment.worst_columns(SUSPECTS);
         }
-        if self.schedule.target >= patience && assessment.largest_rhat() > WARM_RHAT {
+        let hopeless = goal.min_ess.max(1000.0) / HOPELESS_ESS;
+        let far_apart = assessment.largest_rhat() > WARM_RHAT
+            || assessment.discrete.iter().any(|check| check.shortfall > hopeless);
+        if self.schedule.target >= patience && far_apart {
             return Some((Ending::Disagreement, None));
         }
         let growth = (1.05 * assessment.shortfall()).clamp(1.15, 2.5);
@@ -211,7 +217,10 @@ impl<M: Model> Run<M> {
 
     /// The draws that one chain may keep. Beyond these, thinning loses almost nothing.
     fn most_draws(&self, goal: &Goal) -> f64 {
-        (6.0 * goal.min_ess / self.chains.len() as f64).max(2500.0)
+        let enough = (6.0 * goal.min_ess / self.chains.len() as f64).max(2500.0);
+        let room = (MOST_STORED_VALUES / (self.chains.len() * self.columns().len()) as f64).floor();
+        // A thinning that the user chose stands for as long as memory allows.
+        self.settings.thin.map_or(enough, |_| enough.max(room))
     }
 
     fn lengthen(&mut self, span: u64, goal: &Goal) {

@@ -1,6 +1,7 @@
 //! What the run loop needs from a model.
 
 use crate::numerics::{steps::Tally, Rng};
+use crate::Error;
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
 
 /// Anything that a checkpoint holds and a thread can own.
@@ -52,6 +53,11 @@ pub trait Model: Stored {
 
     /// Convergence of what has no column: histories and topologies.
     fn check_archives(&self, archives: &[&Self::Archive], min_ess: f64) -> Vec<DiscreteCheck>;
+
+    /// What the user should know about the result, although the run did not fail.
+    fn notes(&self, _archives: &[&Self::Archive]) -> Vec<Error> {
+        Vec::new()
+    }
 
     /// The counts of each Metropolis-Hastings move, by name.
     fn moves(&self, tuning: &Self::Tuning) -> Vec<(String, Tally)>;

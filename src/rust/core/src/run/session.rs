@@ -38,6 +38,7 @@ pub struct Output<'a> {
     pub moves: Vec<Vec<(String, Tally)>>,
     pub swaps: Vec<Vec<Tally>>,
     pub powers: Vec<Vec<f64>>,
+    pub notes: Vec<Error>,
 }
 
 impl<M: Model> AnyRun for Run<M> {
@@ -72,6 +73,7 @@ impl<M: Model> AnyRun for Run<M> {
             thin: self.schedule.thin,
             moves: chains.clone().map(|chain| self.model.moves(&chain.tunings[0])).collect(),
             swaps: chains.clone().map(|chain| chain.ladder.tallies()).collect(),
+            notes: self.model.notes(&self.archives()),
             powers: chains.map(|chain| chain.ladder.powers.clone()).collect(),
         }
     }

@@ -1,0 +1,33 @@
+# Checkpoint files. The Rust core writes them, with the setup as their note.
+
+checkpointing <- function(setup, control) {
+  if (!is.null(control$checkpoint)) {
+    list(
+      path = enc2utf8(control$checkpoint), every_seconds = control$checkpoint_every,
+      note = serialize(setup, NULL, version = 3)
+    )
+  }
+}
+
+read_checkpoint <- function(path) {
+  if (!utils::file_test("-f", path) || file.access(path, 4) != 0) {
+    fail("checkpoint", paste0(quoted(path), " is not a file that can be read."), "Check the path.")
+  }
+  # The first bytes settle whether a file of any size is worth reading.
+  ours <- identical(readBin(path, "raw", 8), charToRaw("musscrat"))
+  stored <- readBin(path, "raw", if (ours) file.size(path) else 8)
+  list(stored = stored, setup = unserialize(from_rust(rust_stored_note(stored))))
+}
+
+# A seed that was left to chance differs in every call, so only a chosen one is compared.
+check_same_analysis <- function(saved, setup, path) {
+  if (!isTRUE(setup$seed_chosen)) setup$settings$seed <- saved$settings$seed
+  parts <- setdiff(union(names(saved), names(setup)), c("goal", "seed_chosen"))
+  if (!isTRUE(all.equal(saved[parts], setup[parts], tolerance = 1e-12))) {
+    fail(
+      "checkpoint",
+      paste0(quoted(path), " holds an analysis with other data, settings or seed."),
+      "It was left as it is. Choose another file, or carry that analysis on with `extend()`."
+    )
+  }
+}

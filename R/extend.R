@@ -1,0 +1,57 @@
+#' Carry a fit's chains on
+#'
+#' The chains continue from exactly where they stopped, also in another R process after
+#' [saveRDS()], so a run split in two gives the same draws as one run.
+#'
+#' With neither `min_ess` nor `iter_sampling`, a run that was cut short goes on to its first goal,
+#' and one that reached its goal goes twice as far.
+#'
+#' @param fit A fit, or the path of a checkpoint file, which then goes on being updated.
+#' @param min_ess Go on until every column has this many effective samples.
+#' @param iter_sampling Or go on for this many more sweeps.
+#' @inheritParams musscrat
+#' @inheritParams run_control
+#' @param checkpoint A file to which the run is saved as it goes.
+#' @return The longer fit.
+#' @examples
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+#' extend(fit, min_ess = 2000, cores = 1)
+#' @export
+extend <- function(fit, min_ess = NULL, iter_sampling = NULL, max_time = 1800, checkpoint = NULL,
+                   cores = parallelly::availableCores(), progress = interactive()) {
+  from_file <- rlang::is_string(fit)
+  control <- run_control(
+    iter_sampling,
+    max_time = max_time, checkpoint = checkpoint %||% if (from_file) fit, progress = progress
+  )
+  details <- if (from_file) checkpoint_details(path.expand(fit)) else fit_details(fit)
+  raise_warnings(extend_run(details, min_ess, cores, control))
+}
+
+checkpoint_details <- function(path) {
+  saved <- read_checkpoint(path)
+  output <- from_rust(rust_stored_output(saved$stored))
+  c(saved, output[c("warm", "sweeps")], ending = "interrupted")
+}
+
+extend_run <- function(details, min_ess, cores, control) {
+  if (!is.null(control$checkpoint) && file.exists(control$checkpoint)) {
+    setup <- replace(details$setup, "seed_chosen", TRUE)
+    check_same_analysis(read_checkpoint(control$checkpoint)$setup, setup, control$checkpoint)
+  }
+  details$setup$goal <- further_goal(details, min_ess, control$iter_sampling)
+  resume_analysis(details$stored, details$setup, cores, control)
+}
+
+further_goal <- function(details, min_ess, iter_sampling) {
+  goal <- details$setup$goal
+  if (!is.null(c(min_ess, iter_sampling))) {
+    done <- if (details$warm) details$sweeps else 0
+    return(run_goal(min_ess %||% goal$min_ess, if (!is.null(iter_sampling)) done + iter_sampling))
+  }
+  switch(details$ending,
+    converged = run_goal(2 * max(goal$min_ess, least_ess(details)), NULL),
+    length = run_goal(goal$min_ess, 2 * details$sweeps),
+    goal
+  )
+}

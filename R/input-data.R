@@ -1,0 +1,127 @@
+# From the user's table to the data that the Rust core reads.
+
+most_cells <- 5e6
+
+# The result's `species` are those to analyse: all the `tips`, unless `prune` is set.
+gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune) {
+  table <- as_table(data, "data")
+  check_columns(check_string(state), table, "state")
+  if (!is.null(species)) check_columns(check_string(species), table, "species")
+  source <- find_species(table, tips, species)
+  named <- named_rows(source$names, table)
+  matched <- match_tips(source$names[named], tips)
+  if (!specimens) {
+    remedy <- "Keep one row a species or, if the rows are specimens, set `specimens = TRUE`."
+    check_one_row_each(matched, "`data`", remedy)
+  }
+  species <- shared_species(source$names[named], matched, tips, prune)
+  table <- table[named[!is.na(matched)], , drop = FALSE]
+  rows <- match(matched[!is.na(matched)], species)
+
+  error_columns <- if (is.character(standard_errors) && is.null(dim(standard_errors))) standard_errors
+  traits <- choose_traits(table, traits, c(state, source$column, error_columns))
+  states <- read_states(table[[state]], state, rows, species)
+  check_size(length(species), length(traits), length(states$names))
+  traits <- lapply(enc2utf8(traits), function(name) read_trait(table[[name]], name, rows, species))
+  if (!is.null(standard_errors)) {
+    if (specimens) {
+      fail("argument", "`specimens` already estimates measurement error.", "Drop `standard_errors`.")
+    }
+    traits <- add_standard_errors(traits, standard_errors, table, rows, species, source$column)
+  }
+  list(
+    species = as.list(species), state_names = as.list(states$names), states = states$bits,
+    traits = traits
+  )
+}
+
+# A species by trait matrix of what `gather_data()` returned.
+trait_matrix <- function(data) {
+  values <- vapply(data$traits, `[[`, numeric(length(data$species)), "values")
+  dimnames(values) <- list(unlist(data$species), vapply(data$traits, `[[`, "", "name"))
+  values
+}
+
+as_table <- function(x, arg) {
+  if (!is.data.frame(x) && !(is.matrix(x) && !is.null(colnames(x)))) {
+    bad_argument(arg, x, "a data frame, or a matrix with column names")
+  }
+  if (is.matrix(x)) {
+    # A data frame would mangle repeated row names.
+    columns <- lapply(rlang::set_names(seq_len(ncol(x)), colnames(x)), function(i) unname(x[, i]))
+    if (is.character(x)) columns <- utils::type.convert(columns, as.is = TRUE)
+    x <- list2DF(c(if (!is.null(rownames(x))) list("row names" = rownames(x)), columns))
+  }
+  if (anyDuplicated(names(x)) || !all(validUTF8(enc2utf8(names(x))))) {
+    fail(
+      "columns", paste0("`", arg, "` has repeated or unreadable column names: ", name_list(repeats(names(x))), "."),
+      "Give each column its own name."
+    )
+  }
+  as.data.frame(x)
+}
+
+check_columns <- function(names, table, arg) {
+  if (!is.character(names) || length(names) == 0) bad_argument(arg, names, "column names")
+  absent <- setdiff(names, names(table))
+  if (length(absent) > 0) {
+    fail(
+      "columns",
+      c(
+        paste0("`", arg, "` names ", name_list(absent), ", which `data` lacks."),
+        near_matches(absent, names(table))
+      ),
+      paste0("Choose from ", name_list(names(table), 20, "or"), ".")
+    )
+  }
+  nested <- names[!vapply(table[names], function(x) is.atomic(x) && NCOL(x) == 1, NA)]
+  if (length(nested) > 0) {
+    fail("columns", paste0(name_list(nested), " is a list or a matrix."), "Split it into columns.")
+  }
+}
+
+# The rows that have a species. Those that have nothing at all are not rows of data.
+named_rows <- function(names, table) {
+  is_blank <- function(x) is.na(x) | trim(as.character(x)) == ""
+  nameless <- which(is_blank(names))
+  filled <- nameless[vapply(nameless, function(row) !all(is_blank(unlist(lapply(table[row, ], as.vector)))), NA)]
+  if (length(filled) > 0) {
+    fail(
+      "unmatched_species", paste0("In `data`, no species is named in row ", enumerate(filled), "."),
+      "Name the species, or remove the row."
+    )
+  }
+  setdiff(seq_along(names), nameless)
+}
+
+check_one_row_each <- function(species, what, remedy) {
+  repeated <- repeats(species[!is.na(species)])
+  if (length(repeated) > 0) {
+    fail("duplicated_species", paste0(what, " has several rows for ", name_list(repeated), "."), remedy)
+  }
+}
+
+check_size <- function(n_species, n_traits, n_states) {
+  if (n_species * max(n_traits, n_states^2) > most_cells) {
+    fail(
+      "limit",
+      paste0(
+        plain_number(n_species), " species with ", count_of(n_traits, "trait"), " and ", n_states,
+        " states are too many: species times traits, and species times squared states, may each ",
+        "be at most ", plain_number(most_cells), "."
+      ),
+      "Use fewer traits or states, or analyse clades separately."
+    )
+  }
+}
+
+as_text <- function(x, name) {
+  text <- enc2utf8(as.character(x))
+  if (!all(validUTF8(text))) {
+    fail(
+      "encoding", paste0(quoted(name), " holds text in an unknown encoding."),
+      "Save the file as UTF-8, and read it again."
+    )
+  }
+  text
+}

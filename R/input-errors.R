@@ -1,0 +1,52 @@
+# Known measurement error, matched to the traits and the species by name.
+
+# Adds each trait's standard errors. `table` holds the rows of `data`, whose species are `rows`.
+add_standard_errors <- function(traits, errors, table, rows, species, species_column) {
+  names(traits) <- vapply(traits, `[[`, "", "name")
+  if (is.character(errors) && is.null(dim(errors))) {
+    check_columns(unname(errors), table, "standard_errors")
+    errors <- rlang::set_names(table[errors], rlang::names2(errors))
+  } else {
+    errors <- errors_table(errors, names(traits))
+    source <- find_species(errors, species, NULL, "`standard_errors`")
+    rows <- match(match_tips(source$names, species), species)
+    check_one_row_each(species[rows], "`standard_errors`", "Keep one row a species.")
+    # Columns for traits that are not analysed are no mistake.
+    unused <- c(source$column, species_column, setdiff(names(table), names(traits)))
+    errors <- errors[setdiff(names(errors), unused)]
+  }
+  if (length(errors) == 0 || !all(names(errors) %in% names(traits)) || anyDuplicated(names(errors))) {
+    fail(
+      "standard_errors",
+      paste0("`standard_errors` has the names ", name_list(names(errors)), "."),
+      paste0("Name its entries once each, for any of the traits ", name_list(names(traits)), ".")
+    )
+  }
+  for (name in names(errors)) {
+    values <- check_numeric(errors[[name]], name)[match(seq_along(species), rows)]
+    values[is.na(traits[[name]]$values)] <- 0
+    bad <- !is.finite(values) | values < 0 | values > 1e100
+    if (any(bad)) {
+      fail(
+        "standard_errors",
+        paste0(quoted(name), " has no valid standard error for ", name_list(species[bad]), "."),
+        "Give each measured species a number: zero if its value is exact."
+      )
+    }
+    traits[[name]]$standard_errors <- values
+  }
+  unname(traits)
+}
+
+errors_table <- function(errors, traits) {
+  if (is.numeric(errors) && is.null(dim(errors))) {
+    if (length(traits) > 1 || !rlang::is_named(errors)) {
+      bad_argument(
+        "standard_errors", errors,
+        "a table by species and trait or, for a single trait, a vector named by species"
+      )
+    }
+    errors <- matrix(errors, dimnames = list(names(errors), traits))
+  }
+  as_table(errors, "standard_errors")
+}

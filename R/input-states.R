@@ -1,0 +1,111 @@
+# Reading the discrete character. A species' possible states are the bits of one number.
+
+most_states <- 20
+unknown_states <- c("", "?", "-", "NA")
+
+# `rows` gives each cell's species, among `species`.
+read_states <- function(column, name, rows, species) {
+  if (is.numeric(column) && any(column != round(column) | is.infinite(column), na.rm = TRUE)) {
+    fail(
+      "states", paste0(quoted(name), " holds measurements, not discrete states."),
+      "Name a discrete column in `state`, or make one with `cut()`."
+    )
+  }
+  cells <- trim(as_text(replace(column, is.na(column), NA), name))
+  labels <- if (is.factor(column)) trim(as_text(levels(column), name)) else cells
+  labels <- setdiff(labels, c(NA, unknown_states))
+  meanings <- interpret_labels(labels, name)
+  is_plain <- lengths(meanings) == 1
+  states <- unique(unlist(c(meanings[is_plain], meanings)))
+  if (!is.factor(column)) states <- sort(as.character(states), method = "radix")
+  check_state_names(states, name)
+  codes <- vapply(meanings, function(parts) sum(2^(match(parts, states) - 1)), 0)
+  cell_codes <- codes[match(cells, labels)]
+  known <- which(!is.na(cell_codes))
+  bits <- rep(2^length(states) - 1, length(species))
+  bits[rows[known]] <- cell_codes[known]
+  torn <- unique(rows[known][bits[rows[known]] != cell_codes[known]])
+  if (length(torn) > 0) {
+    fail(
+      "states", paste0("Specimens of ", name_list(species[torn]), " differ in ", quoted(name), "."),
+      "Give each species one state. For a polymorphic species write both in every row, as \"a&b\"."
+    )
+  }
+  list(names = states, bits = bits)
+}
+
+# The states that each label allows. Brackets and "&" can also be part of a state's own name, so a
+# label counts as a list only when its parts are evidently states.
+interpret_labels <- function(labels, name) {
+  if (length(labels) > 1000) check_state_names(labels, name)
+  bracketed <- grepl("^(\\(.*\\)|\\{.*\\})$", labels)
+  plain <- labels[!bracketed & !grepl("[&/+|]", labels)]
+  symbols <- all(nchar(plain) == 1)
+  Map(function(label, bracketed) {
+    parts <- split_label(label, bracketed, symbols)
+    known <- parts %in% plain
+    are_states <- all(known) || (symbols && all(nchar(parts) == 1) && any(known)) ||
+      all(grepl("^[0-9]$", parts))
+    is_list <- bracketed || grepl("&", label, fixed = TRUE)
+    if (is_list && are_states && length(parts) > 0) {
+      return(parts)
+    }
+    if (length(parts) > 1 && (if (is_list) any(known) else all(known))) unclear_label(label, name)
+    label
+  }, labels, bracketed, USE.NAMES = FALSE)
+}
+
+split_label <- function(label, bracketed, symbols) {
+  if (bracketed) label <- trim(substr(label, 2, nchar(label) - 1))
+  separator <- if (!bracketed) {
+    "[&/+|]"
+  } else if (grepl("[,&]", label)) {
+    "[,&]"
+  } else if (symbols) {
+    ""
+  } else {
+    " "
+  }
+  setdiff(trim(strsplit(label, separator)[[1]]), "")
+}
+
+unclear_label <- function(label, name) {
+  fail(
+    "states",
+    paste0("In ", quoted(name), ", ", quoted(label), " could be one state or a choice of several."),
+    paste(
+      "For a choice, write \"a&b\", and make the column a factor with a level for each state.",
+      "Otherwise rename it."
+    )
+  )
+}
+
+check_state_names <- function(states, name) {
+  if (length(states) > most_states) {
+    fail(
+      "limit",
+      paste0(quoted(name), " has ", length(states), " states, and the limit is ", most_states, "."),
+      "Merge rare states, or drop unused levels with `droplevels()`."
+    )
+  }
+  alike <- states[tolower(states) %in% repeats(tolower(states))]
+  if (length(alike) > 0) {
+    fail(
+      "states", paste0("In ", quoted(name), ", ", name_list(alike), " differ only in letter case."),
+      "Spell each state one way, as `tolower()` would. If they are different states, rename them."
+    )
+  }
+}
+
+check_states_vary <- function(data, name, prior_only) {
+  states <- unlist(data$state_names)
+  everywhere <- Reduce(bitwAnd, unique(data$states))
+  if (length(states) < 2 || (everywhere > 0 && !prior_only)) {
+    only <- states[bitwAnd(everywhere, 2^(seq_along(states) - 1)) > 0]
+    seen <- if (length(only) == 1) paste("only the state", quoted(only)) else "no two states"
+    fail(
+      "single_state", paste0("The species show ", seen, " of ", quoted(name), "."),
+      "Rates can be compared only between observed states. Choose another column, or add species."
+    )
+  }
+}

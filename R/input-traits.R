@@ -1,0 +1,137 @@
+# Choosing and checking the continuous traits.
+
+most_traits <- 200
+
+choose_traits <- function(table, traits, taken) {
+  if (is.null(traits)) {
+    traits <- setdiff(names(table)[vapply(table, is.numeric, NA)], taken)
+    check_no_spoilt_column(table[setdiff(names(table), c(traits, taken))])
+    if (length(traits) == 0) {
+      fail("traits", "`data` has no numeric column to analyse.", "Add the continuous traits.")
+    }
+    tell("traits", paste0("Using ", count_of(length(traits), "trait"), ": ", name_list(traits, 20), "."))
+  }
+  check_columns(traits, table, "traits")
+  if (any(traits %in% taken) || anyDuplicated(traits)) {
+    twice <- unique(c(intersect(traits, taken), repeats(traits)))
+    fail("traits", paste0(name_list(twice), " is used twice."), "Give each column one role.")
+  }
+  if (length(traits) > most_traits) {
+    fail(
+      "limit", paste0("There are ", length(traits), " traits, and the limit is ", most_traits, "."),
+      "Use the leading axes of a principal component analysis."
+    )
+  }
+  traits
+}
+
+# One mistyped cell makes a whole column text, which would then be left out unnoticed.
+check_no_spoilt_column <- function(others) {
+  for (name in names(others)[vapply(others, is.character, NA)]) {
+    if (mean(grepl("^\\s*[-+]?[0-9]*[.,][0-9]+\\s*$", others[[name]])) > 0.5) {
+      check_numeric(others[[name]], name)
+    }
+  }
+}
+
+check_numeric <- function(values, name) {
+  if (!is.numeric(values) && !all(is.na(values))) {
+    text <- as.character(values)
+    stray <- text[!is.na(text) & is.na(suppressWarnings(as.numeric(text)))]
+    example <- if (length(stray) > 0) paste0(": it holds ", name_list(unique(stray), 3))
+    fail(
+      "traits", paste0(quoted(name), " is not numeric", example, "."),
+      "Read the file with `read_characters()`, convert the column, or leave it out of `traits`."
+    )
+  }
+  as.numeric(values)
+}
+
+# One trait as the Rust core reads it. `rows` gives each value's species.
+read_trait <- function(values, name, rows, species) {
+  values <- check_numeric(values, name)
+  wild <- which(abs(values) > 1e100)
+  if (length(wild) > 0) {
+    fail(
+      "infinite_trait",
+      paste0(quoted(name), " is infinite or vast for ", name_list(unique(species[rows[wild]])), "."),
+      "The log of zero is the usual cause. Correct those values, or set them to NA."
+    )
+  }
+  trait <- species_means(values[!is.na(values)], rows[!is.na(values)], length(species))
+  known <- trait$values[!is.na(trait$values)]
+  if (length(known) < 2 || diff(range(known)) <= max(1e-13 * abs(known), 1e-100)) {
+    fail(
+      "constant_trait", paste0(quoted(name), " does not vary between species."),
+      "Leave it out of `traits`."
+    )
+  }
+  c(list(name = name, standard_errors = numeric()), trait)
+}
+
+species_means <- function(values, rows, n_species) {
+  means <- rep(NA_real_, n_species)
+  means[rows] <- values
+  if (all(means[rows] == values)) {
+    return(list(values = means, specimens = numeric(), specimen_squares = 0))
+  }
+  # Summing in order of size makes the result the same for any order of rows.
+  sorted <- order(rows, values)
+  values <- values[sorted]
+  rows <- rows[sorted]
+  counts <- tabulate(rows, n_species)
+  means[counts > 0] <- rowsum(values, rows)[, 1] / counts[counts > 0]
+  list(values = means, specimens = counts, specimen_squares = sum((values - means[rows])^2))
+}
+
+# `values` has a row for each species and a column for each trait.
+check_trait_rank <- function(values, correlated) {
+  measured <- sum(rowSums(!is.na(values)) > 0)
+  if (correlated && ncol(values) > 1 && ncol(values) >= measured - 1) {
+    fail(
+      "too_many_traits",
+      paste0(
+        "With ", ncol(values), " traits on ", measured, " species, the correlations absorb ",
+        "everything and the data say almost nothing about rates."
+      ),
+      "Use fewer traits or axes, or set `correlated = FALSE`."
+    )
+  }
+  for (columns in comparable_sets(!is.na(values))) {
+    block <- values[, columns, drop = FALSE]
+    check_not_collinear(block[stats::complete.cases(block), , drop = FALSE])
+  }
+}
+
+# Sets of traits that some species have in full: those of the commonest patterns of missing cells.
+comparable_sets <- function(seen) {
+  if (all(seen)) {
+    return(list(TRUE))
+  }
+  patterns <- do.call(paste0, as.data.frame(unname(seen) + 0L))
+  first <- which(!duplicated(patterns))
+  common <- utils::head(first[order(-tabulate(match(patterns, patterns[first])))], 10)
+  pairs <- which(upper.tri(diag(ncol(seen))), arr.ind = TRUE)
+  c(lapply(common, function(row) seen[row, ]), if (nrow(pairs) <= 200) asplit(pairs, 1))
+}
+
+check_not_collinear <- function(block) {
+  if (nrow(block) < ncol(block) + 2) {
+    return()
+  }
+  block <- scale(block)
+  block <- block[, !is.nan(colSums(block)), drop = FALSE]
+  decomposition <- qr(block, tol = 1e-6)
+  if (decomposition$rank < ncol(block)) {
+    redundant <- decomposition$pivot[decomposition$rank + 1]
+    weights <- qr.coef(decomposition, block[, redundant])
+    fail(
+      "collinear_traits",
+      paste0(
+        quoted(colnames(block)[redundant]), " is an exact linear function of ",
+        name_list(colnames(block)[which(abs(weights) > 1e-4)]), "."
+      ),
+      "It adds no information. Leave one of them out of `traits`."
+    )
+  }
+}

@@ -1,0 +1,124 @@
+# Checking trees, and turning them into what the Rust core reads.
+
+most_tips <- 200000
+
+# A list of checked trees that all have the same tips.
+check_trees <- function(tree) {
+  if (inherits(tree, "phylo")) {
+    return(list(check_tree(tree, "The tree")))
+  }
+  if (!inherits(tree, "multiPhylo") || length(tree) == 0) {
+    bad_argument("tree", tree, "a phylo or multiPhylo object, such as `read_trees()` returns")
+  }
+  trees <- lapply(seq_along(tree), function(i) check_tree(tree[[i]], paste("Tree", i)))
+  for (i in seq_along(trees)[-1]) {
+    labels <- list(trees[[1]]$tip.label, trees[[i]]$tip.label)
+    odd <- c(setdiff(labels[[1]], labels[[2]]), setdiff(labels[[2]], labels[[1]]))
+    if (length(odd) > 0) {
+      fail(
+        "tree", paste0("Trees 1 and ", i, " do not share the tips ", name_list(odd), "."),
+        "Prune every tree to the same species with `ape::keep.tip()`."
+      )
+    }
+  }
+  trees
+}
+
+check_tree <- function(tree, subject) {
+  broken <- function(cause, remedy) fail("tree", paste0(subject, " ", cause, "."), remedy)
+  edge <- tree$edge
+  if (!is_edge_matrix(edge) || !is.atomic(tree$tip.label)) {
+    broken("has no valid `edge` matrix and tip labels", "Read it from its file again.")
+  }
+  tree$tip.label <- enc2utf8(as.character(tree$tip.label))
+  check_tip_labels(tree$tip.label, subject)
+  check_branch_lengths(tree, broken)
+  depths <- from_rust(rust_tip_depths(edge_list(tree, tree$tip.label)))
+  if (max(depths) < 1e-100 || max(depths) > 1e100) {
+    broken(paste("has a height of", max(depths)), "Give it branch lengths in a usual unit of time.")
+  }
+  # ape calls every tree with a polytomy at its base unrooted. Level tips show that it is not.
+  at_base <- sum(edge[, 1] == setdiff(edge[, 1], edge[, 2]))
+  if (at_base > 2 && is.null(tree$root.edge) && min(depths) < 0.999 * max(depths)) {
+    broken(
+      paste("is unrooted:", at_base, "branches meet at its base, and its tips are not level"),
+      "Root it with `ape::root()`. If that polytomy is the root, set `tree$root.edge <- 0`."
+    )
+  }
+  # ape trusts this attribute, and users who reorder edges leave it behind.
+  attr(tree, "order") <- NULL
+  tree
+}
+
+is_edge_matrix <- function(edge) {
+  is.matrix(edge) && is.numeric(edge) && ncol(edge) == 2 && nrow(edge) > 0 &&
+    all(edge %in% seq_len(nrow(edge) + 1))
+}
+
+check_tip_labels <- function(labels, subject) {
+  if (length(labels) > most_tips) {
+    fail(
+      "limit",
+      paste0(
+        subject, " has ", plain_number(length(labels)), " tips, and the limit is ",
+        plain_number(most_tips), "."
+      ),
+      "Analyse its clades separately."
+    )
+  }
+  if (length(labels) < 3 || anyNA(labels) || !all(validUTF8(labels))) {
+    fail(
+      "tree", paste(subject, "needs at least three tips, each with a name in valid text."),
+      "Read it from its file with `read_trees()`."
+    )
+  }
+  if (anyDuplicated(labels)) {
+    fail(
+      "duplicated_species",
+      paste0(subject, " has several tips called ", name_list(repeats(labels)), "."),
+      "Rename them, or drop all but one with `ape::drop.tip()`."
+    )
+  }
+}
+
+check_branch_lengths <- function(tree, broken) {
+  lengths <- tree$edge.length
+  if (!is.numeric(lengths) || length(lengths) != nrow(tree$edge)) {
+    broken("has no branch lengths", "Use a dated tree: a rate is change per unit of branch length.")
+  }
+  above <- function(bad) {
+    nodes <- tree$edge[bad, 2]
+    labels <- tree$tip.label[nodes]
+    enumerate(ifelse(is.na(labels), paste("node", nodes), quoted(labels)))
+  }
+  if (!all(is.finite(lengths))) {
+    broken(
+      paste("has no finite length for the branches to", above(!is.finite(lengths))),
+      "Give every branch a length."
+    )
+  }
+  if (any(lengths < 0)) {
+    broken(
+      paste("has negative lengths on the branches to", above(lengths < 0)),
+      "Summarise the trees with common-ancestor heights, or set those lengths to zero."
+    )
+  }
+}
+
+# `species` gives the order of the data's rows.
+edge_list <- function(tree, species) {
+  list(
+    parents = tree$edge[, 1] - 1, children = tree$edge[, 2] - 1,
+    lengths = as.numeric(tree$edge.length), rows = match(tree$tip.label, species) - 1
+  )
+}
+
+keep_species <- function(tree, species) {
+  if (length(species) == length(tree$tip.label)) {
+    return(tree)
+  }
+  pruned <- ape::keep.tip(tree, species)
+  # Given a root edge, ape keeps a polytomy at the base as a root.
+  pruned$root.edge <- pruned$root.edge %||% 0
+  pruned
+}

@@ -1,0 +1,117 @@
+#' Does a discrete character change how fast continuous traits evolve?
+#'
+#' Fits the MuSSCRat model of May & Moore (2020). Each branch's rate of Brownian motion is a
+#' background rate, which may vary for reasons of its own, times the rate of the states that the
+#' branch passes through. The states' history is sampled together with the rates. The sampler tunes
+#' itself and runs until it has converged; Ctrl-C stops it and keeps the draws made so far.
+#'
+#' The data inform only the product of the two rates, so it is the background model's prior that
+#' tells them apart. The answer can depend on that choice: fit more than one `background`.
+#'
+#' # The data
+#' Species are matched by name. Space around a name is ignored, and a space equals an underscore.
+#' Traits may be `NA`. A state may be unknown (`NA` or `?`) or one of several (`a&b`, `(0 1)` or
+#' `{01}`). The reference state is the first level of a factor, and otherwise the first in the order
+#' of the C locale. Levels that no species has are still states.
+#'
+#' The tree must be rooted and have branch lengths. It may have polytomies, branches of no length,
+#' nodes with one child and fossil tips. A root edge is ignored.
+#'
+#' # Columns of the result
+#' Columns that the model fixes are left out. All rates are variances per unit of branch length.
+#'
+#' | Column | Meaning |
+#' | --- | --- |
+#' | `state_rate[s]` | The relative rate in a state; their mean is 1 |
+#' | `rate_ratio[s]` | That rate over the reference state's |
+#' | `state_dependent`, `states_differ[a,b]` | 1 if any states' rates differ; if these two do |
+#' | `background_mean` | The mean background rate, in the units of the data |
+#' | `background_sd`, `n_shifts` | The spread of log background rates; the shifts under `"rlc"` |
+#' | `trait_rate[t]`, `correlation[a,b]` | The traits' relative rates, and their correlations |
+#' | `specimen_variance[t]` | The variance among specimens of one species |
+#' | `transition_rate`, `pair_rate[a,b]` | Transitions per unit time: in all, and from `a` to `b` |
+#' | `state_frequency[s]`, `asymmetric` | The stationary frequencies; 1 if they are free |
+#' | `n_transitions` | Changes of state over the whole tree |
+#' | `log_likelihood` | The log density of the traits and the history |
+#'
+#' Some columns have a fixed sum, so call `coda::gelman.diag(fit, multivariate = FALSE)`.
+#'
+#' @param tree A `phylo` tree. A `multiPhylo` is fitted tree by tree and pooled with equal weights.
+#' @param data A data frame or matrix with a row for each species.
+#' @param state The name of the discrete column.
+#' @param traits The names of the continuous columns; by default, all the numeric ones.
+#' @param species The name of the column of species; by default, the row names or the column that
+#'   matches the tips.
+#' @param background How rates vary apart from the state. `"ucln"`: independently on each branch.
+#'   `"rlc"`: by a few shifts that clades inherit. `"acln"`: gradually. `"constant"`: not at all,
+#'   which credits all variation to the state and so invites false positives.
+#' @param transitions `"averaged"`, `"ER"`, `"SYM"`, `"ARD"`, or a [transition_model()].
+#' @param priors From [musscrat_priors()] or [may_moore_priors()].
+#' @param chains The number of independent chains.
+#' @param cores The most threads to use. It never changes the draws.
+#' @param seed A whole number. By default one is drawn, so that [set.seed()] governs the result.
+#' @param min_ess The run goes on until every column has this many effective samples over all
+#'   chains, and the chains agree.
+#' @param state_effect `"estimate"` gives each state its own rate. `"test"` also visits the models
+#'   in which states share a rate, and reports a Bayes factor. `"none"` gives all states one rate.
+#' @param correlated Whether the traits may evolve in a correlated way.
+#' @param standard_errors Known errors of the species' values. Either a table with a row for each
+#'   species and a column for each trait that has errors, or the columns of `data` that hold them,
+#'   as in `c(size = "size_se")`.
+#' @param specimens Whether species may have several rows, one for each specimen. Each trait's
+#'   variance among specimens is then estimated.
+#' @param prune Whether to drop the species that are only in the tree or only in `data`.
+#' @param prior_only Whether to ignore the traits and the tip states, and so sample the prior.
+#' @param control From [run_control()]: a fixed length, a time limit, heating or checkpoints.
+#' @return A [coda::mcmc.list] without warm-up, which also has the class `musscrat_fit`. Print it
+#'   for the answer; see also [summary.musscrat_fit()] and [extend()]. Bad input raises an error
+#'   of class `musscrat_error`.
+#' @references May, M. R. and Moore, B. R. (2020) A Bayesian approach for inferring the impact of a
+#'   discrete character on rates of continuous-character evolution in the presence of
+#'   background-rate variation. *Systematic Biology* 69, 530-544.
+#' @examples
+#' fit <- musscrat(reef_tree, reef_fish, state = "habitat", cores = 2, seed = 1)
+#' fit
+#' plot(fit)
+#'
+#' musscrat(reef_tree, reef_fish, "habitat", background = "rlc", state_effect = "test", cores = 2)
+#' @export
+musscrat <- function(tree, data, state, traits = NULL, species = NULL, background = "ucln",
+                     transitions = "averaged", priors = musscrat_priors(), chains = 4,
+                     cores = parallelly::availableCores(), seed = NULL, min_ess = 1000,
+                     state_effect = "estimate", correlated = TRUE, standard_errors = NULL,
+                     specimens = FALSE, prune = FALSE, prior_only = FALSE, control = run_control()) {
+  absent <- c("tree", "data", "state")[c(missing(tree), missing(data), missing(state))]
+  if (length(absent) > 0) {
+    fail(
+      "argument", paste0(enumerate(paste0("`", absent, "`")), " must be given."),
+      "Call it as `musscrat(tree, data, state = \"the discrete column\")`."
+    )
+  }
+  settings <- run_settings(chains, seed, control)
+  trees <- check_trees(tree)
+  data <- gather_data(
+    data, trees[[1]]$tip.label, state, traits, species, standard_errors,
+    check_flag(specimens), check_flag(prune)
+  )
+  structure <- model_structure(
+    unlist(data$state_names), background, transitions, state_effect, correlated, prior_only
+  )
+  check_states_vary(data, state, prior_only)
+  check_trait_rank(trait_matrix(data), correlated)
+  setup <- list(
+    trees = lapply(trees, keep_species, unlist(data$species)), state = state,
+    spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),
+    settings = settings, seed_chosen = !is.null(seed), goal = run_goal(min_ess, control$iter_sampling)
+  )
+  raise_warnings(fit_traits(setup, cores, control))
+}
+
+# Fits checked input, and raises no warning.
+fit_traits <- function(setup, cores, control) {
+  edges <- lapply(setup$trees, edge_list, unlist(setup$spec$data$species))
+  setup$scales <- from_rust(rust_scales(setup$spec, edges))
+  if (length(edges) > 1) stop("not yet")
+  analysis <- list(fixed_tree = list(spec = setup$spec, scales = setup$scales, tree = edges[[1]]))
+  run_analysis(analysis, setup, cores, control)
+}

@@ -1,0 +1,83 @@
+#' Simulate a character and traits under the model
+#'
+#' Whatever is not given is drawn from `priors`. There are no data to take scales from, so the
+#' priors are read in the units of the tree.
+#'
+#' @param tree A `phylo` tree.
+#' @param state_rates The states' relative rates, named by state; or only the states' names, or
+#'   their number, to draw the rates.
+#' @param trait_rates The same for the traits.
+#' @param correlation The traits' correlation matrix, or one correlation for every pair.
+#' @param background_mean,background_sd,transition_rate As in the columns of [musscrat()].
+#' @param min_share Draw the history again until every state has more than this share of the tips.
+#' @inheritParams musscrat
+#' @param state_effect As in [musscrat()]; it matters when the state rates are drawn.
+#' @return A data frame of `species`, `state` (a factor) and the traits, in the order of the tips.
+#'   Its attribute `truth` holds the true value of each column of a fit.
+#' @examples
+#' data <- simulate_musscrat(reef_tree, c(slow = 1, fast = 4), trait_rates = 3, min_share = 0.2)
+#' attr(data, "truth")
+#' musscrat(reef_tree, data, "state", cores = 1)
+#' @export
+simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlation = NULL,
+                              background = "ucln", background_mean = 1, background_sd = NULL,
+                              transitions = "ER", transition_rate = NULL, state_effect = "estimate",
+                              priors = may_moore_priors(), min_share = NULL, seed = NULL) {
+  tree <- check_tree(check_class(tree, "phylo", "`read_trees()` or `ape::read.tree()`"), "The tree")
+  states <- named_rates(state_rates, letters, 2, most_states)
+  traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
+  check_size(length(tree$tip.label), length(traits$names), length(states$names))
+  optional <- function(x, ..., arg = deparse(substitute(x))) if (!is.null(x)) check_number(x, ..., arg = arg)
+  scenario <- list(
+    state_names = as.list(states$names), trait_names = as.list(traits$names),
+    structure = model_structure(states$names, background, transitions, state_effect, TRUE, FALSE),
+    priors = unclass(check_priors(priors)),
+    least_share = optional(min_share, at_least = 0, at_most = 1 / length(states$names)),
+    chosen = list(
+      state_rates = states$rates, trait_rates = traits$rates,
+      correlation = correlation_cells(correlation, traits$names),
+      background_mean = optional(background_mean, above = 0, at_most = 1e100),
+      background_sd = optional(background_sd, at_least = 0, at_most = 10),
+      transition_rate = optional(transition_rate, above = 0)
+    )
+  )
+  species <- sort(tree$tip.label, method = "radix")
+  made <- from_rust(rust_simulate(scenario, edge_list(tree, species), choose_seed(seed)))
+  tips <- match(tree$tip.label, species[made$rows + 1])
+  columns <- c(
+    list(species = tree$tip.label, state = factor(states$names[made$states[tips] + 1], states$names)),
+    rlang::set_names(lapply(made$traits, `[`, tips), traits$names)
+  )
+  structure(list2DF(columns), truth = rlang::set_names(made$truth, made$names))
+}
+
+# From a count, names, or rates with or without names.
+named_rates <- function(x, default_names, least, most, arg = deparse(substitute(x))) {
+  given <- x
+  if (is.numeric(x) && length(x) == 1 && is.null(names(x))) {
+    x <- default_names[seq_len(check_number(x, at_least = least, at_most = most, whole = TRUE, arg = arg))]
+  }
+  names <- if (is.character(x)) unname(x) else names(x) %||% default_names[seq_along(x)]
+  sound <- is.character(x) || (is.numeric(x) && isTRUE(all(x > 1e-100, x < 1e100)))
+  if (!sound || !length(x) %in% least:most || anyDuplicated(c(NA, "", "species", "state", names))) {
+    wanted <- paste("from", least, "to", most, "distinct names or positive rates, or their number")
+    bad_argument(arg, given, wanted)
+  }
+  list(names = names, rates = if (is.numeric(x)) as.list(as.numeric(x)))
+}
+
+correlation_cells <- function(correlation, traits) {
+  if (is.null(correlation)) {
+    return(NULL)
+  }
+  n <- length(traits)
+  cells <- if (is.matrix(correlation)) correlation else diag(n) + check_number(correlation) * (1 - diag(n))
+  if (setequal(rownames(cells), traits) && setequal(colnames(cells), traits)) {
+    cells <- unname(cells[traits, traits, drop = FALSE])
+  }
+  sound <- is.numeric(cells) && is.null(dimnames(cells)) && identical(dim(cells), c(n, n))
+  if (!sound || !isTRUE(all(abs(cells - t(cells)) < 1e-9, abs(diag(cells) - 1) < 1e-9))) {
+    bad_argument("correlation", correlation, "a number, or a correlation matrix of the traits")
+  }
+  as.list(as.numeric(cells))
+}

@@ -1,0 +1,86 @@
+#' Summarise a fit
+#'
+#' Printing a fit gives the answer in words. `summary()` gives the same, with a table of every
+#' parameter, as a list that code can use. Estimates are posterior medians, because a ratio's mean
+#' can be infinite, and intervals are equal-tailed 95% credible intervals. For coda's own summary,
+#' use `summary(coda::as.mcmc.list(fit))`.
+#'
+#' @param object,x A fit from [musscrat()].
+#' @param ... Not used.
+#' @return A list of class `musscrat_summary`:
+#' * `state_rates`: each state's relative rate.
+#' * `ratios`: for each pair of states, the rate of `state` over that of `reference`, and the
+#'   probability that it is the faster.
+#' * `test`: with `state_effect = "test"`, the posterior probability and Bayes factor that any rates
+#'   differ and, with three or more states, that each pair's do, with Monte Carlo standard errors.
+#'   If the chains never visited one model, `bound` is `">"` or `"<"`, and `bayes_factor` is the
+#'   95% bound that their length supports.
+#' * `parameters`: every column, with its bulk effective sample size and rank-normalised R-hat.
+#' * `convergence`: whether it `converged`, and the evidence in words.
+#' @examples
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", state_effect = "test", cores = 1)
+#' summary(fit)
+#' summary(fit)$ratios
+#' @export
+summary.musscrat_fit <- function(object, ...) {
+  details <- fit_details(object)
+  summary <- summarise_answer(object, details)
+  summary$parameters <- summarise_parameters(object, details)
+  summary
+}
+
+summarise_parameters <- function(fit, details) {
+  columns <- details$columns
+  draws <- do.call(rbind, lapply(fit, unclass))
+  intervals <- intervals(lapply(columns$name, function(name) draws[, name]))
+  list2DF(c(list(parameter = columns$name), intervals, columns[c("bulk_ess", "rhat")]))
+}
+
+summarise_answer <- function(fit, details) {
+  setup <- details$setup
+  states <- state_names(details)
+  answer <- list(
+    state = setup$state, model = setup$spec$structure, n_trees = length(setup$trees),
+    n_species = length(setup$spec$data$species), n_traits = length(setup$spec$data$traits),
+    transitions = intervals(list(pooled_draws(fit, "n_transitions"))),
+    convergence = convergence_verdict(details), notes = details$notes
+  )
+  if (answer$model$state_effect != "none") {
+    rates <- lapply(paste0("state_rate[", states, "]"), pooled_draws, fit = fit)
+    answer$state_rates <- list2DF(c(list(state = states), intervals(rates)))
+    answer$ratios <- rate_ratios(rates, states)
+  }
+  if (answer$model$state_effect == "test") answer$test <- test_dependence(fit, details)
+  structure(answer, class = "musscrat_summary")
+}
+
+# `draws` is a list of vectors.
+intervals <- function(draws) {
+  points <- vapply(draws, stats::quantile, numeric(3), c(0.5, 0.025, 0.975), names = FALSE)
+  list2DF(list(median = points[1, ], lower = points[2, ], upper = points[3, ]))
+}
+
+rate_ratios <- function(rates, states) {
+  pairs <- utils::combn(length(states), 2)
+  ratios <- Map(`/`, rates[pairs[2, ]], rates[pairs[1, ]])
+  list2DF(c(
+    list(state = states[pairs[2, ]], reference = states[pairs[1, ]]), intervals(ratios),
+    list(probability_faster = vapply(ratios, function(ratio) mean(ratio > 1), 0))
+  ))
+}
+
+test_dependence <- function(fit, details) {
+  states <- state_names(details)
+  pairs <- utils::combn(states, 2)[, length(states) > 2, drop = FALSE]
+  columns <- c("state_dependent", paste0("states_differ[", pairs[1, ], ",", pairs[2, ], "]", recycle0 = TRUE))
+  priors <- details$setup$spec$priors$dependence_probability *
+    c(1, rep(rust_chance_that_a_pair_differs(length(states)), ncol(pairs)))
+  evidence <- Map(function(column, prior) {
+    chains <- lapply(fit, function(chain) as.vector(chain[, column]))
+    from_rust(rust_evidence(chains, prior, least_ess(details)))
+  }, columns, priors)
+  list2DF(c(
+    list(states = c("any", paste(pairs[1, ], "and", pairs[2, ], recycle0 = TRUE)), prior = priors),
+    do.call(Map, c(list(c), unname(evidence)))
+  ))
+}

@@ -1,0 +1,83 @@
+# Whether a fit has converged, in words.
+
+# How many times longer the run must be; at most 1 if it has converged.
+shortfall <- function(details) {
+  if (details$warm) max(details$columns$shortfall, details$checks$shortfall) else Inf
+}
+
+least_ess <- function(details) {
+  min(details$columns$bulk_ess, Inf, na.rm = TRUE)
+}
+
+# `converged`, a sentence on the evidence and, if it has not, one on what to do.
+convergence_verdict <- function(details) {
+  if (shortfall(details) > 1) {
+    return(list(converged = FALSE, text = failure_text(details), remedy = failure_remedy(details)))
+  }
+  text <- paste0(
+    "Every parameter has at least ", plain_number(floor(least_ess(details))),
+    " effective samples, and the chains agree (R-hat at most ",
+    sprintf("%.3f", max(details$columns$rhat, 1, na.rm = TRUE)), ")."
+  )
+  list(converged = TRUE, text = text)
+}
+
+failure_text <- function(details) {
+  why <- switch(details$ending,
+    interrupted = "The run was interrupted",
+    time_limit = "The run reached its time limit",
+    disagreement = "The run gave up, because its chains stay in separate places",
+    "The run ended"
+  )
+  if (!details$warm) {
+    return(paste(why, "during warm-up, so its draws are not yet from the posterior."))
+  }
+  columns <- details$columns
+  checks <- details$checks
+  worst <- if (max(checks$shortfall, 0) > max(columns$shortfall)) {
+    check <- checks[which.max(checks$shortfall), ]
+    paste0(
+      "check is ", check$diagnostic, if (nzchar(check$item)) paste0(" (", check$item, ")"), ": ",
+      brief(check$value), " against a limit of ", brief(check$threshold)
+    )
+  } else {
+    column <- columns[which.max(columns$shortfall), ]
+    paste0(
+      "parameter is ", column$name, ", with ", plain_number(round(column$bulk_ess)),
+      " effective samples and an R-hat of ", sprintf("%.3f", column$rhat)
+    )
+  }
+  paste0(why, ". The worst ", worst, ".")
+}
+
+failure_remedy <- function(details) {
+  heats <- details$setup$settings$heats
+  if (details$ending == "disagreement") {
+    return(paste0("Fit again with `control = run_control(heats = ", min(4 * heats, 64), ")`."))
+  }
+  longer <- shortfall(details)
+  paste0(
+    "Carry it on with `fit <- extend(fit",
+    if (details$ending == "length") paste0(", min_ess = ", format(details$setup$goal$min_ess, scientific = FALSE)),
+    ")`", if (is.finite(longer)) paste0("; it needs to be about ", brief(longer, 2), " times as long"), "."
+  )
+}
+
+# Raises what the user must hear even if they never print the fit.
+raise_warnings <- function(fit) {
+  details <- fit_details(fit)
+  for (note in details$notes) {
+    if (note$kind != "ties") caution(note$kind, note$cause, note$remedy)
+  }
+  verdict <- convergence_verdict(details)
+  if (!verdict$converged) {
+    caution("convergence", paste("The chains have not converged.", verdict$text), verdict$remedy)
+  } else if (details$ending %in% c("interrupted", "time_limit") && !is.null(details$setup$goal$sweeps)) {
+    caution("length", "The run stopped short of `iter_sampling`.", "Carry it on with `extend(fit)`.")
+  }
+  fit
+}
+
+brief <- function(x, digits = 3) {
+  plain_number(signif(x, digits))
+}

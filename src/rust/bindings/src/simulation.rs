@@ -1,0 +1,31 @@
+//! The forward simulator.
+
+use crate::convert::{parse, reply};
+use extendr_api::prelude::*;
+use musscrat_core::model::simulate::Scenario;
+use musscrat_core::numerics::random::stream;
+use musscrat_core::tree::EdgeList;
+
+/// `rows` gives the given tip that each state and value belongs to.
+#[extendr]
+fn rust_simulate(scenario: Robj, tree: Robj, seed: f64) -> List {
+    reply(|| {
+        let given = parse::<EdgeList>(&tree)?.import()?;
+        let simulated = parse::<Scenario>(&scenario)?.simulate(&given.tree, &mut stream(seed as u64, 0))?;
+        let (data, (names, truth)) = (&simulated.spec.data, simulated.truth(&given.tree)?);
+        let values =
+            data.traits.iter().map(|column| column.values.iter().flatten().copied().collect::<Vec<_>>());
+        Ok(list!(
+            rows = given.rows.iter().map(|&row| row as i32).collect::<Vec<_>>(),
+            states = data.states.iter().map(|bit| bit.trailing_zeros() as i32).collect::<Vec<_>>(),
+            traits = List::from_values(values),
+            names = names,
+            truth = truth
+        ))
+    })
+}
+
+extendr_module! {
+    mod simulation;
+    fn rust_simulate;
+}
