@@ -31,7 +31,7 @@ read_states <- function(column, name, rows, species) {
       "Give each species one state. For a polymorphic species write both in every row, as \"a&b\"."
     )
   }
-  list(names = states, bits = bits)
+  list(names = states, bits = as.integer(bits))
 }
 
 # The states that each label allows. Brackets and "&" can also be part of a state's own name, so a

@@ -70,7 +70,7 @@ read_trait <- function(values, name, rows, species) {
 }
 
 species_means <- function(values, rows, n_species) {
-  means <- rep(NA_real_, n_species)
+  means <- rep(NaN, n_species)
   means[rows] <- values
   if (all(means[rows] == values)) {
     return(list(values = means, specimens = numeric(), specimen_squares = 0))

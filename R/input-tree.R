@@ -108,8 +108,8 @@ check_branch_lengths <- function(tree, broken) {
 # `species` gives the order of the data's rows.
 edge_list <- function(tree, species) {
   list(
-    parents = tree$edge[, 1] - 1, children = tree$edge[, 2] - 1,
-    lengths = as.numeric(tree$edge.length), rows = match(tree$tip.label, species) - 1
+    parents = as.integer(tree$edge[, 1]) - 1L, children = as.integer(tree$edge[, 2]) - 1L,
+    lengths = as.numeric(tree$edge.length), rows = match(tree$tip.label, species) - 1L
   )
 }
 

@@ -70,7 +70,7 @@ model_structure <- function(states, background, transitions, state_effect, corre
   pairs <- c(transitions$forbid, leaps(transitions$order, states))
   list(
     background = check_choice(background, backgrounds), transitions = transitions$kind,
-    forbidden = lapply(unname(pairs), function(pair) match(pair, states) - 1),
+    forbidden = lapply(unname(pairs), function(pair) match(pair, states) - 1L),
     root_frequencies = if (!is.null(root)) as.list(vapply(states, function(state) {
       sum(root[names(root) == state])
     }, 0, USE.NAMES = FALSE)),

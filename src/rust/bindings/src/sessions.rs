@@ -10,7 +10,7 @@ use musscrat_core::Error as Failure;
 use std::time::Duration;
 
 fn launch(run: Box<dyn AnyRun>, goal: &Robj, saving: &Robj) -> Outcome<Robj> {
-    let saving = saving.as_list().map(|saving| -> extendr_api::Result<_> {
+    let saving = (!saving.is_null()).then(|| -> extendr_api::Result<_> {
         Ok(Checkpointing {
             path: String::try_from(saving.dollar("path")?)?.into(),
             every_seconds: saving.dollar("every_seconds")?.try_into()?,

@@ -4,7 +4,7 @@ use crate::numerics::H;
 use serde::{Deserialize, Serialize};
 
 /// One row a species.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Data {
     pub species: Vec<String>,
     pub state_names: Vec<String>,
@@ -13,10 +13,11 @@ pub struct Data {
     pub traits: Vec<Trait>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Trait {
     pub name: String,
     /// The value, or the mean of the specimens.
+    #[serde(deserialize_with = "missing_if_nan")]
     pub values: Vec<Option<f64>>,
     /// Known standard errors; empty if there are none.
     pub standard_errors: Vec<f64>,
@@ -24,6 +25,10 @@ pub struct Trait {
     pub specimens: Vec<f64>,
     /// The squared deviations of specimens from their species' means, summed.
     pub specimen_squares: f64,
+}
+
+fn missing_if_nan<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<Option<f64>>, D::Error> {
+    Ok(Vec::<f64>::deserialize(source)?.into_iter().map(|value| (!value.is_nan()).then_some(value)).collect())
 }
 
 impl Trait {
@@ -124,7 +129,7 @@ impl Priors {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Spec {
     pub data: Data,
     pub structure: Structure,
