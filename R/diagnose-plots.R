@@ -22,10 +22,7 @@ plot.musscrat_diagnosis <- function(x, type = "traces", columns = NULL, ...) {
     asdsf = plot_asdsf(x),
     autocorrelation = plot_jumps(x)
   )
-  figure + ggplot2::theme_bw() + ggplot2::theme(
-    panel.grid.minor = ggplot2::element_blank(), strip.background = ggplot2::element_blank(),
-    panel.spacing = ggplot2::unit(1, "lines")
-  )
+  figure + figure_theme()
 }
 
 most_traced <- 1000
@@ -39,11 +36,9 @@ nothing_to_plot <- function(needed) {
 }
 
 run_lines <- function(data, alpha = 1) {
-  # Okabe and Ito's colours, which suit colour-blind readers.
-  colours <- c("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
   ggplot2::ggplot(data, ggplot2::aes(.data$x, .data$y, colour = factor(.data$run))) +
     ggplot2::geom_line(alpha = alpha, linewidth = 0.35, na.rm = TRUE) +
-    ggplot2::scale_colour_manual("Run", values = rep_len(colours, length(unique(data$run)))) +
+    ggplot2::scale_colour_manual("Run", values = group_colours(length(unique(data$run)))) +
     ggplot2::guides(colour = ggplot2::guide_legend(override.aes = list(alpha = 1, linewidth = 1)))
 }
 
@@ -99,7 +94,7 @@ plot_splits <- function(diagnosis) {
   caption <- if (length(runs) > most_compared) paste("The first", most_compared, "runs")
   ggplot2::ggplot(data, ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_abline(colour = "grey60") +
-    ggplot2::geom_point(alpha = 0.5, size = 1.2, colour = "#0072B2") +
+    ggplot2::geom_point(alpha = 0.5, size = 1.2, colour = safe_colours[1]) +
     ggplot2::facet_wrap("pair") +
     ggplot2::scale_x_continuous("Split frequency", breaks = c(0, 0.5, 1), limits = 0:1) +
     ggplot2::scale_y_continuous("Split frequency", breaks = c(0, 0.5, 1), limits = 0:1) +
@@ -117,8 +112,8 @@ plot_asdsf <- function(diagnosis) {
   data <- data.frame(x = run[[1]]$generations[rows], y = trace)
   ggplot2::ggplot(data, ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_hline(yintercept = as.numeric(limit), linetype = "dashed", colour = "grey40") +
-    ggplot2::geom_line(colour = "#0072B2", na.rm = TRUE) +
-    ggplot2::geom_point(colour = "#0072B2", na.rm = TRUE) +
+    ggplot2::geom_line(colour = safe_colours[1], na.rm = TRUE) +
+    ggplot2::geom_point(colour = safe_colours[1], na.rm = TRUE) +
     generation_axis() +
     ggplot2::scale_y_continuous("ASDSF of the samples so far", limits = c(0, NA))
 }
