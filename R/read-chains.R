@@ -22,7 +22,9 @@ read_chains <- function(path, rooted = NULL) {
   path <- existing_paths(path)
   named <- path[!dir.exists(path)]
   found <- list.files(setdiff(path, named), full.names = TRUE)
-  files <- c(named, found[utils::file_test("-f", found) & validUTF8(found)])
+  found <- found[validUTF8(found)]
+  # On resuming a job, MrBayes keeps a copy of each file with a tilde after its name.
+  files <- c(named, found[utils::file_test("-f", found) & !endsWith(found, "~")])
   first <- !duplicated(normalizePath(files))
   read <- from_rust(rust_read_chains(files[first], files[first] %in% named, rooted))
   for (text in read$warnings) {

@@ -20,7 +20,7 @@ outside_chains <- function(...) {
   file.path(Sys.getenv("MUSSCRAT_DATA"), "chains", ...)
 }
 
-# MrBayes wants its own file names, the taxa defined beforehand, and no taxa block among the trees.
+# MrBayes wants its own file names, a matrix of the taxa, and no taxa block among the trees.
 against_mrbayes <- function() {
   folder <- outside_chains("mrbayes_hibbett")
   scratch <- withr::local_tempdir()
@@ -32,8 +32,10 @@ against_mrbayes <- function() {
     trees <- sub("TREE * ", "TREE ", lines[start:length(lines)], fixed = TRUE)
     writeLines(c("#NEXUS", trees), copy[2])
   }
+  taxa <- read_chains(copy[2])$taxa
   writeLines(con = file.path(scratch, "job.nex"), c(
-    lines[seq_len(start - 1)], "begin mrbayes; set autoclose=yes nowarn=yes;",
+    paste0("#NEXUS\nbegin data; dimensions ntax=", length(taxa), " nchar=1; format datatype=dna;"),
+    "matrix", paste(taxa, "A"), "; end;", "begin mrbayes; set autoclose=yes nowarn=yes;",
     paste(c("sump", "sumt"), "filename=x nruns=4 relburnin=yes burninfrac=0.25;"), "end;"
   ))
   run_mrbayes <- function() withr::with_dir(scratch, system2("mb", "job.nex", stdout = FALSE))

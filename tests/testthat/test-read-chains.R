@@ -53,6 +53,19 @@ test_that("a resumed job keeps its later samples, and a restarted one is a new r
   expect_identical(broken$trees[[1]]$samples$draws, 0:1)
 })
 
+test_that("the copies that MrBayes makes on resuming are not read", {
+  folder <- folder_of(x.run1.p = log_lines(cbind(a = 1:5)), "x.run1.p~" = log_lines(cbind(a = 1:3)))
+  expect_identical(run_lengths(read_chains(folder)$parameters), 5L)
+})
+
+test_that("numbers that a spreadsheet has dressed are not read in silence", {
+  expect_warning(chains <- read_lines("Gen\ta", "0\t1,5", "1\t2,25"), "\"1,5\" on line 2")
+  expect_identical(c(chains$parameters[[1]]$values), c(1.5, 2.25))
+  for (cell in c("-13,304.2", "(2)", "3-", "\u22124", "1 234")) {
+    expect_warning(read_lines("Gen\ta", "0\t1", paste0("1\t", cell)), "not a plain number")
+  }
+})
+
 test_that("gaps in the sampling get a warning, but a short first interval does not", {
   gap <- log_lines(cbind(a = 1:5), c(0, 10, 20, 50, 60))
   expect_warning(read_lines(gap), "irregular after generation 20")

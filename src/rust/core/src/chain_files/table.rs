@@ -65,6 +65,12 @@ fn number(cell: &[u8]) -> f64 {
     })
 }
 
+/// Looks like a number, but not as a program writes one: `1,5`, `1 234`, `(2)` or `3-`.
+fn is_dressed(cell: &[u8]) -> bool {
+    let is_text = |byte: &u8| (byte.is_ascii_alphabetic() && !b"eE".contains(byte)) || b"{[".contains(byte);
+    cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(is_text) && parse::<f64>(cell).is_none()
+}
+
 #[derive(Default)]
 pub struct Table {
     pub parameters: Runs<Columns>,
@@ -77,6 +83,7 @@ pub struct Table {
     latest: Vec<f64>,
     tree_column: Option<usize>,
     newick: Statement,
+    has_dressed_numbers: bool,
 }
 
 impl Table {
@@ -121,9 +128,9 @@ impl Table {
         Ok(())
     }
 
-    fn add_row(
+    fn add_row<'a>(
         &mut self,
-        cells: &[&[u8]],
+        cells: &[&'a [u8]],
         ending: Ending,
         options: Options,
         progress: &mut Progress,
@@ -139,17 +146,28 @@ impl Table {
         if !(n_filled..=cells.len()).contains(&self.names.len()) {
             return Ok(false);
         }
-        let value = |(column, cell): (usize, &&[u8])| {
+        let mut odd_cell = None;
+        let mut value = |(column, &cell): (usize, &&'a [u8])| {
             if Some(column) == self.tree_column {
-                f64::NAN
-            } else {
-                number(cell)
+                return f64::NAN;
             }
+            parse(cell).unwrap_or_else(|| {
+                odd_cell = odd_cell.or(Some(cell).filter(|cell| is_dressed(cell)));
+                number(cell)
+            })
         };
-        let values: Vec<f64> = cells[..self.names.len()].iter().enumerate().map(value).collect();
+        let values: Vec<f64> = cells[..self.names.len()].iter().enumerate().map(&mut value).collect();
         let is_lost = |(value, latest): (&f64, &f64)| value.is_nan() && !latest.is_nan();
         if ending == Ending::EndOfFile && values.iter().zip(&self.latest).any(is_lost) {
             return Ok(false);
+        }
+        if let Some(cell) = odd_cell.filter(|_| !std::mem::replace(&mut self.has_dressed_numbers, true)) {
+            progress.warn(&format!(
+                "\"{:.40}\" on line {} is not a plain number. One comma is read as a decimal mark, and \
+                 any other such cell as missing.",
+                text(cell),
+                progress.line
+            ));
         }
         let n_resumptions = progress.resumed_lines.len();
         if let Some(column) = self.tree_column {

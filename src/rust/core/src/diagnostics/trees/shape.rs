@@ -36,6 +36,9 @@ impl Shape {
     /// From each node's parent, with the tips first and the forks in any order; the root is its own
     /// parent. `None` if that is not a tree.
     pub fn of_parents(parents: &[usize], lengths: &[f64], n_taxa: usize) -> Option<Self> {
+        if parents.iter().any(|&parent| parent < n_taxa) {
+            return None;
+        }
         let mut n_waiting = vec![0; parents.len()];
         for (node, &parent) in parents.iter().enumerate() {
             *n_waiting.get_mut(parent)? += usize::from(node != parent);

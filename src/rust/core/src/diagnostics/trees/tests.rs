@@ -184,3 +184,18 @@ fn one_topology_is_its_own_outcome() {
     let [a, b] = [1, 2].map(|seed| sample_of(&vec![walk(9, 1, 50, seed)[0].clone(); 30]));
     assert!(!SplitTable::new(&[a.after(0), b.after(0)], Grouping::Splits).is_settled());
 }
+
+#[test]
+fn any_list_of_parents_gives_a_tree_or_nothing() {
+    let (mut rng, mut n_trees) = (stream(9, 0), 0);
+    for _ in 0..20_000 {
+        let (n_taxa, n_nodes) = (rng.index(4), rng.index(7));
+        let parents: Vec<usize> = (0..n_nodes).map(|_| rng.index(n_nodes + 1)).collect();
+        if let Some(shape) = Shape::of_parents(&parents, &[], n_taxa) {
+            assert_eq!((shape.parents.len(), shape.sizes(n_taxa)[shape.root()] as usize), (n_nodes, n_taxa));
+            n_trees += 1;
+        }
+    }
+    assert!(n_trees > 10);
+    assert_eq!(Shape::of_parents(&[1, 2, 1], &[], 2), None);
+}
