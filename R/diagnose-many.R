@@ -123,10 +123,9 @@ print.musscrat_survey <- function(x, ...) {
   rates <- x$pass_rates
   failed <- x$analyses$analysis[!x$analyses$converged]
   n_regressions <- length(unique(x$regressions$response))
-  say(c(
+  say_bullets(c(
     cli::style_bold(paste0(
-      sum(x$analyses$converged), " of ", counted(nrow(x$analyses), "analysis", "analyses"),
-      " converged."
+      "Analyses that converged: ", sum(x$analyses$converged), " of ", nrow(x$analyses), "."
     )),
     rlang::set_names(paste0(
       vapply(rates$diagnostic, label_of, ""), ": ", percent(rates$rate), " of ",

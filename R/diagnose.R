@@ -90,7 +90,7 @@ worst_diagnosis <- function(diagnoses) {
   diagnosis$table <- do.call(rbind, unname(tables))
   diagnosis$table$tree <- rep(seq_along(tables), vapply(tables, nrow, 0L))
   diagnosis$notes <- c(diagnosis$notes, paste0(
-    "Each of ", counted(length(tables), "tree"), " was judged on its own",
+    "Each of ", count_of(length(tables), "tree"), " was judged on its own",
     if (length(failed) > 0) paste0(", and ", length(failed), " failed: ", enumerate(failed)),
     ". The findings and plots are those of tree ", worst, "."
   ))
@@ -107,22 +107,22 @@ print.musscrat_diagnosis <- function(x, ...) {
   judged <- x$table[!is.na(x$table$pass), ]
   runs <- if (length(x$chains$parameters) > 0) x$chains$parameters else x$chains$trees
   verdict <- if (x$converged) "Converged: every check passed." else "Not converged."
-  say(c(
+  say_bullets(c(
     cli::style_bold(verdict),
     paste0(
-      counted(length(runs), "run"), " of ", number_range(kept_lengths(runs, x$burnin)), " samples",
+      count_of(length(runs), "run"), " of ", number_range(kept_lengths(runs, x$burnin)), " samples",
       if (x$burnin > 0) paste(", after a burn-in of", percent(x$burnin)), "."
     ),
     "",
     unlist(lapply(unique(judged$diagnostic), function(name) check_line(rows_of(judged, name))))
   ))
   for (finding in x$findings) {
-    say(c(
+    say_bullets(c(
       "", cli::style_bold(finding$problem), " " = paste("Likely cause:", finding$cause),
       rlang::set_names(finding$remedies, ">")
     ))
   }
-  if (length(x$notes) > 0) say(c("", rlang::set_names(x$notes, "i")))
+  if (length(x$notes) > 0) say_bullets(c("", rlang::set_names(x$notes, "i")))
   invisible(x)
 }
 

@@ -56,13 +56,13 @@ print.musscrat_chains <- function(x, ...) {
   describe_runs <- function(runs, content) {
     if (length(runs) > 0) {
       samples <- number_range(run_lengths(runs))
-      paste0(counted(length(runs), "run"), " of ", samples, " samples of ", content)
+      paste0(count_of(length(runs), "run"), " of ", samples, " samples of ", content)
     }
   }
   kind <- if (isTRUE(x$rooted)) "rooted" else "unrooted"
-  say(c(
+  say_bullets(c(
     paste(c(if (!is.na(x$program)) x$program, "chains"), collapse = " "),
-    "*" = describe_runs(x$parameters, counted(length(x$columns), "column")),
+    "*" = describe_runs(x$parameters, count_of(length(x$columns), "column")),
     "*" = describe_runs(x$trees, paste(kind, "trees with", length(x$taxa), "taxa")),
     "*" = if (nrow(x$moves) > 0) "Acceptance rates",
     "*" = if (nrow(x$swaps) > 0) "Swap rates",

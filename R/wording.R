@@ -1,7 +1,7 @@
 # Pieces of the text that the diagnostics print.
 
 # Prints lines with cli's bullets, which are their names. The text is never interpolated.
-say <- function(lines) {
+say_bullets <- function(lines) {
   bullets <- rlang::names2(lines)
   for (i in seq_along(lines)) {
     lead <- switch(bullets[i],
@@ -17,10 +17,6 @@ say <- function(lines) {
     wrapped <- strwrap(lines[[i]], cli::console_width() - indent)
     writeLines(paste0(c(lead, rep(strrep(" ", indent), length(wrapped) - 1)), wrapped))
   }
-}
-
-counted <- function(n, one, many = paste0(one, "s")) {
-  paste(plain_number(n), if (n == 1) one else many)
 }
 
 number_range <- function(x) {

@@ -24,7 +24,7 @@ survey_study <- function() diagnose_many(study, burnin = 0, n_characters = chara
 test_that("an unreadable analysis is reported, and the others are counted", {
   expect_warning(survey <- survey_study(), "broken", class = "musscrat_warning_unreadable")
   expect_match(survey$unreadable$error, "No samples")
-  expect_says(survey, "7 of 9 analyses converged")
+  expect_says(survey, "converged: 7 of 9")
   expect_says(survey, "\"slow 50% {x}\"")
   rates <- survey$pass_rates
   expect_equal(rates$rate[match(c("ess", "psrf", "asdsf"), rates$diagnostic)], c(8, 7, 9) / 9)
