@@ -3,7 +3,8 @@
 most_cells <- 5e6
 
 # The result's `species` are those to analyse: all the `tips`, unless `prune` is set.
-gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune) {
+gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
+                        sequenced = FALSE) {
   table <- as_table(data, "data")
   check_columns(check_string(state), table, "state")
   if (!is.null(species)) check_columns(check_string(species), table, "species")
@@ -14,7 +15,8 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
     remedy <- "Keep one row a species or, if the rows are specimens, set `specimens = TRUE`."
     check_one_row_each(matched, "`data`", remedy)
   }
-  species <- shared_species(source$names[named], matched, tips, prune)
+  choose_species <- if (sequenced) sequenced_species else shared_species
+  species <- choose_species(source$names[named], matched, tips, prune)
   table <- table[named[!is.na(matched)], , drop = FALSE]
   rows <- match(matched[!is.na(matched)], species)
 

@@ -81,6 +81,30 @@ shared_species <- function(names, matched, tips, prune) {
   shared
 }
 
+# A species with sequences and no traits still informs the tree, so every one of `tips` stays.
+sequenced_species <- function(names, matched, tips, prune) {
+  without_traits <- setdiff(tips, matched)
+  only_data <- unique(names[is.na(matched)])
+  if (length(only_data) > 0) {
+    cause <- c(
+      paste0("No alignment has ", name_list(only_data, last = "or"), "."),
+      near_matches(only_data, without_traits)
+    )
+    if (!prune) {
+      remedy <- "Correct the names in `data`, or set `prune = TRUE` to drop those rows."
+      fail("unmatched_species", cause, remedy, only_in_data = only_data)
+    }
+    tell("prune", c("Dropped the species without sequences.", cause))
+  }
+  if (length(tips) - length(without_traits) < 3) {
+    fail("unmatched_species", "Under three species have sequences and traits.", "Check the names.")
+  }
+  if (length(without_traits) > 0) {
+    tell("species", paste0("With sequences but no row in `data`: ", name_list(without_traits), "."))
+  }
+  tips
+}
+
 describe_mismatch <- function(only_tree, only_data) {
   side <- function(where, names) {
     if (length(names) > 0) paste0("Only in ", where, " (", length(names), "): ", name_list(names), ".")

@@ -37,6 +37,7 @@
 #' Some columns have a fixed sum, so call `coda::gelman.diag(fit, multivariate = FALSE)`.
 #'
 #' @param tree A `phylo` tree. A `multiPhylo` is fitted tree by tree and pooled with equal weights.
+#'   With a [sequence_model()] the tree is inferred too, and species may lack traits.
 #' @param data A data frame or matrix with a row for each species.
 #' @param state The name of the discrete column.
 #' @param traits The names of the continuous columns; by default, all the numeric ones.
@@ -89,10 +90,12 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
     )
   }
   settings <- run_settings(chains, seed, control)
-  trees <- check_trees(tree)
+  sequences <- if (inherits(tree, "musscrat_sequence_model")) tree$spec
+  trees <- if (is.null(sequences)) check_trees(tree)
   data <- gather_data(
-    data, trees[[1]]$tip.label, state, traits, species, standard_errors,
-    check_flag(specimens), check_flag(prune)
+    data, unlist(sequences$species) %||% trees[[1]]$tip.label, state, traits, species,
+    standard_errors, check_flag(specimens), check_flag(prune),
+    sequenced = !is.null(sequences)
   )
   structure <- model_structure(
     unlist(data$state_names), background, transitions, state_effect, correlated, prior_only
@@ -104,11 +107,15 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
     spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),
     settings = settings, seed_chosen = !is.null(seed), goal = run_goal(min_ess, control$iter_sampling)
   )
+  setup$sequences <- sequences
   raise_warnings(fit_traits(setup, cores, control))
 }
 
 # Fits checked input, and raises no warning.
 fit_traits <- function(setup, cores, control) {
+  if (!is.null(setup$sequences)) {
+    return(fit_jointly(setup, cores, control))
+  }
   edges <- lapply(setup$trees, edge_list, unlist(setup$spec$data$species))
   setup$scales <- from_rust(rust_scales(setup$spec, edges))
   if (length(edges) > 1) stop("not yet")

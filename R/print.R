@@ -63,7 +63,8 @@ describe_analysis <- function(x) {
   paste0(
     "MuSSCRat ", if (x$model$prior_only) "prior for " else "fit of ", count_of(x$n_traits, "trait"),
     " on ", plain_number(x$n_species), " species",
-    if (x$n_trees > 1) paste(" and", count_of(x$n_trees, "tree")), ". The background rate ",
+    if (x$n_trees > 1) paste(" and", count_of(x$n_trees, "tree")),
+    if (x$tree_inferred) ", whose tree is inferred with it", ". The background rate ",
     background, " (", quoted(x$model$background), ")."
   )
 }

@@ -1,5 +1,7 @@
 # The character matrices of a NEXUS file.
 
+nucleotide_types <- c("dna", "rna", "nucleotide")
+
 # A list of columns: `species`, then the characters of every matrix.
 nexus_characters <- function(text) {
   masked <- mask_text(text)
@@ -10,7 +12,7 @@ nexus_characters <- function(text) {
   if (length(blocks) == 0) {
     bad_file(
       "This NEXUS file has no matrix of continuous or standard characters.",
-      "read_trees() reads trees, and ape::read.nexus.data() reads sequences."
+      "read_trees() reads trees, and sequence_model() reads sequences."
     )
   }
   species <- unique(unlist(lapply(blocks, `[[`, "species")))
@@ -26,16 +28,13 @@ nexus_characters <- function(text) {
 read_matrix <- function(commands, restore) {
   command <- function(names) commands$body[commands$name %in% names]
   format <- matrix_format(command(c("dimensions", "format")), restore)
-  if (format$datatype %in% c("dna", "rna", "nucleotide", "protein")) {
+  if (format$datatype %in% c(nucleotide_types, "protein")) {
     return(NULL)
   }
   check_format(format, length(command("matrix")))
-  rows <- matrix_rows(command("matrix"), format, restore)
-  species <- names(rows)
-  cells <- matrix(unlist(rows, use.names = FALSE), nrow = length(rows), byrow = TRUE)
-  matched <- which(cells == format$matchchar)
-  cells[matched] <- cells[1, col(cells)[matched]]
-  cells[cells %in% c("?", "-", format$missing, format$gap)] <- NA
+  cells <- matrix_cells(command("matrix"), format, restore)
+  species <- rownames(cells)
+  cells <- unname(cells)
   labels <- character_labels(command, ncol(cells), restore)
   columns <- lapply(seq_len(ncol(cells)), function(j) {
     refuse <- function(row, wanted) {
@@ -54,6 +53,17 @@ read_matrix <- function(commands, restore) {
     }
   })
   list(species = species, columns = columns, labels = labels$characters)
+}
+
+# A row of text for each species, with NA where a cell is missing.
+matrix_cells <- function(body, format, restore) {
+  rows <- matrix_rows(body, format, restore)
+  cells <- matrix(unlist(rows, use.names = FALSE), nrow = length(rows), byrow = TRUE)
+  matched <- which(cells == format$matchchar)
+  cells[matched] <- cells[1, col(cells)[matched]]
+  cells[cells %in% c("?", "-", format$missing, format$gap)] <- NA
+  rownames(cells) <- names(rows)
+  cells
 }
 
 # The settings in DIMENSIONS and FORMAT. One that stands without a value is "yes".
@@ -92,7 +102,7 @@ state_symbols <- function(declared) {
 }
 
 check_format <- function(format, n_matrices) {
-  if (!format$datatype %in% c("continuous", "standard")) {
+  if (!format$datatype %in% c("continuous", "standard", nucleotide_types)) {
     bad_file(
       paste0("A matrix has the DATATYPE ", excerpt(format$datatype), "."),
       "Give the traits as DATATYPE=CONTINUOUS and the states as DATATYPE=STANDARD."

@@ -41,6 +41,7 @@ summarise_answer <- function(fit, details) {
   states <- state_names(details)
   answer <- list(
     state = setup$state, model = setup$spec$structure, n_trees = length(setup$trees),
+    tree_inferred = !is.null(setup$sequences),
     n_species = length(setup$spec$data$species), n_traits = length(setup$spec$data$traits),
     transitions = intervals(list(pooled_draws(fit, "n_transitions"))),
     convergence = convergence_verdict(details), notes = details$notes

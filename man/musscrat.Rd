@@ -27,7 +27,8 @@ musscrat(
 )
 }
 \arguments{
-\item{tree}{A \code{phylo} tree. A \code{multiPhylo} is fitted tree by tree and pooled with equal weights.}
+\item{tree}{A \code{phylo} tree. A \code{multiPhylo} is fitted tree by tree and pooled with equal weights.
+With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too, and species may lack traits.}
 
 \item{data}{A data frame or matrix with a row for each species.}
 

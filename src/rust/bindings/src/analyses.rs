@@ -4,6 +4,7 @@ use crate::convert::{parse, reply, to_list, Outcome};
 use extendr_api::prelude::*;
 use musscrat_core::model::{scales::Scales, spec::Spec, FixedTree};
 use musscrat_core::run::{checkpoint, AnyRun, Run, Settings};
+use musscrat_core::sequence::{self, JointModel, SequenceModel};
 use musscrat_core::tree::EdgeList;
 use serde::Deserialize;
 
@@ -12,6 +13,8 @@ use serde::Deserialize;
 #[serde(rename_all = "snake_case")]
 pub enum Analysis {
     FixedTree { spec: Spec, scales: Scales, tree: EdgeList, snapshots: Option<usize> },
+    Tree { sequences: sequence::Spec, prior_only: bool },
+    Joint { sequences: sequence::Spec, spec: Spec },
 }
 
 impl Analysis {
@@ -22,6 +25,12 @@ impl Analysis {
                 model.snapshots = snapshots.unwrap_or(model.snapshots);
                 Ok(Box::new(Run::new(model, settings)))
             }
+            Self::Tree { sequences, prior_only } => {
+                Ok(Box::new(Run::new(SequenceModel::new(&sequences)?.ignoring_data(prior_only), settings)))
+            }
+            Self::Joint { sequences, spec } => {
+                Ok(Box::new(Run::new(JointModel::new(SequenceModel::new(&sequences)?, &spec)?, settings)))
+            }
         }
     }
 }
@@ -29,6 +38,12 @@ impl Analysis {
 pub fn reopen(stored: &checkpoint::Stored) -> Outcome<Box<dyn AnyRun>> {
     if stored.holds::<FixedTree>() {
         return Ok(Box::new(stored.run::<FixedTree>()?));
+    }
+    if stored.holds::<SequenceModel>() {
+        return Ok(Box::new(stored.run::<SequenceModel>()?));
+    }
+    if stored.holds::<JointModel>() {
+        return Ok(Box::new(stored.run::<JointModel>()?));
     }
     Err(checkpoint::damaged("it holds an unknown kind of analysis"))
 }

@@ -8,6 +8,7 @@ mod chain_lists;
 mod convert;
 mod diagnostics;
 mod evidence;
+mod genealogies;
 mod sessions;
 mod simulation;
 
@@ -17,6 +18,7 @@ extendr_module! {
     use chain_files;
     use diagnostics;
     use evidence;
+    use genealogies;
     use sessions;
     use simulation;
 }

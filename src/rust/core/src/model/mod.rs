@@ -12,7 +12,7 @@ mod fixed_tree;
 pub mod history;
 #[cfg(test)]
 mod invariance;
-mod notes;
+pub(crate) mod notes;
 mod overall_rate;
 mod report;
 pub mod sampler;

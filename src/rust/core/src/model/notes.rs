@@ -5,10 +5,10 @@ use crate::Error;
 
 /// A posterior piled against a bound has its mean about one sd away, and a free one several.
 const PINNED_SDS: f64 = 2.0;
-const FEWEST_STATES: usize = 30;
+pub const FEWEST_STATES: usize = 30;
 
 /// Which of the `bounds` holds these values in, if either.
-fn pinning(values: &[f64], bounds: [f64; 2]) -> Option<&'static str> {
+pub fn pinning(values: &[f64], bounds: [f64; 2]) -> Option<&'static str> {
     let count = values.len() as f64;
     let mean = values.iter().map(|value| value.ln()).sum::<f64>() / count;
     let sd = (values.iter().map(|value| (value.ln() - mean).powi(2)).sum::<f64>() / count).sqrt();

@@ -1,15 +1,17 @@
 //! The trees that a chain keeps, and whether the chains agree on them.
 
 use super::{genealogy::Genealogy, State};
-use crate::diagnostics::trees::{Grouping, PathTable, SplitTable, TreeSample};
+use crate::diagnostics::trees::{Agreement, Grouping, Kept, PathTable, SplitTable, TreeSample};
 use crate::run::{DiscreteCheck, Thinned};
 use crate::tree::Tree;
 use serde::{Deserialize, Serialize};
 
-const MOST_TREES: usize = 2048;
+/// Half as many independent trees are enough for the limit on the ASDSF, however vague the posterior.
+const MOST_TREES: usize = 6144;
 const MOST_STATES: usize = 128;
 /// The limit of Harrington, Wishingrad & Thomson (2021).
 const MOST_ASDSF: f64 = 0.01;
+const USUAL_ESS: f64 = 1000.0;
 
 /// A dated tree in little space.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,26 +70,49 @@ impl Archive {
 pub fn check_topologies(archives: &[&Archive], species: &[String], min_ess: f64) -> Vec<DiscreteCheck> {
     let samples: Vec<_> = archives.iter().map(|archive| archive.sample(species.len())).collect();
     let runs: Vec<_> = samples.iter().map(|sample| sample.after(0)).collect();
-    let table = SplitTable::new(&runs, Grouping::Clades);
-    let mut checks = Vec::new();
-    let agreement = table.agreement();
-    if let Some(&(worst, _)) = agreement.splits.first().filter(|_| runs.len() > 1) {
-        let members: Vec<&str> = table.members(worst).iter().map(|&tip| species[tip].as_str()).collect();
-        checks.push(DiscreteCheck {
-            diagnostic: "asdsf".into(),
-            item: members.join(", "),
-            value: agreement.asdsf,
-            threshold: MOST_ASDSF,
-            shortfall: (agreement.asdsf / MOST_ASDSF).powi(2),
-        });
-    }
-    if !table.is_settled() {
-        // A chain that never left one topology, when others did, has one effective draw.
-        let value: f64 = runs.iter().map(|&run| PathTable::new(run).mixing().frechet_ess.max(1.0)).sum();
-        // More than this could not be seen in the trees that are kept.
-        let threshold = min_ess.min((runs.len() * MOST_TREES / 4) as f64);
-        let (diagnostic, item) = ("topological_ess".into(), String::new());
-        checks.push(DiscreteCheck { diagnostic, item, value, threshold, shortfall: threshold / value });
+    let [clades, splits] =
+        [Grouping::Clades, Grouping::Splits].map(|grouping| SplitTable::new(&runs, grouping));
+    // A small `min_ess` asks for a rough answer, and lowers this bar too.
+    let most_asdsf = MOST_ASDSF * (USUAL_ESS / min_ess).max(1.0).sqrt();
+    let spreads = [&clades, &splits].into_iter().filter(|_| runs.len() > 1);
+    let spreads = spreads.filter_map(|table| check_asdsf(table, species, most_asdsf));
+    let mut checks = Vec::from_iter(spreads.max_by(|a, b| a.value.total_cmp(&b.value)));
+    if !splits.is_settled() {
+        checks.push(check_mixing(&runs, min_ess));
     }
     checks
+}
+
+fn check_asdsf(table: &SplitTable, species: &[String], threshold: f64) -> Option<DiscreteCheck> {
+    let Agreement { asdsf: value, splits, .. } = table.agreement();
+    let members: Vec<&str> =
+        table.members(splits.first()?.0).iter().map(|&tip| species[tip].as_str()).collect();
+    let (named, others) = members.split_at(members.len().min(3));
+    let item = named.join(", ")
+        + &if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    Some(DiscreteCheck {
+        diagnostic: "asdsf".into(),
+        item,
+        value,
+        threshold,
+        shortfall: (value / threshold).powi(2),
+    })
+}
+
+/// The least effective sample size of any chain's topologies, by any of three estimators.
+fn check_mixing(runs: &[Kept], min_ess: f64) -> DiscreteCheck {
+    let of_run = |&run: &Kept| {
+        let table = PathTable::new(run);
+        let mixing = table.mixing();
+        // A chain that never left one topology, when others did, has one effective draw.
+        if mixing.frechet_ess.is_nan() {
+            return 1.0;
+        }
+        mixing.frechet_ess.min(mixing.approximate_ess).min(table.pseudo_ess()[1])
+    };
+    let value = runs.iter().map(of_run).fold(f64::INFINITY, f64::min);
+    // More than a part of the trees that are kept could never be seen.
+    let threshold = (0.8 * min_ess / runs.len() as f64).min(MOST_TREES as f64 / 8.0);
+    let (diagnostic, item) = ("topological_ess".into(), String::new());
+    DiscreteCheck { diagnostic, item, value, threshold, shortfall: threshold / value }
 }

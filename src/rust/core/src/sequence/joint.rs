@@ -8,7 +8,7 @@ use crate::model::{sampler, scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::{random::stream, steps::Tally, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Sweep, Thinned};
 use crate::tree::Tree;
-use crate::Result;
+use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// A sweep of the traits costs a small part of one of the sequences.
@@ -57,7 +57,7 @@ impl JointModel {
         let reference = sequences.clustered_genealogy(sequences.prior.root_age.log_mean.exp(), || 1.0).tree;
         let rows: Vec<usize> = (0..reference.n_tips()).collect();
         let traits = TraitModel::new(spec, &Scales::measure(spec, &reference, &rows)?, &reference, &rows)?;
-        Ok(Self::of_parts(sequences, traits, &reference))
+        Ok(Self::of_parts(sequences.ignoring_data(spec.structure.prior_only), traits, &reference))
     }
 
     pub(super) fn of_parts(sequences: SequenceModel, traits: TraitModel, reference: &Tree) -> Self {
@@ -174,6 +174,15 @@ impl Model for JointModel {
         let (counts, trees): (Vec<_>, Vec<_>) =
             archives.iter().map(|archive| (&archive.counts, &archive.sequences)).unzip();
         [check_histories(&counts, min_ess, name), self.sequences.check_archives(&trees, min_ess)].concat()
+    }
+
+    fn notes(&self, archives: &[&Archive]) -> Vec<Error> {
+        let snapshots = archives.iter().flat_map(|archive| &archive.snapshots.items);
+        let mut notes = self.traits.notes(&snapshots.map(|(_, state)| state).collect::<Vec<_>>());
+        notes.extend(
+            self.sequences.notes(&archives.iter().map(|archive| &archive.sequences).collect::<Vec<_>>()),
+        );
+        notes
     }
 
     fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {

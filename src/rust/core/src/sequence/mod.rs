@@ -24,8 +24,10 @@ pub use spec::Spec;
 pub use substitution::{Form, Matrix, SiteRates};
 pub use summary::Credible;
 
+use crate::model::notes::{pinning, FEWEST_STATES};
 use crate::numerics::{steps::Tally, Draw, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Sweep};
+use crate::Error;
 use data::{Clades, PackedSites, Patterns};
 use genealogy::Genealogy;
 use moves::{Mover, Tuning, Workspace};
@@ -47,6 +49,7 @@ pub struct SequenceModel {
     constraints: Clades,
     /// The constraints, and the clades of the user's starting tree.
     starting_clades: Clades,
+    prior_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +60,11 @@ pub struct State {
 }
 
 impl SequenceModel {
+    /// The distinct site patterns of each subset.
+    pub fn n_patterns(&self) -> impl Iterator<Item = usize> + '_ {
+        self.subsets.iter().map(|subset| subset.counts.len())
+    }
+
     fn processes<'a>(&'a self, subsets: &'a [Substitution]) -> impl Iterator<Item = Process> + 'a {
         subsets.iter().zip(&self.forms).map(|(subset, form)| Process::new(subset, form.site_rates))
     }
@@ -85,7 +93,9 @@ impl SequenceModel {
             }
             form.report(parameters, name, &mut put);
         }
-        put(&|| Column::plain("sequence_log_likelihood"), log_likelihood);
+        if !self.prior_only {
+            put(&|| Column::plain("sequence_log_likelihood"), log_likelihood);
+        }
     }
 }
 
@@ -134,6 +144,22 @@ impl Model for SequenceModel {
 
     fn check_archives(&self, archives: &[&Archive], min_ess: f64) -> Vec<DiscreteCheck> {
         archive::check_topologies(archives, &self.species, min_ess)
+    }
+
+    fn notes(&self, archives: &[&Archive]) -> Vec<Error> {
+        let states = archives.iter().flat_map(|archive| &archive.states.items);
+        let rates: Vec<f64> = states.map(|state| state.tempo.clock_mean).collect();
+        let bounds = [self.prior.least_clock_mean, self.prior.most_clock_mean];
+        let note = |side| {
+            Error::new(
+                "bound",
+                format!("The posterior of `clock_mean` is pressed against the {side} bound of its prior."),
+                "Check that the sequences vary and are aligned. The priors \"may_moore\" need a root age near 1.",
+            )
+        };
+        Vec::from_iter(
+            pinning(&rates, bounds).filter(|_| !self.prior_only && rates.len() >= FEWEST_STATES).map(note),
+        )
     }
 
     fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {

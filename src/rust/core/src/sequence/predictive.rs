@@ -25,15 +25,15 @@ const STATISTICS: [(&str, Statistic); 3] =
     [("multinomial", multinomial), ("diversity", diversity), ("composition", composition)];
 
 impl SequenceModel {
-    /// Simulates from up to `most` evenly spaced draws.
+    /// Simulates from up to `most` evenly spaced draws. `None` if there are none.
     pub fn check_substitution(
         &self,
         archives: &[&Archive],
         most: usize,
         rng: &mut Rng,
-    ) -> Vec<PredictiveCheck> {
+    ) -> Option<Vec<PredictiveCheck>> {
         let states: Vec<_> = archives.iter().flat_map(|archive| &archive.states.items).collect();
-        let count = most.min(states.len());
+        let count = Some(most.min(states.len())).filter(|&count| count > 0)?;
         let mut checks = Vec::new();
         for (subset, (patterns, form)) in self.subsets.iter().zip(&self.forms).enumerate() {
             let measure = |patterns: &Patterns| STATISTICS.map(|(_, statistic)| statistic(patterns));
@@ -56,7 +56,7 @@ impl SequenceModel {
                 });
             }
         }
-        checks
+        Some(checks)
     }
 }
 

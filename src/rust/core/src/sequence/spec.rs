@@ -1,6 +1,6 @@
 //! What a user gives, and the model that is built from it.
 
-use super::data::{Alignment, Clade, Clades, PackedSites, Patterns};
+use super::data::{Alignment, Clade, Clades, PackedSites, Patterns, ANY_BASE};
 use super::prior::{LogNormal, TreePrior};
 use super::substitution::Form;
 use super::SequenceModel;
@@ -89,6 +89,20 @@ impl SequenceModel {
                 &spec.species,
             )?,
             subsets,
+            prior_only: false,
         })
+    }
+
+    /// If `prior_only`, every base becomes unknown. The priors keep what they took from the data.
+    pub fn ignoring_data(mut self, prior_only: bool) -> Self {
+        if prior_only {
+            for subset in &mut self.subsets {
+                subset.counts = vec![subset.counts.iter().sum()];
+                subset.bases.fill(vec![ANY_BASE]);
+            }
+            self.known_sites.fill(0.0);
+            self.sites = PackedSites::new(&self.subsets, self.species.len());
+        }
+        Self { prior_only, ..self }
     }
 }

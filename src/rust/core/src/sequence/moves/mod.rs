@@ -109,7 +109,7 @@ impl<'a, P: Passenger> Mover<'a, P> {
         // Repeated changes at fast sites hide about half of what a count of substitutions would say.
         let information = 0.5 * power * sites;
         // About a sixth of the time of a sweep, however many sites there are.
-        let n_patterns: usize = model.subsets.iter().map(|subset| subset.counts.len()).sum();
+        let n_patterns: usize = model.n_patterns().sum();
         let redating_rounds = (n_patterns / 100).clamp(2, 32);
         Self {
             model,
