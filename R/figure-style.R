@@ -9,10 +9,10 @@ group_colours <- function(n) {
 }
 
 # Colour and fill for a factor. A level has the same colour in every figure.
-group_scale <- function(name, levels) {
+group_scale <- function(name, levels, aesthetics = c("colour", "fill")) {
   ggplot2::scale_colour_manual(
     name,
-    values = group_colours(length(levels)), limits = levels, aesthetics = c("colour", "fill")
+    values = group_colours(length(levels)), limits = levels, aesthetics = aesthetics
   )
 }
 

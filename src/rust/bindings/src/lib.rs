@@ -9,6 +9,7 @@ mod convert;
 mod diagnostics;
 mod evidence;
 mod genealogies;
+mod results;
 mod sessions;
 mod simulation;
 
@@ -19,6 +20,7 @@ extendr_module! {
     use diagnostics;
     use evidence;
     use genealogies;
+    use results;
     use sessions;
     use simulation;
 }

@@ -72,7 +72,7 @@ fn rust_finish(mut session: ExternalPtr<Session>) -> List {
     })
 }
 
-fn field<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
+pub fn field<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
     items.iter().map(value).collect()
 }
 

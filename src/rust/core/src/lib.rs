@@ -7,6 +7,7 @@ pub mod diagnostics;
 pub mod error;
 pub mod model;
 pub mod numerics;
+pub mod results;
 pub mod run;
 pub mod sequence;
 pub mod tree;

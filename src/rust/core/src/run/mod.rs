@@ -73,6 +73,10 @@ impl<M: Model> Run<M> {
         self.chains.iter().map(|chain| &chain.archive).collect()
     }
 
+    pub fn into_archives(self) -> (M, Vec<M::Archive>) {
+        (self.model, self.chains.into_iter().map(|chain| chain.archive).collect())
+    }
+
     /// The model's columns, then the heated log likelihood at each stepping stone.
     pub fn columns(&self) -> Vec<Column> {
         let stones = if self.settings.stones { self.settings.heats } else { 0 };

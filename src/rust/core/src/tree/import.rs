@@ -78,7 +78,7 @@ impl EdgeList {
         Ok(Imported { tree, rows, places })
     }
 
-    fn outline(&self) -> Result<Outline> {
+    pub(super) fn outline(&self) -> Result<Outline> {
         let broken = |how: &str| {
             Error::new(
                 "tree",
@@ -116,9 +116,9 @@ impl EdgeList {
     }
 }
 
-struct Outline {
-    below: Vec<Vec<usize>>,
+pub(super) struct Outline {
+    pub below: Vec<Vec<usize>>,
     /// Every node after its parent.
-    downward: Vec<usize>,
-    above: Vec<f64>,
+    pub downward: Vec<usize>,
+    pub above: Vec<f64>,
 }

@@ -1,8 +1,10 @@
 //! A rooted binary tree with branch lengths, whose shape may change.
 
 mod import;
+mod layout;
 
 pub use import::{EdgeList, Imported, Place};
+pub use layout::Layout;
 
 use serde::{Deserialize, Serialize};
 

@@ -1,0 +1,73 @@
+# What every result on a tree starts from: the fit's runs, each with the tree that it is shown on.
+
+rate_kinds <- c("overall", "background", "state_driven")
+
+# A list of runs, each with a `tree` and its `stored` chains. Only a result that `pools` over trees
+# can get several.
+result_runs <- function(fit, tree, pools = FALSE) {
+  details <- trait_details(fit)
+  n_trees <- max(length(details$setup$trees), 1)
+  if (!is.null(tree)) check_number(tree, at_least = 1, at_most = n_trees, whole = TRUE)
+  lapply(list(fit), function(fit) list(tree = shown_tree(fit), stored = fit_details(fit)$stored))
+}
+
+# Warns if the fit's results cannot be relied on.
+trait_details <- function(fit, arg = "fit") {
+  details <- fit_details(fit, arg)
+  if (is.null(details$setup$spec)) bad_argument(arg, fit, "a fit of traits, from `musscrat()`")
+  verdict <- convergence_verdict(details)
+  if (!verdict$converged) {
+    caution("convergence", "The chains have not converged, so this may be wrong.", verdict$remedy)
+  }
+  details
+}
+
+# Without whatever else the user's tree carried, such as a mapped history of its own.
+shown_tree <- function(fit) {
+  setup <- fit_details(fit)$setup
+  if (!is.null(setup$sequences)) {
+    fail("argument", "This needs a fit on a given tree.", "Fit the traits on `mcc_tree(fit)`.")
+  }
+  tree <- unclass(setup$trees[[1]])
+  parts <- c("edge", "edge.length", "tip.label", "Nnode", "node.label", "root.edge")
+  tree <- tree[intersect(parts, names(tree))]
+  tree$tip.label <- unname(tree$tip.label)
+  storage.mode(tree$edge) <- "integer"
+  structure(tree, class = "phylo")
+}
+
+# What the Rust core reads. `nodes` is a function of a tree; each node is `raised` up its edge by
+# that share of it.
+at_nodes <- function(runs, nodes = function(tree) integer(), raised = 0) {
+  lapply(unname(runs), function(run) {
+    nodes <- as.integer(nodes(run$tree))
+    list(stored = run$stored, nodes = nodes - 1L, raised = rep_len(raised, length(nodes)))
+  })
+}
+
+edge_nodes <- function(tree) tree$edge[, 2]
+all_nodes <- function(tree) seq_len(nrow(tree$edge) + 1)
+inner_nodes <- function(tree) all_nodes(tree)[-seq_along(tree$tip.label)]
+
+edge_columns <- function(tree) {
+  nodes <- edge_nodes(tree)
+  list(
+    edge = seq_along(nodes), parent = tree$edge[, 1], node = nodes, species = tree$tip.label[nodes]
+  )
+}
+
+# Each node's `depth` and `height` on a page, and the times of its `entry` and `exit` in a walk.
+tree_layout <- function(tree) {
+  from_rust(rust_tree_layout(edge_list(tree, tree$tip.label)))
+}
+
+# The rows of `columns` once for each of `levels`, which become a factor called `name`.
+for_each_level <- function(columns, name, levels) {
+  level <- factor(rep(levels, each = length(columns[[1]])), levels)
+  c(lapply(columns, rep, length(levels)), rlang::set_names(list(level), name))
+}
+
+result_table <- function(columns, draws = NULL, tree = NULL) {
+  columns <- lapply(columns, function(x) if (is.double(x)) replace(x, is.nan(x), NA) else x)
+  structure(list2DF(columns), draws = draws, tree = tree)
+}
