@@ -170,6 +170,7 @@ fn arbitrary_tuning(model: &TraitModel, rng: &mut Rng) -> Tuning {
     let mut tuning = Tuning::new(model);
     tuning.guide.slopes.fill_with(|| 0.5 * rng.normal());
     tuning.guide.curvatures.fill_with(|| rng.exponential());
+    tuning.joint_stride.size = 0.3;
     tuning.covariance.bound_hits = f64::from(u8::from(rng.coin()));
     tuning
 }
@@ -211,6 +212,18 @@ fn branch_rates() {
 fn background_spread() {
     for background in [BackgroundKind::Ucln, BackgroundKind::Acln] {
         case(background).check(|sampler| sampler.update_background_spread());
+    }
+}
+
+#[test]
+fn all_lognormal_rates_together() {
+    for effect in [StateEffect::Estimate, StateEffect::Test] {
+        let mut case = case(BackgroundKind::Ucln).with(|case| case.incomplete = true);
+        case.scenario.structure.state_effect = effect;
+        case.check(|sampler| {
+            sampler.sweep.number = 1;
+            sampler.model.background().update_scales(sampler);
+        });
     }
 }
 

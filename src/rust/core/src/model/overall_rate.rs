@@ -1,32 +1,48 @@
 //! The updates of the background's mean and spread.
 
-use super::sampler::Sampler;
+use super::{background::Background, sampler::Sampler};
 use crate::numerics::steps::slice_sample;
 use serde::{Deserialize, Serialize};
 
-/// How the log background mean rises with the squared spread in the posterior, learnt in warm-up.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Where the spread lies in the posterior, and how the log background mean rises with its square.
+/// Learnt in warm-up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ridge {
-    centre: [f64; 2],
-    variance: f64,
+    /// Of the squared spread, the log mean and the spread.
+    means: [f64; 3],
+    variances: [f64; 3],
+    /// Of the first two.
     covariance: f64,
 }
 
+impl Default for Ridge {
+    fn default() -> Self {
+        Self { means: [0.25, 0.0, 0.5], variances: [0.01; 3], covariance: 0.0025 }
+    }
+}
+
 impl Ridge {
-    fn learn(&mut self, point: [f64; 2], weight: f64) {
-        let gap = [point[0] - self.centre[0], point[1] - self.centre[1]];
-        self.centre = [self.centre[0] + weight * gap[0], self.centre[1] + weight * gap[1]];
-        self.variance = (1.0 - weight) * (self.variance + weight * gap[0] * gap[0]);
-        self.covariance = (1.0 - weight) * (self.covariance + weight * gap[0] * gap[1]);
+    fn learn(&mut self, background: &Background, weight: f64) {
+        let point = [background.spread.powi(2), background.mean.ln(), background.spread];
+        let gaps: [f64; 3] = std::array::from_fn(|axis| point[axis] - self.means[axis]);
+        for (axis, gap) in gaps.into_iter().enumerate() {
+            self.means[axis] += weight * gap;
+            self.variances[axis] = (1.0 - weight) * (self.variances[axis] + weight * gap * gap);
+        }
+        self.covariance = (1.0 - weight) * (self.covariance + weight * gaps[0] * gaps[1]);
     }
 
     /// Between holding the mean rate and holding the median of a lognormal.
-    fn slope(&self) -> f64 {
-        if self.variance > 0.0 {
-            (self.covariance / self.variance).clamp(0.0, 0.5)
-        } else {
-            0.25
-        }
+    pub fn slope(&self) -> f64 {
+        (self.covariance / (self.variances[0] + 1e-30)).clamp(0.0, 0.5)
+    }
+
+    pub fn typical_spread(&self) -> f64 {
+        self.means[2]
+    }
+
+    pub fn spread_sd(&self) -> f64 {
+        self.variances[2].sqrt() + 1e-6
     }
 }
 
@@ -61,10 +77,11 @@ impl Sampler<'_> {
         if self.tuning.spread_stride.decide(log_ratio, self.sweep.tuning, self.sweep.rng) {
             self.accept_trial();
         }
+    }
+
+    pub fn learn_ridge(&mut self) {
         if let Some(weight) = self.sweep.lesson_weight() {
-            self.tuning
-                .ridge
-                .learn([self.state.background.spread.powi(2), self.state.background.mean.ln()], weight);
+            self.tuning.ridge.learn(&self.state.background, weight);
         }
     }
 }

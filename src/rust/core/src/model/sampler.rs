@@ -1,7 +1,7 @@
 //! One sweep of the trait model, and the state, tuning and buffers that its updates share.
 
 use super::background::{Background, Guide, Setting};
-use super::brownian::{Ancestors, Contrasts, Messages, Tour, VAGUE};
+use super::brownian::{Ancestors, Contrasts, Messages, Slopes, Tour, VAGUE};
 use super::covariance::{Bartlett, BartlettTuning, Covariance, Whitening};
 use super::history::{Bridges, Candidates, Exposure, Fit, Generator, History, NodeStates, Process};
 use super::overall_rate::Ridge;
@@ -9,8 +9,8 @@ use super::spec::StateEffect;
 use super::state_rates::StateRates;
 use super::tips::Latent;
 use super::TraitModel;
-use crate::numerics::rows::Rows;
 use crate::numerics::steps::{Stride, Tally};
+use crate::numerics::{hamiltonian::Trajectory, rows::Rows};
 use crate::run::Sweep;
 use crate::tree::Tree;
 use nalgebra::DMatrix;
@@ -34,6 +34,7 @@ pub struct Tuning {
     pub covariance: BartlettTuning,
     pub state_rate_strides: Vec<Stride>,
     pub spread_stride: Stride,
+    pub joint_stride: Stride,
     /// For all transition rates together, and for one.
     pub process_strides: [Stride; 2],
     pub background_moves: Tally,
@@ -51,6 +52,7 @@ impl Tuning {
             covariance: BartlettTuning::new(model.n_traits(), model.tips.contrasts()),
             state_rate_strides: vec![stride.clone(); model.n_states()],
             spread_stride: stride,
+            joint_stride: Stride::aiming_at(0.8, 0.1, 1.0),
             process_strides: [Stride::new(0.8), Stride::new(1.0)],
             background_moves: Tally::default(),
             node_moves: Tally::default(),
@@ -67,6 +69,7 @@ impl Tuning {
         };
         let moves = [
             ("branch background rate", self.background_moves),
+            ("all rates together", self.joint_stride.tally),
             ("background sd", self.spread_stride.tally),
             ("state rate", total(&self.state_rate_strides)),
             ("split or merge states", self.state_jumps),
@@ -116,6 +119,10 @@ pub struct Workspace {
     pub trial: Trial,
     pub tour: Tour,
     pub ancestors: Ancestors,
+    pub slopes: Slopes,
+    pub trajectory: Trajectory,
+    /// The share of each branch that is spent in each block of states.
+    pub shares: Vec<f64>,
     /// For imputing one trait.
     pub single: Option<(Messages, Ancestors)>,
     pub whitening: Whitening,
@@ -154,6 +161,9 @@ impl Workspace {
             exposure: Exposure::default(),
             tour: Tour::new(n_nodes, n_traits),
             ancestors: Ancestors::new(n_nodes, n_traits),
+            slopes: Slopes::new(n_nodes, n_traits),
+            trajectory: Trajectory::default(),
+            shares: Vec::new(),
             single: None,
             whitening: Whitening::new(n_traits),
             bartlett: Bartlett::new(n_traits),
@@ -219,12 +229,10 @@ impl Sampler<'_> {
         self.update_latent_values();
         self.model.background().update(self);
         self.update_history();
-        for _ in 0..2 {
-            self.update_state_rates();
-            self.update_background_spread();
-            if self.model.structure.state_effect == StateEffect::Test {
-                (0..self.model.n_states()).for_each(|_| self.split_or_merge_states());
-            }
+        self.model.background().update_scales(self);
+        self.learn_ridge();
+        if self.model.structure.state_effect == StateEffect::Test {
+            (0..2 * self.model.n_states()).for_each(|_| self.split_or_merge_states());
         }
         let squares = self.update_covariance();
         self.update_background_mean(squares);

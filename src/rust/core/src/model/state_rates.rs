@@ -48,7 +48,7 @@ impl StateRates {
     }
 
     /// Restores a mean of 1, and returns the factor by which the background mean must make up.
-    fn normalise(&mut self) -> f64 {
+    pub fn normalise(&mut self) -> f64 {
         let mean = self.rates.iter().sum::<f64>() / self.rates.len() as f64;
         self.rates.iter_mut().for_each(|rate| *rate /= mean);
         mean

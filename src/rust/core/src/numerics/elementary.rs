@@ -56,6 +56,17 @@ pub fn sum(values: &[f64]) -> f64 {
     parts.iter().sum::<f64>() + rest
 }
 
+#[inline(always)]
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    let mut parts = [0.0; 8];
+    let (left, right) = (left.chunks_exact(parts.len()), right[..left.len()].chunks_exact(parts.len()));
+    let rest: f64 = left.remainder().iter().zip(right.remainder()).map(|(a, b)| a * b).sum();
+    for (left, right) in left.zip(right) {
+        parts.iter_mut().zip(left.iter().zip(right)).for_each(|(part, (a, b))| *part += a * b);
+    }
+    parts.iter().sum::<f64>() + rest
+}
+
 #[cfg(test)]
 mod tests {
     use crate::numerics::{random::stream, Draw};

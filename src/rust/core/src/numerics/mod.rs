@@ -1,6 +1,7 @@
 //! Numerical building blocks that know nothing of the model.
 
 pub mod elementary;
+pub mod hamiltonian;
 pub mod lanes;
 pub mod random;
 pub mod rows;

@@ -12,11 +12,13 @@ use std::time::Instant;
 const WARM_RHAT: f64 = 1.15;
 /// Chains that still disagree by more than `WARM_RHAT` after this many sweeps are in separate
 /// modes, and more of the same will not join them.
-const PATIENCE: u64 = 200_000;
+const PATIENCE: u64 = 150_000;
 /// So are chains whose histories or topologies are worth fewer samples than this.
 const HOPELESS_ESS: f64 = 25.0;
 /// Two gigabytes of draws.
 const MOST_STORED_VALUES: f64 = 2.5e8;
+/// A short warm-up can misjudge the mixing badly, so the run looks again by this many sweeps.
+const LONGEST_FIRST_ROUND: u64 = 2048;
 const SUSPECTS: usize = 4;
 
 /// When to stop, and with what resources.
@@ -199,14 +201,15 @@ impl<M: Model> Run<M> {
         }
         let chains = self.chains.len() as f64;
         let sweeps_per_sample = (self.schedule.span() as f64 * chains / assessment.least_ess()).max(1.0);
-        let thin = if goal.sweeps.is_some() { 1 } else { ((sweeps_per_sample / 4.0) as u64).max(1) };
+        let thin = if goal.sweeps.is_some() { 1 } else { ((sweeps_per_sample / 4.0) as u64).clamp(1, 16) };
         self.schedule.suspects = assessment.worst_columns(SUSPECTS);
         self.schedule.begin_sampling(self.settings.thin.unwrap_or(thin));
         self.chains.iter_mut().for_each(|chain| chain.forget_draws());
         // Warm-up is short and still adapting, so its estimate errs on the slow side.
         let draws = (goal.min_ess / chains * (0.5 * sweeps_per_sample / self.schedule.thin as f64).max(1.0))
             .max(100.0);
-        self.schedule.target += draws.min(self.most_draws(goal)).ceil() as u64 * self.schedule.thin;
+        let sweeps = draws.min(self.most_draws(goal)).ceil() as u64 * self.schedule.thin;
+        self.schedule.target += sweeps.min((2 * self.schedule.start).max(LONGEST_FIRST_ROUND));
         self.aim_at_fixed_length(goal);
     }
 

@@ -55,6 +55,14 @@ pub trait BackgroundModel {
     /// Updates the effects.
     fn update(&self, sampler: &mut Sampler);
 
+    /// Updates the states' rates and the spread.
+    fn update_scales(&self, sampler: &mut Sampler) {
+        for _ in 0..2 {
+            sampler.update_state_rates();
+            sampler.update_background_spread();
+        }
+    }
+
     /// When the mean, the spread or the state-driven rates move, the effects may move with them so
     /// that the traits notice less. Returns the log prior ratio and Jacobian of doing so.
     fn follow(

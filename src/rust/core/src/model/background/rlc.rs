@@ -7,6 +7,7 @@ use crate::model::{sampler::Sampler, spec::Priors};
 use crate::numerics::steps::{bactrian, Tally};
 use crate::numerics::{rows::columns, Draw, Rng};
 use crate::tree::Tree;
+use std::f64::consts::FRAC_1_SQRT_2;
 
 /// Moves of a whole clock in each sweep; each costs a pass over the tree.
 const CLOCK_MOVES: usize = 2;
@@ -88,6 +89,7 @@ impl BackgroundModel for LocalClocks {
         for _ in 0..CLOCK_MOVES {
             move_one_clock(sampler, prior);
         }
+        redraw_root(sampler, prior);
     }
 
     fn report(&self, background: &Background) -> Option<(&'static str, f64)> {
@@ -137,6 +139,29 @@ fn move_one_clock(sampler: &mut Sampler, prior: ShiftPrior) {
     log_ratio += sampler.trial_log_likelihood_ratio(sampler.tree);
     if sampler.sweep.rng.accepts(log_ratio) {
         sampler.accept_trial();
+    }
+}
+
+/// The branches see only the rates of the root's two children. Given those, this draws the root's
+/// own rate: that of either child, or a third.
+fn redraw_root(sampler: &mut Sampler, prior: ShiftPrior) {
+    let (tree, background, rng) = (sampler.tree, &mut sampler.state.background, &mut *sampler.sweep.rng);
+    let [left, right] = tree.children(tree.root());
+    let gap = background.effects[left] - background.effects[right];
+    if gap == 0.0 || tree.lengths[left] == 0.0 || tree.lengths[right] == 0.0 {
+        return;
+    }
+    let both = prior.probability / (1.0 - prior.probability)
+        * FRAC_1_SQRT_2
+        * (-0.25 * (gap / prior.sd).powi(2)).exp();
+    let shift = match rng.weighted(&[both, prior.log_density(gap).exp(), prior.log_density(-gap).exp()]) {
+        0 => 0.5 * (gap - prior.sd * prior.sd) + prior.sd * FRAC_1_SQRT_2 * rng.normal(),
+        1 => gap,
+        _ => 0.0,
+    };
+    let mean = background.mean * (background.effects[left] - shift).exp();
+    if both > 0.0 && sampler.model.allows_mean(mean) {
+        (background.mean, background.effects[left], background.effects[right]) = (mean, shift, shift - gap);
     }
 }
 

@@ -4,9 +4,11 @@
 //! sums up one side of the tree as a mean and a variance.
 
 mod ancestors;
+mod slopes;
 mod tour;
 
 pub use ancestors::Ancestors;
+pub use slopes::Slopes;
 pub use tour::{Star, Tour};
 
 use crate::numerics::elementary::{ln, sum};
@@ -61,29 +63,44 @@ impl Messages {
 
     /// Passes messages from the tips to the root.
     pub fn prune(&mut self, tree: &Tree, branch_variances: &[f64]) -> Contrasts {
-        let width = self.means.width();
         vectorized(
             #[inline(always)]
-            || unrolled!(width in [1, 2, 3] => self.prune_rows(tree, branch_variances, width)),
+            || {
+                let squares = self.pass_up(tree, branch_variances);
+                self.sum_up(squares)
+            },
         )
     }
 
+    /// Pruning without its logs. Returns the sum of squared contrasts.
     #[inline(always)]
-    fn prune_rows(&mut self, tree: &Tree, branch_variances: &[f64], width: usize) -> Contrasts {
+    pub fn pass_up(&mut self, tree: &Tree, branch_variances: &[f64]) -> f64 {
+        let width = self.means.width();
+        unrolled!(width in [1, 2, 3] => self.pass_rows_up(tree, branch_variances, width))
+    }
+
+    #[inline(always)]
+    fn pass_rows_up(&mut self, tree: &Tree, branch_variances: &[f64], width: usize) -> f64 {
         let means = self.means.cells();
         let variances = &mut self.variances[..branch_variances.len()];
         let row = |node: usize| &means[node * width..][..width];
         let mut squares = Lanes::ZERO;
         for (fork, total) in tree.forks().iter().zip(&mut self.totals) {
             let [node, left, right] = fork.nodes();
-            let arms = [left, right].map(|child| variances[child] + branch_variances[child]);
+            let arms = [variances[left] + branch_variances[left], variances[right] + branch_variances[right]];
             let merged = merge(row(node), [row(left), row(right)], arms);
             variances[node] = merged.variance;
             squares += merged.squares;
             *total = arms[0] + arms[1];
         }
+        squares.sum()
+    }
+
+    /// Completes one [`Messages::pass_up`].
+    #[inline(always)]
+    pub fn sum_up(&mut self, squares: f64) -> Contrasts {
         self.totals.iter_mut().for_each(|total| *total = ln(if is_vague(*total) { 1.0 } else { *total }));
-        Contrasts { squares: squares.sum(), log_variances: sum(&self.totals) }
+        Contrasts { squares, log_variances: sum(&self.totals) }
     }
 
     /// Writes the standardised contrast at `node`, after pruning.

@@ -5,7 +5,8 @@
 //! decomposition), and the prior only bends that, so a few leapfrog steps cross the posterior at
 //! any number of traits. The move changes the shape of `A`; its norm is an auxiliary variable.
 
-use crate::numerics::elementary::{exp, ln};
+use crate::numerics::elementary::{dot, exp, ln};
+use crate::numerics::hamiltonian::{Surface, Trajectory};
 use crate::numerics::lanes::{vectorized, Lanes, LANES};
 use crate::numerics::{steps::Stride, Draw};
 use crate::run::Sweep;
@@ -14,7 +15,6 @@ use serde::{Deserialize, Serialize};
 
 /// A little over a quarter turn of a standard normal, so that successive draws anticorrelate.
 const TRAJECTORY: f64 = 1.9;
-const MOST_STEPS: usize = 48;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BartlettTuning {
@@ -44,13 +44,26 @@ pub struct Target {
     pub holds_mean: bool,
 }
 
+/// A position is the logs of the diagonal of `A`, then what lies below it, row by row.
+struct Shape<'a> {
+    buffers: &'a mut Bartlett,
+    target: Target,
+    /// The squared norm of `A` at the latest position.
+    squares: f64,
+}
+
+impl Surface for Shape<'_> {
+    #[inline(always)]
+    fn evaluate(&mut self, position: &[f64], gradient: &mut [f64], wants_density: bool) -> f64 {
+        let log_density;
+        (log_density, self.squares) = self.buffers.evaluate(self.target, position, gradient, wants_density);
+        log_density
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Bartlett {
     n: usize,
-    /// The logs of the diagonal of `A`, then what lies below it, row by row.
-    position: Vec<f64>,
-    momentum: Vec<f64>,
-    gradient: Vec<f64>,
     diagonal: Vec<f64>,
     reciprocals: Vec<f64>,
     /// The columns of `C`, of `L = C A⁻¹` and of `L A⁻ᵀ`, for each block of traits in turn.
@@ -69,12 +82,9 @@ fn row_start(row: usize) -> usize {
 
 impl Bartlett {
     pub fn new(n: usize) -> Self {
-        let (coordinates, blocks) = (vec![0.0; n * (n + 1) / 2], vec![Lanes::ZERO; n * n.div_ceil(LANES)]);
+        let blocks = vec![Lanes::ZERO; n * n.div_ceil(LANES)];
         Self {
             n,
-            position: coordinates.clone(),
-            momentum: coordinates.clone(),
-            gradient: coordinates,
             diagonal: vec![0.0; n],
             reciprocals: vec![0.0; n],
             scatter: blocks.clone(),
@@ -91,27 +101,38 @@ impl Bartlett {
         [a, c]: [&DMatrix<f64>; 2],
         target: Target,
         tuning: &mut BartlettTuning,
+        trajectory: &mut Trajectory,
         sweep: &mut Sweep,
         factor: &mut [f64],
     ) -> f64 {
         let n = self.n;
         let norm = a.norm();
         let to_gauge = (2.0 * sweep.rng.gamma(0.5 * target.contrasts * n as f64)).sqrt() / norm;
+        trajectory.resize(tuning.masses.len());
         for row in 0..n {
-            self.position[row] = (a[(row, row)] * to_gauge).ln();
-            (0..row)
-                .for_each(|column| self.position[n + row_start(row) + column] = a[(row, column)] * to_gauge);
+            trajectory.position[row] = (a[(row, row)] * to_gauge).ln();
+            (0..row).for_each(|column| {
+                trajectory.position[n + row_start(row) + column] = a[(row, column)] * to_gauge
+            });
             (0..=row)
                 .for_each(|column| self.scatter[row / LANES * n + column].0[row % LANES] = c[(row, column)]);
         }
-        self.momentum.fill_with(|| sweep.rng.normal());
-        let steps = ((TRAJECTORY / tuning.stride.size).round() as usize).clamp(1, MOST_STEPS);
-        let stride = tuning.stride.size * (0.85 + 0.3 * sweep.rng.uniform());
-        let lesson = sweep.lesson_weight();
-        let (log_ratio, squares) = vectorized(
+        for (scale, mass) in trajectory.scales.iter_mut().zip(&tuning.masses) {
+            *scale = mass.sqrt().recip();
+        }
+        let mut shape = Shape { buffers: self, target, squares: 0.0 };
+        let log_ratio = vectorized(
             #[inline(always)]
-            || self.leapfrog(target, &mut tuning.masses, lesson, stride, steps),
+            || trajectory.fly(&mut shape, &tuning.stride, TRAJECTORY, sweep.rng),
         );
+        let squares = shape.squares;
+        if let Some(weight) = sweep.lesson_weight() {
+            for (mass, gradient) in tuning.masses.iter_mut().zip(&trajectory.first_gradient) {
+                // Slow, because one squared gradient is noisy; capped, because a chain that is
+                // still travelling has huge ones.
+                *mass += weight.min(0.05) * ((gradient * gradient).min(10.0 * *mass) - *mass);
+            }
+        }
         let from_gauge = squares.sqrt() / norm;
         for (column, cells) in factor.chunks_exact_mut(n).enumerate() {
             for (row, cell) in cells.iter_mut().enumerate() {
@@ -121,61 +142,25 @@ impl Bartlett {
         log_ratio
     }
 
-    #[inline(always)]
-    fn leapfrog(
-        &mut self,
-        target: Target,
-        masses: &mut [f64],
-        lesson: Option<f64>,
-        stride: f64,
-        steps: usize,
-    ) -> (f64, f64) {
-        let mut log_ratio = 0.0;
-        let mut squares = 0.0;
-        for step in 0..=steps {
-            let at_an_end = step == 0 || step == steps;
-            let log_density;
-            (log_density, squares) = self.evaluate(target, at_an_end);
-            if let (0, Some(weight)) = (step, lesson) {
-                for (mass, gradient) in masses.iter_mut().zip(&self.gradient) {
-                    // Slow, because one squared gradient is noisy; capped, because a chain that is
-                    // still travelling has huge ones.
-                    *mass += weight.min(0.05) * ((gradient * gradient).min(10.0 * *mass) - *mass);
-                }
-            }
-            let kinetic = |momentum: &[f64]| 0.5 * momentum.iter().map(|p| p * p).sum::<f64>();
-            if step == 0 {
-                log_ratio -= log_density - kinetic(&self.momentum);
-            }
-            let (kick, drift) =
-                (if at_an_end { 0.5 * stride } else { stride }, if step == steps { 0.0 } else { stride });
-            for (((position, momentum), gradient), mass) in
-                self.position.iter_mut().zip(&mut self.momentum).zip(&self.gradient).zip(&*masses)
-            {
-                let scale = mass.sqrt().recip();
-                *momentum += kick * scale * gradient;
-                *position += drift * scale * *momentum;
-            }
-            if step == steps {
-                log_ratio += log_density - kinetic(&self.momentum);
-            }
-        }
-        (log_ratio, squares)
-    }
-
     /// Sets the gradient. Returns the log density, if it is wanted, and the squared norm of `A`.
     #[inline(always)]
-    fn evaluate(&mut self, target: Target, wants_density: bool) -> (f64, f64) {
+    fn evaluate(
+        &mut self,
+        target: Target,
+        position: &[f64],
+        gradient: &mut [f64],
+        wants_density: bool,
+    ) -> (f64, f64) {
         let (n, traits) = (self.n, self.n as f64);
         for ((diagonal, reciprocal), &log) in
-            self.diagonal.iter_mut().zip(&mut self.reciprocals).zip(&self.position)
+            self.diagonal.iter_mut().zip(&mut self.reciprocals).zip(position)
         {
             *diagonal = exp(log);
             *reciprocal = diagonal.recip();
         }
-        self.solve();
-        let (logs, below) = self.position.split_at(n);
-        let squares: f64 = self.diagonal.iter().chain(below).map(|cell| cell * cell).sum();
+        let (logs, below) = position.split_at(n);
+        self.solve(below);
+        let squares = dot(&self.diagonal, &self.diagonal) + dot(below, below);
         let variances = &mut bytemuck::cast_slice_mut::<Lanes, f64>(&mut self.variances)[..n];
         let trace: f64 = variances.iter().sum();
 
@@ -203,7 +188,7 @@ impl Bartlett {
         let trace_slope = (on_trace - misfit * squares) / trace;
         variances.iter_mut().for_each(|variance| *variance = -2.0 * (on_variance / *variance + trace_slope));
         let shrink = 2.0 * (on_squares / squares - 0.5 - misfit);
-        let (on_logs, on_below) = self.gradient.split_at_mut(n);
+        let (on_logs, on_below) = gradient.split_at_mut(n);
         on_logs.iter_mut().zip(&self.diagonal).for_each(|(gradient, cell)| *gradient = shrink * cell);
         on_below.iter_mut().zip(below).for_each(|(gradient, cell)| *gradient = shrink * cell);
         for (block, &slopes) in self.variances.iter().enumerate() {
@@ -224,8 +209,8 @@ impl Bartlett {
 
     /// Two triangular solves, four traits at a time.
     #[inline(always)]
-    fn solve(&mut self) {
-        let (n, below) = (self.n, &self.position[self.n..]);
+    fn solve(&mut self, below: &[f64]) {
+        let n = self.n;
         for (block, variance) in self.variances.iter_mut().enumerate() {
             let reach = n.min(LANES * (block + 1));
             let (factor, pulled) =

@@ -63,8 +63,14 @@ impl Sampler<'_> {
         };
         let proposed = &mut work.trial.covariance;
         let matrices = [whitened, &work.scatter_factor];
-        let log_ratio =
-            work.bartlett.propose(matrices, target, tuning, &mut self.sweep, &mut proposed.factor);
+        let log_ratio = work.bartlett.propose(
+            matrices,
+            target,
+            tuning,
+            &mut work.trajectory,
+            &mut self.sweep,
+            &mut proposed.factor,
+        );
         let accepted = tuning.stride.decide(log_ratio, self.sweep.tuning, self.sweep.rng);
         let factor = proposed.normalise();
         let mean = self.state.background.mean * factor;

@@ -85,8 +85,9 @@ impl Whitening {
                     {
                         let mut sums = [Lanes::ZERO; LANES];
                         for contrast in self.batch.all_lanes().chunks_exact(width).take(forks.len()) {
-                            (0..LANES)
-                                .for_each(|lane| sums[lane] += contrast[across] * contrast[down].0[lane]);
+                            for (sum, value) in sums.iter_mut().zip(contrast[down].0) {
+                                *sum += contrast[across] * value;
+                            }
                         }
                         (0..LANES).for_each(|lane| {
                             self.products.lanes_mut(LANES * down + lane)[across] += sums[lane]

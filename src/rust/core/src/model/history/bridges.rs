@@ -64,29 +64,33 @@ impl Bridges {
                     *events = pace * length;
                     *quiet = exp(-*events);
                 }
-                self.raise_steps(
-                    generator,
-                    self.events.iter().fold(0.0, |most, &events| if events > most { events } else { most }),
-                );
-                unrolled!(width in [1, 3] => nodes.for_each(
-                    #[inline(always)]
-                    |node| self.sum_series(node, width)
-                ));
+                let most_events =
+                    self.events.iter().fold(0.0, |most, &events| if events > most { events } else { most });
+                // Few kinds of length keep the loops' ends predictable.
+                let limits = [0.25, 2.0, most_events].map(|limit| most_events.min(limit));
+                let terms = limits.map(|events| self.terms_for(events));
+                self.raise_steps(generator, terms[2]);
+                unrolled!(width in [1, 3] => for node in nodes {
+                    let kind = usize::from(self.events[node] > limits[0]) + usize::from(self.events[node] > limits[1]);
+                    self.sum_series(node, terms[kind], width);
+                });
             },
         );
     }
 
-    /// Computes as many powers as a branch with `most_events` needs.
-    #[inline(always)]
-    fn raise_steps(&mut self, generator: &Generator, most_events: f64) {
-        let (n, pace) = (self.n_states, generator.fastest_exit());
+    fn terms_for(&self, events: f64) -> usize {
         let (mut count, mut share) = (self.diameter + 2, 1.0);
         while share > TOLERANCE {
-            share *= most_events / (count - 1) as f64;
             // Far from the start, only the fall from the largest term matters.
-            share = share.min(1.0);
+            share = f64::min(share * events / (count - 1) as f64, 1.0);
             count += 1;
         }
+        count
+    }
+
+    #[inline(always)]
+    fn raise_steps(&mut self, generator: &Generator, count: usize) {
+        let (n, pace) = (self.n_states, generator.fastest_exit());
         self.steps.resize(count);
         self.reciprocals.truncate(count);
         self.reciprocals.extend((self.reciprocals.len()..count).map(|power| 1.0 / (power + 1) as f64));
@@ -107,23 +111,16 @@ impl Bridges {
         }
     }
 
+    /// By Horner's rule.
     #[inline(always)]
-    fn sum_series(&mut self, node: usize, width: usize) {
-        let events = self.events[node];
+    fn sum_series(&mut self, node: usize, terms: usize, width: usize) {
+        let (events, quiet) = (self.events[node], self.quiet[node]);
+        let (steps, reciprocals) = (&self.steps.all_lanes()[..terms * width], &self.reciprocals[..terms]);
         let chances = &mut self.chances.lanes_mut(node)[..width];
         chances.fill(Lanes::ZERO);
-        let (mut term, mut negligible) = (self.quiet[node], 0.0);
-        for (power, reciprocal) in self.reciprocals.iter().enumerate() {
-            chances
-                .iter_mut()
-                .zip(&self.steps.lanes(power)[..width])
-                .for_each(|(chance, &step)| *chance += step * term);
-            if power == self.diameter {
-                negligible = TOLERANCE * term;
-            }
-            term *= events * reciprocal;
-            if term <= negligible {
-                break;
+        for (steps, reciprocal) in steps.chunks_exact(width).zip(reciprocals).rev() {
+            for (chance, &step) in chances.iter_mut().zip(steps) {
+                *chance = step * quiet + *chance * (events * reciprocal);
             }
         }
     }
@@ -136,9 +133,13 @@ impl Bridges {
     /// Calls `stay` for each transition of the path that `seed` picks. Its ends must be possible.
     #[inline(always)]
     fn follow(&self, node: usize, [from, to]: [usize; 2], seed: u64, mut stay: impl FnMut(Stay)) {
-        let mut rng = SplitMix64::seed_from_u64(seed);
         let cell = from * self.n_states + to;
-        let mut point = rng.uniform() * self.chances.row(node)[cell];
+        let mut point = (seed >> 11) as f64 / (1u64 << 53) as f64 * self.chances.row(node)[cell];
+        if from == to && point < self.quiet[node] * (1.0 + self.events[node] * self.steps.row(1)[cell]) {
+            // With under two events a path cannot leave and return. Most paths end here.
+            return;
+        }
+        let mut rng = SplitMix64::seed_from_u64(seed);
         let (mut term, mut events) = (self.quiet[node], 0);
         for (power, reciprocal) in self.reciprocals.iter().enumerate() {
             let weight = term * self.steps.row(power)[cell];

@@ -1,6 +1,7 @@
 //! The discrete character's history: the state at every node and the path along every branch.
 
 mod bridges;
+mod local;
 mod node_states;
 mod parsimony;
 mod process;

@@ -36,14 +36,15 @@ impl NodeStates {
         let products = &mut products[..n];
         for fork in tree.forks() {
             let [node, left, right] = fork.nodes();
-            let through = |child: usize, from: usize| -> f64 {
-                let (weights, below) = (&weights.row(child)[from * n..][..n], &self.below[child * n..][..n]);
-                weights.iter().zip(below).map(|(weight, below)| weight * below).sum()
-            };
-            products
-                .iter_mut()
-                .enumerate()
-                .for_each(|(from, product)| *product = through(left, from) * through(right, from));
+            for (from, product) in products.iter_mut().enumerate() {
+                let mut through = [0.0; 2];
+                for (through, child) in through.iter_mut().zip([left, right]) {
+                    let (weights, below) =
+                        (&weights.row(child)[from * n..][..n], &self.below[child * n..][..n]);
+                    (0..n).for_each(|to| *through += weights[to] * below[to]);
+                }
+                *product = through[0] * through[1];
+            }
             let total: f64 = products.iter().sum();
             if !(1e-30..1e30).contains(&total) {
                 products.iter_mut().for_each(|product| *product /= total);
@@ -76,19 +77,22 @@ impl NodeStates {
         rng: &mut Rng,
         n: usize,
     ) {
-        let mut products = [0.0; MOST_STATES];
-        let mut pick = |node: usize, weights: &[f64]| {
-            let factors = weights[..n].iter().zip(&self.below[node * n..][..n]);
-            products.iter_mut().zip(factors).for_each(|(product, (weight, below))| *product = weight * below);
-            rng.weighted(&products[..n]) as u8
-        };
-        states[tree.root()] = pick(tree.root(), root);
+        let products = &mut [0.0; MOST_STATES][..n];
+        states[tree.root()] = self.pick(tree.root(), root, products, rng);
         for fork in tree.forks().iter().rev() {
             let [node, left, right] = fork.nodes();
             let from = usize::from(states[node]);
             for child in [left, right] {
-                states[child] = pick(child, &weights.row(child)[from * n..]);
+                states[child] = self.pick(child, &weights.row(child)[from * n..], products, rng);
             }
         }
+    }
+
+    #[inline(always)]
+    fn pick(&self, node: usize, weights: &[f64], products: &mut [f64], rng: &mut Rng) -> u8 {
+        let n = products.len();
+        let (weights, below) = (&weights[..n], &self.below[node * n..][..n]);
+        (0..n).for_each(|state| products[state] = weights[state] * below[state]);
+        rng.weighted(products) as u8
     }
 }

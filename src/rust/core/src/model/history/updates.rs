@@ -3,11 +3,17 @@
 use super::process_updates::Conditional;
 use super::redraw::{Fit, Redraw};
 use super::{Bridges, Generator, History, NodeStates};
-use crate::model::brownian::{is_vague, Star};
+use crate::model::brownian::is_vague;
 use crate::model::sampler::{Sampler, Workspace};
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;
 use rand::RngCore;
+
+/// Warm-up begins with histories that ignore the traits. A history fitted to the starting rates
+/// could lock them in place, in a mode of no weight that the chain would never leave.
+const BLIND_SWEEPS: u64 = 24;
+
+const STRONG_EVIDENCE: f64 = 10.0;
 
 impl History {
     /// Draws a history given the tips alone, after `node_states` has pruned `bridges.chances`.
@@ -31,7 +37,11 @@ impl Sampler<'_> {
     /// The choices here look only at parameters that these updates leave alone.
     pub fn update_history(&mut self) {
         self.work.bridges.prepare(&self.work.generator, self.tree);
-        if self.sweep.power == 0.0 || !self.state.state_rates.differ() {
+        if self.sweep.tuning && self.sweep.number < BLIND_SWEEPS {
+            let power = std::mem::replace(&mut self.sweep.power, 0.0);
+            self.redraw_history_blind();
+            self.sweep.power = power;
+        } else if self.sweep.power == 0.0 || !self.state.state_rates.differ() {
             self.redraw_history_blind();
         } else if self.background_absorbs_history() {
             self.redraw_history_holding_variances();
@@ -39,14 +49,25 @@ impl Sampler<'_> {
                 self.update_history_locally();
             }
         } else {
-            self.update_history_locally();
-            if self.sweep.power == 1.0 {
-                self.redraw_history_given_changes();
-            } else {
+            // Strong evidence ties short branches to the trait changes that were drawn for them,
+            // so then the moves that integrate those out do most of the work.
+            let strong = self.evidence_of_state() > STRONG_EVIDENCE;
+            (0..if strong { 3 } else { 1 }).for_each(|_| self.update_history_locally());
+            if self.sweep.power < 1.0 {
                 self.redraw_history_blind();
+            } else if !strong || self.sweep.number % 4 == 0 {
+                self.redraw_history_given_changes();
             }
         }
         self.update_process();
+    }
+
+    /// The log likelihood that a contrast gains, on average, by being in the fastest state when it
+    /// is and not in the slowest.
+    pub(super) fn evidence_of_state(&self) -> f64 {
+        let rates = self.state.state_rates.rates.iter().copied();
+        let ratio = rates.clone().fold(0.0, f64::max) / rates.fold(f64::INFINITY, f64::min);
+        0.5 * self.sweep.power * self.model.n_traits() as f64 * (ratio - 1.0 - ratio.ln())
     }
 
     /// Whether a branch's background rate has more room than its trait change leaves its variance.
@@ -163,37 +184,6 @@ impl Sampler<'_> {
         model.fill(&self.state.process, &mut self.work.generator);
     }
 
-    /// Node by node, with the trait values integrated out.
-    pub fn update_history_locally(&mut self) {
-        self.freshen_messages();
-        let work = &mut *self.work;
-        let mut local = Local {
-            tree: self.tree,
-            bridges: &work.bridges,
-            root: &work.generator.root,
-            state_rates: &self.state.state_rates.rates,
-            history: &mut self.state.history,
-            effects: &mut work.branches.effects,
-            power: self.sweep.power,
-            rng: self.sweep.rng,
-        };
-        let tally = &mut self.tuning.node_moves;
-        work.tour.walk(
-            self.tree,
-            &mut work.messages,
-            &mut work.branches.variances,
-            #[inline(always)]
-            |star| {
-                if let Some(accepted) = local.change_node(star) {
-                    tally.count(accepted);
-                }
-                local.change_path(star, 1);
-                local.change_path(star, 2);
-            },
-        );
-        work.contrasts = None;
-    }
-
     pub fn update_process(&mut self) {
         let (model, work) = (&self.model.process, &mut *self.work);
         work.exposure.measure(model, self.tree, &self.state.history);
@@ -206,84 +196,5 @@ impl Sampler<'_> {
             &mut self.tuning.process_jumps,
             self.sweep.rng,
         );
-    }
-}
-
-struct Local<'a> {
-    tree: &'a Tree,
-    bridges: &'a Bridges,
-    root: &'a [f64],
-    state_rates: &'a [f64],
-    history: &'a mut History,
-    effects: &'a mut [f64],
-    power: f64,
-    rng: &'a mut Rng,
-}
-
-impl Local<'_> {
-    /// The end states of a star's branches if its centre were in `state`.
-    #[inline(always)]
-    fn ends(&self, [node, left, right]: [usize; 3], state: usize) -> [[usize; 2]; 3] {
-        let above = if node == self.tree.root() { state } else { self.history.state(self.tree.parent(node)) };
-        [[above, state], [state, self.history.state(left)], [state, self.history.state(right)]]
-    }
-
-    #[inline(always)]
-    fn chance(&self, nodes: [usize; 3], state: usize) -> f64 {
-        let mut chance = if nodes[0] == self.tree.root() { self.root[state] } else { 1.0 };
-        for (node, [from, to]) in nodes.into_iter().zip(self.ends(nodes, state)) {
-            chance *= self.bridges.chance(node, from, to);
-        }
-        chance
-    }
-
-    /// Proposes another state for the centre, with new paths on its three branches.
-    #[inline(always)]
-    fn change_node(&mut self, star: &mut Star) -> Option<bool> {
-        let (nodes, present) = (star.nodes, self.history.state(star.nodes[0]));
-        let other = self.rng.index(self.root.len() - 1);
-        let state = other + usize::from(other >= present);
-        // Half of the prior odds decide whether to try, which skips most hopeless proposals.
-        let half_odds = (self.chance(nodes, state) / self.chance(nodes, present)).sqrt();
-        if self.rng.uniform() >= half_odds {
-            return None;
-        }
-        let ends = self.ends(nodes, state);
-        let (mut seeds, mut effects, mut factors) = ([0; 3], [0.0; 3], [0.0; 3]);
-        for arm in 0..3 {
-            seeds[arm] = self.rng.next_u64();
-            effects[arm] = self.bridges.effect(nodes[arm], ends[arm], seeds[arm], self.state_rates);
-            factors[arm] = effects[arm] / self.effects[nodes[arm]];
-        }
-        let change = star.scale_branches(factors);
-        let accepted = self.rng.accepts(self.power * change.log_ratio + half_odds.ln());
-        if accepted {
-            star.apply(change);
-            self.history.states[nodes[0]] = state as u8;
-            for arm in 0..3 {
-                self.bridges.draw(nodes[arm], ends[arm], seeds[arm], &mut self.history.paths[nodes[arm]]);
-                self.effects[nodes[arm]] = effects[arm];
-            }
-        }
-        Some(accepted)
-    }
-
-    /// Proposes a new path between the same ends.
-    #[inline(always)]
-    fn change_path(&mut self, star: &mut Star, arm: usize) {
-        let (node, seed) = (star.nodes[arm], self.rng.next_u64());
-        let ends = [self.history.state(star.nodes[0]), self.history.state(node)];
-        let effect = self.bridges.effect(node, ends, seed, self.state_rates);
-        if effect == self.effects[node] {
-            return;
-        }
-        let mut factors = [1.0; 3];
-        factors[arm] = effect / self.effects[node];
-        let change = star.scale_branches(factors);
-        if self.rng.accepts(self.power * change.log_ratio) {
-            star.apply(change);
-            self.bridges.draw(node, ends, seed, &mut self.history.paths[node]);
-            self.effects[node] = effect;
-        }
     }
 }

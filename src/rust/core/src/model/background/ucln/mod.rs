@@ -1,11 +1,17 @@
 //! Independent lognormal rates. Each effect is the standard normal score of a branch's log rate.
 
+mod joint;
+
 use super::guide::{carry_score, score_posterior};
 use super::{Background, BackgroundModel, Guide, Setting};
 use crate::model::{sampler::Sampler, spec::Priors};
 use crate::numerics::elementary::{exp, ln, sum};
 use crate::numerics::{lanes::vectorized, rows::columns, Draw, Rng};
 use crate::tree::Tree;
+
+/// The joint move does most of the work. Moves of one parameter teach the guide in warm-up, and
+/// afterwards free a chain from corners that a trajectory cannot leave.
+const SINGLE_MOVES_EVERY: u64 = 8;
 
 pub struct Uncorrelated;
 
@@ -37,6 +43,9 @@ impl BackgroundModel for Uncorrelated {
     }
 
     fn update(&self, sampler: &mut Sampler) {
+        if !sampler.sweep.tuning && sampler.sweep.number % SINGLE_MOVES_EVERY != 0 {
+            return;
+        }
         sampler.freshen_messages();
         propose_scores(sampler);
         let Sampler { tree, state, work, tuning, sweep, .. } = sampler;
@@ -71,6 +80,14 @@ impl BackgroundModel for Uncorrelated {
         );
         scores[tree.root()] = sweep.rng.normal();
         work.contrasts = None;
+    }
+
+    fn update_scales(&self, sampler: &mut Sampler) {
+        joint::move_all_rates(sampler);
+        if sampler.sweep.number % SINGLE_MOVES_EVERY == 0 {
+            sampler.update_state_rates();
+            sampler.update_background_spread();
+        }
     }
 
     fn follow(
