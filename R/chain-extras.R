@@ -9,7 +9,8 @@
 # trees      A list with one `multiPhylo` (or list of `phylo`) for each run, in the order sampled
 #            and evenly spaced over its draws. Tips are matched by name.
 # groups     For a fit pooled over fixed trees: one `mcmc.list` for each tree, each with extras of
-#            its own. Convergence is judged within each, and the other entries are not used.
+#            its own and named by its number. Convergence is judged within each, and the other
+#            entries are not used.
 chain_extras <- function(x) {
   UseMethod("chain_extras")
 }

@@ -9,6 +9,27 @@ checkpointing <- function(setup, control) {
   }
 }
 
+# A worker may start in another directory.
+full_path <- function(path) {
+  if (!is.null(path)) file.path(normalizePath(dirname(path), mustWork = FALSE), basename(path))
+}
+
+# A sample of trees has a folder: its header holds the setup, and each tree has a file.
+open_tree_checkpoints <- function(setup, folder) {
+  saved <- read_header(folder, "checkpoint")$setup
+  if (!is.null(saved)) {
+    check_same_analysis(saved, setup, folder)
+    tell("checkpoint", paste0("Resuming from ", quoted(folder), "."))
+    setup$settings$seed <- saved$settings$seed
+  }
+  write_header(list(setup = setup), folder, "checkpoint")
+  setup
+}
+
+tree_checkpoint <- function(folder, index) {
+  if (!is.null(folder)) file.path(folder, paste0("tree-", index))
+}
+
 read_checkpoint <- function(path) {
   if (!utils::file_test("-f", path) || file.access(path, 4) != 0) {
     fail("checkpoint", paste0(quoted(path), " is not a file that can be read."), "Check the path.")

@@ -48,10 +48,11 @@ diagnose_many <- function(path, burnin = NULL, thresholds = NULL, ignore = NULL,
   check_thresholds(thresholds)
   check_ignore(ignore)
   check_characters(n_characters, names(folders))
-  results <- future.apply::future_lapply(folders, survey_folder, burnin, thresholds, ignore)
-  is_read <- !vapply(results, is.character, NA)
+  outcomes <- run_jobs(folders, survey_folder, list(burnin, thresholds, ignore), batch_options())
+  results <- rlang::set_names(lapply(outcomes, `[[`, "value"), names(folders))
+  is_read <- vapply(outcomes, is_finished, NA)
   unreadable <- data.frame(
-    analysis = names(folders)[!is_read], error = as.character(results[!is_read])
+    analysis = names(folders)[!is_read], error = job_problems(outcomes[!is_read])
   )
   if (!any(is_read)) {
     fail(
@@ -94,23 +95,15 @@ check_characters <- function(n_characters, analyses) {
   }
 }
 
-# The small tables that stand for one analysis, or the text of its error.
-survey_folder <- function(folder, ...) {
+# The small tables that stand for one analysis.
+survey_folder <- function(folder, options, allowance) {
   # The warnings are also among the diagnosis's notes.
-  read <- function() suppressWarnings(read_chains(folder), "musscrat_warning")
-  tryCatch(
-    survey_tables(diagnose(read(), ...)),
-    error = function(error) gsub("\n\\S+ ", " ", cli::ansi_strip(conditionMessage(error)))
-  )
+  chains <- suppressWarnings(read_chains(folder), "musscrat_warning")
+  survey_tables(diagnose(chains, options[[1]], options[[2]], options[[3]]))
 }
 
 stack_part <- function(part, results) {
-  tables <- lapply(results, `[[`, part)
-  analysis <- rep(names(tables), vapply(tables, NROW, 0L))
-  # By column, as binding thousands of data frames by row is slow.
-  columns <- stats::setNames(nm = names(tables[[1]]))
-  stacked <- lapply(columns, function(name) unlist(lapply(tables, `[[`, name), use.names = FALSE))
-  list2DF(c(list(analysis = analysis), stacked))
+  stack_tables(lapply(results, `[[`, part), "analysis")
 }
 
 #' @export

@@ -88,11 +88,13 @@ worst_diagnosis <- function(diagnoses) {
   worst <- if (length(failed) > 0) failed[[which.max(n_failures[failed])]] else 1
   diagnosis <- diagnoses[[worst]]
   diagnosis$table <- do.call(rbind, unname(tables))
-  diagnosis$table$tree <- rep(seq_along(tables), vapply(tables, nrow, 0L))
+  numbers <- as.integer(names(tables) %||% seq_along(tables))
+  failures <- enumerate(numbers[failed])
+  diagnosis$table$tree <- rep(numbers, vapply(tables, nrow, 0L))
   diagnosis$notes <- c(diagnosis$notes, paste0(
     "Each of ", count_of(length(tables), "tree"), " was judged on its own",
-    if (length(failed) > 0) paste0(", and ", length(failed), " failed: ", enumerate(failed)),
-    ". The findings and plots are those of tree ", worst, "."
+    if (length(failed) > 0) paste0(", and ", length(failed), " failed: ", failures),
+    ". The findings and plots are those of tree ", numbers[worst], "."
   ))
   diagnosis
 }

@@ -8,7 +8,8 @@
 #'
 #' @param fit A fit, or the path of a checkpoint file, which then goes on being updated.
 #' @param min_ess Go on until every column has this many effective samples.
-#' @param iter_sampling Or go on for this many more sweeps.
+#' @param iter_sampling Or go on for this many more sweeps; in a sample of trees, beyond the longest
+#'   run.
 #' @inheritParams musscrat
 #' @inheritParams run_control
 #' @param checkpoint A file to which the run is saved as it goes.
@@ -29,24 +30,39 @@ extend <- function(fit, min_ess = NULL, iter_sampling = NULL, max_time = 1800, c
 }
 
 checkpoint_details <- function(path) {
+  if (file.exists(header_file(path, "checkpoint"))) {
+    setup <- read_header(path, "checkpoint")$setup
+    files <- Filter(file.exists, tree_checkpoint(path, seq_along(setup$trees)))
+    sweeps <- vapply(files, function(file) sweeps_done(checkpoint_details(file)), 0)
+    return(list(setup = setup, warm = TRUE, sweeps = max(0, sweeps), ending = "interrupted"))
+  }
   saved <- read_checkpoint(path)
   output <- from_rust(rust_stored_output(saved$stored))
   c(saved, output[c("warm", "sweeps")], ending = "interrupted")
 }
 
 extend_run <- function(details, min_ess, cores, control) {
+  details$setup$goal <- further_goal(details, min_ess, control$iter_sampling)
+  if (length(details$setup$trees) > 1) {
+    setup <- details$setup
+    if (!is.null(control$checkpoint)) setup$seed_chosen <- TRUE
+    return(fit_pooled(setup, details$trees, cores, control))
+  }
   if (!is.null(control$checkpoint) && file.exists(control$checkpoint)) {
     setup <- replace(details$setup, "seed_chosen", TRUE)
     check_same_analysis(read_checkpoint(control$checkpoint)$setup, setup, control$checkpoint)
   }
-  details$setup$goal <- further_goal(details, min_ess, control$iter_sampling)
   resume_analysis(details$stored, details$setup, cores, control)
+}
+
+sweeps_done <- function(details) {
+  if (details$warm) details$sweeps else 0
 }
 
 further_goal <- function(details, min_ess, iter_sampling) {
   goal <- details$setup$goal
   if (!is.null(c(min_ess, iter_sampling))) {
-    done <- if (details$warm) details$sweeps else 0
+    done <- sweeps_done(details)
     return(run_goal(min_ess %||% goal$min_ess, if (!is.null(iter_sampling)) done + iter_sampling))
   }
   switch(details$ending,

@@ -64,6 +64,9 @@ as.mcmc.list.musscrat_fit <- function(x, ...) {
 #' @export
 chain_extras.musscrat_fit <- function(x) { # nolint: object_name_linter.
   details <- fit_details(x)
+  if (!is.null(details$trees)) {
+    return(list(groups = examined_trees(details)))
+  }
   checks <- details$checks
   checks$pass <- checks$shortfall <= 1
   list(

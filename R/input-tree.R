@@ -10,6 +10,16 @@ check_trees <- function(tree) {
   if (!inherits(tree, "multiPhylo") || length(tree) == 0) {
     bad_argument("tree", tree, "a phylo or multiPhylo object, such as `read_trees()` returns")
   }
+  if (length(tree) > most_trees) {
+    fail(
+      "limit",
+      paste0(
+        "There are ", count_of(length(tree), "tree"), ", and the limit is ",
+        plain_number(most_trees), "."
+      ),
+      "Take a sample, as in `trees[sample(length(trees), 100)]`."
+    )
+  }
   trees <- lapply(seq_along(tree), function(i) check_tree(tree[[i]], paste("Tree", i)))
   for (i in seq_along(trees)[-1]) {
     labels <- list(trees[[1]]$tip.label, trees[[i]]$tip.label)

@@ -17,6 +17,11 @@
 #' The tree must be rooted and have branch lengths. It may have polytomies, branches of no length,
 #' nodes with one child and fossil tips. A root edge is ignored.
 #'
+#' # A sample of trees
+#' Each tree of a `multiPhylo` gets its own run, which must reach `min_ess` by itself, and the runs
+#' are pooled with equal weights. They are spread over the workers of the current [future::plan()].
+#' The limit is 10,000 trees, and about 100 are usually enough. `checkpoint` then names a folder.
+#'
 #' # Columns of the result
 #' Columns that the model fixes are left out. All rates are variances per unit of branch length.
 #'
@@ -118,7 +123,20 @@ fit_traits <- function(setup, cores, control) {
   }
   edges <- lapply(setup$trees, edge_list, unlist(setup$spec$data$species))
   setup$scales <- from_rust(rust_scales(setup$spec, edges))
-  if (length(edges) > 1) stop("not yet")
-  analysis <- list(fixed_tree = list(spec = setup$spec, scales = setup$scales, tree = edges[[1]]))
-  run_analysis(analysis, setup, cores, control)
+  if (length(edges) > 1) {
+    return(fit_pooled(setup, NULL, cores, control))
+  }
+  fit_one_tree(setup, cores, control)
+}
+
+# `setup` has its scales.
+fit_one_tree <- function(setup, cores, control) {
+  run_analysis(list(fixed_tree = tree_analysis(setup)), setup, cores, control)
+}
+
+tree_analysis <- function(setup) {
+  list(
+    spec = setup$spec, scales = setup$scales, snapshots = setup$snapshots,
+    tree = edge_list(setup$trees[[1]], unlist(setup$spec$data$species))
+  )
 }

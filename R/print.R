@@ -26,6 +26,10 @@ print.musscrat_summary <- function(x, ...) {
     writeLines(paste0("  ", format(pairs$states), "  ", evidence_text(pairs)))
   }
   say(paste0("Changes of state on the tree: ", interval_text(x$transitions), "."), "")
+  if (!is.null(x$from_trees)) {
+    shares <- paste(percent(x$from_trees), "for", names(x$from_trees))
+    say(paste0("Share of the uncertainty that comes from the tree: ", enumerate(shares, 20), "."), "")
+  }
   print_verdict(x$convergence, x$notes)
   if (!is.null(x$parameters)) print_parameters(x$parameters)
   invisible(x)
@@ -47,7 +51,7 @@ print_parameters <- function(parameters, most = 40) {
   shown <- parameters[rank <= most, ]
   shown[2:4] <- lapply(shown[2:4], brief)
   shown$bulk_ess <- round(shown$bulk_ess)
-  shown$rhat <- round(shown$rhat, 3)
+  shown[-(1:5)] <- lapply(shown[-(1:5)], round, 3)
   say("")
   print(shown, row.names = FALSE, right = FALSE)
   if (nrow(parameters) > most) say(paste("...", nrow(parameters) - most, "more in `$parameters`."))

@@ -13,21 +13,48 @@ run_analysis <- function(analysis, setup, cores, control) {
     saved$setup$goal <- setup$goal
     return(resume_analysis(saved$stored, saved$setup, cores, control))
   }
-  watch_run(function(...) rust_start(analysis, setup$settings, ...), setup, cores, control)
+  place_run(list(analysis = analysis, setup = setup, cores = cores, control = control))
 }
 
 resume_analysis <- function(stored, setup, cores, control) {
-  watch_run(function(...) rust_resume(stored, ...), setup, cores, control)
+  place_run(list(stored = stored, setup = setup, cores = cores, control = control))
 }
 
-watch_run <- function(start, setup, cores, control) {
+# Chains meet after every round, so they stay together: on this machine's threads or, under a plan
+# for other machines, as one job there.
+place_run <- function(run) {
+  if (!plan_is(c("cluster", "batchtools")) || plan_is("multisession")) {
+    return(watch_run(run))
+  }
+  batch <- batch_options(run$cores, run$control$progress)
+  run$control$progress <- FALSE
+  run$control["checkpoint"] <- list(full_path(run$control$checkpoint))
+  outcomes <- run_jobs(list(run), run_as_job, NULL, batch)
+  outcomes[[1]]$value %||% fail_as_jobs_did(outcomes)
+}
+
+run_as_job <- function(run, shared, allowance) {
+  watch_run(run, allowance$cores)
+}
+
+watch_run <- function(run, cores = run$cores) {
+  setup <- run$setup
+  control <- run$control
   goal <- c(setup$goal, list(max_seconds = control$max_time, cores = check_cores(cores)))
-  began <- proc.time()[["elapsed"]]
-  session <- from_rust(start(goal, checkpointing(setup, control)))
+  began <- clock()
+  saving <- checkpointing(setup, control)
+  session <- from_rust(if (is.null(run$stored)) {
+    rust_start(run$analysis, setup$settings, goal, saving)
+  } else {
+    rust_resume(run$stored, goal, saving)
+  })
   on.exit(rust_abandon(session))
-  tryCatch(wait_for(session, control$progress), interrupt = function(condition) NULL)
+  tryCatch(
+    wait_for(session, control$progress),
+    interrupt = function(condition) rlang::signal("", "musscrat_interrupt")
+  )
   result <- from_rust(rust_finish(session))
-  new_fit(result, setup, proc.time()[["elapsed"]] - began)
+  new_fit(result, setup, clock() - began)
 }
 
 wait_for <- function(session, show_progress) {

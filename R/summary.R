@@ -16,6 +16,9 @@
 #'   If the chains never visited one model, `bound` is `">"` or `"<"`, and `bayes_factor` is the
 #'   95% bound that their length supports.
 #' * `parameters`: every column, with its bulk effective sample size and rank-normalised R-hat.
+#'   For a sample of trees, these are the worst on any tree.
+#' * `from_trees`: for a sample of trees, the share of the posterior variance that lies between
+#'   trees, on the log scale for rates and ratios. `parameters` has it for every column.
 #' * `convergence`: whether it `converged`, and the evidence in words.
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", state_effect = "test", cores = 1)
@@ -33,7 +36,8 @@ summarise_parameters <- function(fit, details) {
   columns <- details$columns
   draws <- do.call(rbind, lapply(fit, unclass))
   intervals <- intervals(lapply(columns$name, function(name) draws[, name]))
-  list2DF(c(list(parameter = columns$name), intervals, columns[c("bulk_ess", "rhat")]))
+  diagnostics <- columns[intersect(c("bulk_ess", "rhat", "from_trees"), names(columns))]
+  list2DF(c(list(parameter = columns$name), intervals, diagnostics))
 }
 
 summarise_answer <- function(fit, details) {
@@ -51,8 +55,14 @@ summarise_answer <- function(fit, details) {
     answer$state_rates <- list2DF(c(list(state = states), intervals(rates)))
     answer$ratios <- rate_ratios(rates, states)
   }
+  if (length(details$pooled) > 1) answer$from_trees <- uncertainty_from_trees(details$columns)
   if (answer$model$state_effect == "test") answer$test <- test_dependence(fit, details)
   structure(answer, class = "musscrat_summary")
+}
+
+uncertainty_from_trees <- function(columns) {
+  shown <- startsWith(columns$name, "rate_ratio[") | columns$name == "n_transitions"
+  rlang::set_names(columns$from_trees[shown], columns$name[shown])
 }
 
 # `draws` is a list of vectors.

@@ -2,7 +2,8 @@
 
 # How many times longer the run must be; at most 1 if it has converged.
 shortfall <- function(details) {
-  if (details$warm) max(details$columns$shortfall, details$checks$shortfall) else Inf
+  is_whole <- details$warm && !isTRUE(details$n_unfinished > 0)
+  if (is_whole) max(details$columns$shortfall, details$checks$shortfall) else Inf
 }
 
 least_ess <- function(details) {
@@ -15,7 +16,8 @@ convergence_verdict <- function(details) {
     return(list(converged = FALSE, text = failure_text(details), remedy = failure_remedy(details)))
   }
   text <- paste0(
-    "Every parameter has at least ", plain_number(floor(least_ess(details))),
+    if (is.null(details$trees)) "Every" else "On each tree, every",
+    " parameter has at least ", plain_number(floor(least_ess(details))),
     " effective samples, and the chains agree (R-hat at most ",
     sprintf("%.3f", max(details$columns$rhat, 1, na.rm = TRUE)), ")."
   )
@@ -29,6 +31,13 @@ failure_text <- function(details) {
     disagreement = "The run gave up, because its chains stay in separate places",
     "The run ended"
   )
+  if (isTRUE(details$n_unfinished > 0)) {
+    return(paste0(
+      why, " with ", plain_number(details$n_unfinished), " of ",
+      count_of(length(details$trees), "tree"), " unfinished; the draws pool ",
+      count_of(length(details$pooled), "tree"), "."
+    ))
+  }
   if (!details$warm) {
     return(paste(why, "during warm-up, so its draws are not yet from the posterior."))
   }
@@ -43,7 +52,7 @@ failure_text <- function(details) {
   } else {
     column <- columns[which.max(columns$shortfall), ]
     paste0(
-      "parameter is ", column$name, ", with ", plain_number(round(column$bulk_ess)),
+      "parameter is ", column$name, column$place, ", with ", plain_number(round(column$bulk_ess)),
       " effective samples and an R-hat of ", sprintf("%.3f", column$rhat)
     )
   }

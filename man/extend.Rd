@@ -19,7 +19,8 @@ extend(
 
 \item{min_ess}{Go on until every column has this many effective samples.}
 
-\item{iter_sampling}{Or go on for this many more sweeps.}
+\item{iter_sampling}{Or go on for this many more sweeps; in a sample of trees, beyond the longest
+run.}
 
 \item{max_time}{Seconds after which the run stops with a warning, and can be carried on with
 \code{\link[=extend]{extend()}}.}

@@ -99,6 +99,12 @@ The tree must be rooted and have branch lengths. It may have polytomies, branche
 nodes with one child and fossil tips. A root edge is ignored.
 }
 
+\section{A sample of trees}{
+Each tree of a \code{multiPhylo} gets its own run, which must reach \code{min_ess} by itself, and the runs
+are pooled with equal weights. They are spread over the workers of the current \code{\link[future:plan]{future::plan()}}.
+The limit is 10,000 trees, and about 100 are usually enough. \code{checkpoint} then names a folder.
+}
+
 \section{Columns of the result}{
 Columns that the model fixes are left out. All rates are variances per unit of branch length.\tabular{ll}{
    Column \tab Meaning \cr

@@ -25,6 +25,9 @@ differ and, with three or more states, that each pair's do, with Monte Carlo sta
 If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"}, and \code{bayes_factor} is the
 95\% bound that their length supports.
 \item \code{parameters}: every column, with its bulk effective sample size and rank-normalised R-hat.
+For a sample of trees, these are the worst on any tree.
+\item \code{from_trees}: for a sample of trees, the share of the posterior variance that lies between
+trees, on the log scale for rates and ratios. \code{parameters} has it for every column.
 \item \code{convergence}: whether it \code{converged}, and the evidence in words.
 }
 }

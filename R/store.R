@@ -1,0 +1,89 @@
+# A folder of finished jobs, from which a study resumes.
+#
+# Each job has a file named by the hash of all its input, so a result is never taken for another's,
+# and a study can grow. A header gives the format and the seed that was left to chance.
+
+store_format <- 1L
+
+open_store <- function(folder) {
+  if (is.null(read_header(folder, "store"))) write_header(list(), folder, "store")
+  normalizePath(folder)
+}
+
+# A study whose seed was left to chance must resume with the same one.
+study_seed <- function(seed, store) {
+  if (!is.null(seed) || is.null(store)) {
+    return(choose_seed(seed))
+  }
+  seed <- read_header(store, "store")$seed %||% choose_seed(NULL)
+  write_header(list(seed = seed), store, "store")
+  seed
+}
+
+header_file <- function(folder, kind) {
+  file.path(folder, paste0("musscrat-", kind, ".rds"))
+}
+
+# NULL if the folder is absent or empty. `kind` is "store" or "checkpoint".
+read_header <- function(folder, kind) {
+  if (!file.exists(folder) || (dir.exists(folder) && length(list.files(folder)) == 0)) {
+    return(NULL)
+  }
+  header <- read_list(header_file(folder, kind))
+  if (!is.numeric(header$format)) {
+    fail(
+      kind, paste0(quoted(folder), " is not a ", kind, " folder, or its header is damaged."),
+      "It was left as it is. Name a new or empty folder."
+    )
+  }
+  if (header$format > store_format) {
+    fail(kind, paste(quoted(folder), "was written by a newer musscrat."), "Install the newest.")
+  }
+  header
+}
+
+write_header <- function(header, folder, kind) {
+  dir.create(folder, showWarnings = FALSE, recursive = TRUE)
+  problem <- write_whole(c(list(format = store_format), header), header_file(folder, kind))
+  if (!is.null(problem)) {
+    fail(kind, paste0(quoted(folder), " cannot be written: ", problem), "Choose another folder.")
+  }
+}
+
+store_files <- function(store, jobs, shared) {
+  if (!is.null(store)) {
+    # Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
+    hash <- function(x) rlang::hash(serialize(x, NULL, version = 2)[-(1:14)])
+    common <- hash(shared)
+    file.path(store, paste0(vapply(jobs, function(job) hash(list(common, job)), ""), ".rds"))
+  }
+}
+
+# A damaged file counts as a job still to do.
+read_outcome <- function(file) {
+  outcome <- if (!is.null(file) && file.exists(file)) read_list(file)
+  if (is_finished(outcome)) outcome
+}
+
+keep_outcome <- function(outcome, file) {
+  if (!is.null(file) && is_finished(outcome) && is.null(read_outcome(file))) {
+    write_whole(outcome, file)
+  }
+}
+
+read_list <- function(file) {
+  content <- tryCatch(suppressWarnings(readRDS(file)), error = function(error) NULL)
+  if (is.list(content)) content
+}
+
+# Leaves the whole file or none. Returns NULL, or why it failed.
+write_whole <- function(content, file) {
+  draft <- tempfile(".draft", dirname(file))
+  on.exit(unlink(draft))
+  write <- function() {
+    saveRDS(content, draft)
+    file.rename(draft, file)
+    NULL
+  }
+  tryCatch(write(), warning = conditionMessage, error = conditionMessage)
+}
