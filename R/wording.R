@@ -27,10 +27,9 @@ percent <- function(share) {
   paste0(round(100 * share), "%")
 }
 
-# Three digits, and one more just over 1, where a PSRF lies; or as many as it takes to tell a value
-# from the limit that it is held to.
+# Three digits, or as many more as it takes to tell a value from the limit that it is held to.
 figure <- function(value, limit = NA) {
-  digits <- if (isTRUE(value > 1 && value < 1.1)) 4 else 3
+  digits <- 3
   while (digits < 8 && isTRUE(value != limit && signif(value, digits) == limit)) {
     digits <- digits + 1
   }

@@ -2,6 +2,7 @@
 
 use crate::convert::{parse, reply, to_list, Outcome};
 use extendr_api::prelude::*;
+use musscrat_core::checks::TipStates;
 use musscrat_core::model::{scales::Scales, spec::Spec, FixedTree};
 use musscrat_core::run::{checkpoint, AnyRun, Run, Settings};
 use musscrat_core::sequence::{self, JointModel, SequenceModel};
@@ -15,6 +16,7 @@ pub enum Analysis {
     FixedTree { spec: Spec, scales: Scales, tree: EdgeList, snapshots: Option<usize> },
     Tree { sequences: sequence::Spec, prior_only: bool },
     Joint { sequences: sequence::Spec, spec: Spec },
+    TipStates { spec: Spec, scales: Scales, tree: EdgeList },
 }
 
 impl Analysis {
@@ -31,6 +33,9 @@ impl Analysis {
             Self::Joint { sequences, spec } => {
                 Ok(Box::new(Run::new(JointModel::new(SequenceModel::new(&sequences)?, &spec)?, settings)))
             }
+            Self::TipStates { spec, scales, tree } => {
+                Ok(Box::new(Run::new(TipStates::new(&spec, &scales, tree.import()?)?, settings)))
+            }
         }
     }
 }
@@ -44,6 +49,9 @@ pub fn reopen(stored: &checkpoint::Stored) -> Outcome<Box<dyn AnyRun>> {
     }
     if stored.holds::<JointModel>() {
         return Ok(Box::new(stored.run::<JointModel>()?));
+    }
+    if stored.holds::<TipStates>() {
+        return Ok(Box::new(stored.run::<TipStates>()?));
     }
     Err(checkpoint::damaged("it holds an unknown kind of analysis"))
 }

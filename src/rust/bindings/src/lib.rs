@@ -5,6 +5,7 @@ use extendr_api::prelude::*;
 mod analyses;
 mod chain_files;
 mod chain_lists;
+mod checks;
 mod convert;
 mod diagnostics;
 mod evidence;
@@ -17,6 +18,7 @@ extendr_module! {
     mod musscrat;
     use analyses;
     use chain_files;
+    use checks;
     use diagnostics;
     use evidence;
     use genealogies;

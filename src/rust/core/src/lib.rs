@@ -3,6 +3,7 @@
 //! in it.
 
 pub mod chain_files;
+pub mod checks;
 pub mod diagnostics;
 pub mod error;
 pub mod model;

@@ -1,0 +1,198 @@
+# What the checks and batches have in common: a row for each fit, and one kind of result.
+
+# The details of a fit that a check can refit or replicate.
+checkable_details <- function(fit, needs_data = TRUE) {
+  details <- fit_details(fit)
+  if (length(details$setup$trees) == 0) {
+    fail(
+      "argument", "This fit inferred its tree from sequences, and the checks need given trees.",
+      "Fit the traits on a sample of its `sampled_trees()`, and check that fit."
+    )
+  }
+  if (needs_data && details$setup$spec$structure$prior_only) {
+    fail("argument", "This fit ignored its data.", "Fit again without `prior_only`.")
+  }
+  details
+}
+
+# The fit's own seed is kept, so a refit that changes nothing is the fit itself.
+refit <- function(setup, allowance) {
+  setup$scales <- NULL
+  fit_traits(setup, allowance$cores, run_control(progress = FALSE))
+}
+
+# `arguments` are those of `musscrat()`. What it would warn of goes into `answer_rows()`.
+fit_in_batch <- function(arguments, seed, allowance) {
+  arguments <- c(arguments, list(seed = seed, cores = allowance$cores))
+  suppressWarnings(do.call("musscrat", arguments), "musscrat_warning")
+}
+
+# The arguments that a batch passes on to `musscrat()`.
+passed_arguments <- function(arguments, own) {
+  check_argument_names(
+    arguments, "musscrat", c(own, "tree", "data", "state", "traits", "seed", "cores")
+  )
+  control <- check_class(
+    arguments$control %||% run_control(), "musscrat_control", "`run_control()`", "control"
+  )
+  if (!is.null(control$checkpoint)) {
+    fail("argument", "Many fits cannot share one `checkpoint`.", "Give a `store` instead.")
+  }
+  control$progress <- FALSE
+  arguments$control <- control
+  arguments
+}
+
+check_argument_names <- function(arguments, receiver, taken) {
+  allowed <- setdiff(names(formals(receiver)), taken)
+  given <- rlang::names2(arguments)
+  stray <- c(setdiff(given, allowed), repeats(given))
+  if (length(stray) > 0) {
+    fail(
+      "argument", paste0(name_list(stray), " cannot be passed on to `", receiver, "()`."),
+      paste0("Name each argument once, from ", name_list(allowed, 20, "and"), ".")
+    )
+  }
+}
+
+# A row for each pair of states, or one row if the model gives all states one rate.
+answer_rows <- function(fit) {
+  details <- fit_details(fit)
+  answer <- summarise_answer(fit, details)
+  rate <- function(state) pooled_draws(fit, paste0("state_rate[", state, "]"))
+  ratios <- answer$ratios
+  means <- as.numeric(Map(function(a, b) mean(rate(a) / rate(b)), ratios$state, ratios$reference))
+  columns <- c(
+    if (!is.null(ratios)) append(as.list(ratios), list(mean = means), after = 2),
+    if (!is.null(answer$test)) list(probability_dependent = answer$test$probability[1]),
+    list(
+      n_transitions = answer$transitions$median, least_ess = least_ess(details),
+      converged = answer$convergence$converged, note = fit_note(answer)
+    )
+  )
+  list2DF(lapply(columns, rep_len, max(1, nrow(ratios))))
+}
+
+fit_note <- function(answer) {
+  unconverged <- if (!answer$convergence$converged) answer$convergence$text
+  paste(c(unconverged, vapply(answer$notes, `[[`, "", "cause")), collapse = " ")
+}
+
+# Joins each finished job's rows to its row of `design`, and warns of the other jobs.
+gather_rows <- function(outcomes, design) {
+  is_done <- vapply(outcomes, is_finished, NA)
+  if (!any(is_done)) fail_as_jobs_did(outcomes)
+  rows <- lapply(outcomes[is_done], `[[`, "value")
+  from <- rep(which(is_done), vapply(rows, nrow, 0L))
+  table <- list2DF(c(design[from, , drop = FALSE], stack_tables(rows)))
+  failed <- list2DF(
+    c(design[!is_done, , drop = FALSE], list(error = job_problems(outcomes[!is_done])))
+  )
+  if (nrow(failed) > 0) {
+    caution(
+      "jobs", paste(
+        nrow(failed), "of", count_of(nrow(design), "job"), "gave no result.", failed$error[1]
+      ),
+      "The result's `failed` lists them. With a `store`, the same call runs only those."
+    )
+  }
+  unconverged <- length(unique(from[!table$converged]))
+  if (unconverged > 0) {
+    caution(
+      "convergence", paste(unconverged, "of", count_of(sum(is_done), "job"), "did not converge."),
+      "The columns `converged` and `note` say which and why."
+    )
+  }
+  list(table = table, failed = failed)
+}
+
+# `verdict` is the answer in words.
+new_check <- function(parts, class, verdict) {
+  structure(c(parts, list(verdict = verdict)), class = c(class, "musscrat_check"))
+}
+
+#' @export
+as.data.frame.musscrat_check <- function(x, ...) {
+  x$table
+}
+
+#' @export
+print.musscrat_check <- function(x, ...) {
+  most <- 40
+  table <- x$summary %||% x$table
+  say(x$verdict, "")
+  print(short_table(utils::head(table, most)), row.names = FALSE, right = FALSE)
+  notes <- setdiff(x$table$note, "")
+  say(
+    character(),
+    if (nrow(table) > most) paste("...", plain_number(nrow(table) - most), "more rows."),
+    if (!all(x$table$converged)) "NOT CONVERGED: see the column `converged`.",
+    if (length(notes) > 0) paste("The column `note` has remarks, such as:", notes[1]),
+    if (NROW(x$failed) > 0) paste(count_of(nrow(x$failed), "job"), "gave no result: see `$failed`.")
+  )
+  invisible(x)
+}
+
+# The columns that fit on a screen, as text.
+short_table <- function(table) {
+  if (all(table$converged)) table$converged <- NULL
+  if (!is.null(table$reference)) {
+    table$state <- paste0(pair_names(table), ": ", interval_text(table))
+    names(table)[names(table) == "state"] <- "ratio (95% interval)"
+    table[c("reference", "mean", "median", "lower", "upper", "probability_faster")] <- NULL
+  }
+  if (!is.null(table$background)) table[c("log_bayes_factor", "n_transitions")] <- NULL
+  table <- table[setdiff(names(table), c("note", "least_ess", "seed"))]
+  list2DF(Map(column_text, table, names(table)))
+}
+
+column_text <- function(values, name) {
+  if (startsWith(name, "probability")) {
+    chance_text(values)
+  } else if (startsWith(name, "log_")) {
+    sprintf("%.1f", values)
+  } else if (is.double(values)) {
+    brief(values)
+  } else {
+    values
+  }
+}
+
+pair_names <- function(table) {
+  pairs <- paste(table$state, "/", table$reference)
+  factor(pairs, unique(pairs))
+}
+
+excludes_one <- function(table) {
+  table$lower > 1 | table$upper < 1
+}
+
+# How each ratio moves over the rows of a table, whose fits are `what`.
+range_verdict <- function(table, what) {
+  by_pair <- utils::head(split(table, pair_names(table)), 6)
+  vapply(names(by_pair), USE.NAMES = FALSE, function(pair) {
+    rows <- by_pair[[pair]]
+    inside <- sum(!excludes_one(rows))
+    paste0(
+      "Over ", count_of(nrow(rows), what), ", the median ratio ", pair, " runs from ",
+      brief(min(rows$median)), " to ", brief(max(rows$median)), ". Equal rates lie ",
+      if (inside == 0) "outside all" else paste("inside", inside), " of the 95% intervals."
+    )
+  }, "")
+}
+
+# Each row's ratio and interval, against its `label`.
+ratio_figure <- function(table, label) {
+  table$label <- factor(label, rev(unique(label)))
+  table$pair <- pair_names(table)
+  figure <- ggplot2::ggplot(table, ggplot2::aes(
+    .data$median, .data$label,
+    xmin = .data$lower, xmax = .data$upper, shape = .data$converged
+  ))
+  figure + no_effect_line() + ggplot2::geom_pointrange(colour = safe_colours[1], size = 0.3) +
+    ggplot2::scale_shape_manual(
+      "Converged",
+      values = c("TRUE" = 16, "FALSE" = 4), guide = if (all(table$converged)) "none" else "legend"
+    ) +
+    log_x_axis("Ratio of rates (median and 95% interval)") + ggplot2::ylab(NULL) + figure_theme()
+}

@@ -1,0 +1,105 @@
+#' How much does the answer depend on the priors?
+#'
+#' Fits the model again with one prior changed at a time, and everything else as in `fit`.
+#'
+#' The default grid is that of May & Moore (2020), 23 settings in all:
+#'
+#' | Prior | Values |
+#' | --- | --- |
+#' | `state_concentration`, `trait_concentration` | 1/4, 1/2, 1, 2, 4 |
+#' | `correlation_concentration` | 1/2, 1, 2, 5, 10 |
+#' | `expected_transitions` | 1, 3, 5, 10, 20 |
+#' | `background_sd` | half, once and twice 0.587405 |
+#'
+#' Priors that the model lacks are left out, and `"rlc"` adds `expected_shifts` of 1, 3, 5, 10 and
+#' 20. If the fit expects over 20 transitions, their grid is scaled to put that number at its
+#' centre.
+#'
+#' # Many fits
+#' The fits are spread over the workers of the current [future::plan()], with the same results under
+#' every plan; see `vignette("clusters")`. One that fails does not stop the others, and Ctrl-C keeps
+#' those that have finished.
+#'
+#' @param fit,x A fit from [musscrat()]; for `plot()`, the result of this function.
+#' @param grid The values to try, as a list named like the arguments of [musscrat_priors()]. Give
+#'   bounds as a list of pairs.
+#' @param store A folder in which each job is saved as it finishes. The same call then runs only the
+#'   jobs that are not there.
+#' @param cores The most threads for one fit. Workers that share a machine use one each.
+#' @param progress Whether to show a progress bar.
+#' @param ... Not used.
+#' @return A list that prints its `verdict` and its `table`, which [as.data.frame()] also gives, and
+#'   that `plot()` draws as a ggplot object. The table has a row for each setting and pair of
+#'   states: the ratio of the rate in `state` to that in `reference`, the median number of
+#'   transitions, and whether the fit `converged`. `failed` lists the jobs that gave no result.
+#' @examples
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+#' sensitivity <- prior_sensitivity(fit, list(state_concentration = c(0.25, 1, 4)), cores = 1)
+#' sensitivity
+#' plot(sensitivity)
+#' @export
+prior_sensitivity <- function(fit, grid = NULL, store = NULL,
+                              cores = parallelly::availableCores(), progress = interactive()) {
+  setup <- checkable_details(fit, needs_data = FALSE)$setup
+  if (setup$spec$structure$state_effect == "none") {
+    fail(
+      "argument", "This fit has no ratio of rates.", "Fit again without `state_effect = \"none\"`."
+    )
+  }
+  grid <- check_grid(grid %||% paper_grid(setup))
+  priors <- rep(names(grid), lengths(grid))
+  values <- unlist(lapply(unname(grid), as.list), recursive = FALSE)
+  base <- structure(setup$spec$priors, class = "musscrat_priors")
+  jobs <- Map(function(prior, value) {
+    unclass(change_priors(base, rlang::set_names(list(value), prior)))
+  }, priors, values, USE.NAMES = FALSE)
+  design <- list2DF(
+    list(prior = priors, value = vapply(values, setting_text, "", USE.NAMES = FALSE))
+  )
+  outcomes <- run_jobs(jobs, fit_with_priors, setup, batch_options(cores, progress, store))
+  parts <- gather_rows(outcomes, design)
+  new_check(parts, "musscrat_sensitivity", range_verdict(parts$table, "prior setting"))
+}
+
+fit_with_priors <- function(priors, setup, allowance) {
+  setup$spec$priors <- priors
+  answer_rows(refit(setup, allowance))
+}
+
+setting_text <- function(value) {
+  paste(vapply(value, format, "", digits = 4), collapse = " to ")
+}
+
+paper_grid <- function(setup) {
+  model <- setup$spec$structure
+  has_traits <- length(setup$spec$data$traits) > 1
+  counts <- c(1, 3, 5, 10, 20)
+  expected <- setup$scales$expected_transitions
+  n_branches <- min(vapply(setup$trees, function(tree) length(tree$tip.label), 0)) * 2 - 2
+  Filter(length, list(
+    state_concentration = 2^(-2:2), trait_concentration = if (has_traits) 2^(-2:2),
+    correlation_concentration = if (has_traits && model$correlated) c(0.5, 1, 2, 5, 10),
+    expected_transitions = counts * if (expected > 20) expected / 5 else 1,
+    background_sd = if (model$background %in% c("ucln", "acln")) 0.587405 * 2^(-1:1),
+    expected_shifts = if (model$background == "rlc") counts[counts < n_branches]
+  ))
+}
+
+check_grid <- function(grid) {
+  is_named <- is.list(grid) && length(grid) > 0 && rlang::is_dictionaryish(grid)
+  if (!is_named || any(lengths(grid) == 0)) {
+    bad_argument("grid", grid, "a list such as `list(state_concentration = c(0.5, 2))`")
+  }
+  grid
+}
+
+#' @rdname prior_sensitivity
+#' @export
+plot.musscrat_sensitivity <- function(x, ...) {
+  table <- x$table
+  table$prior <- factor(table$prior, unique(table$prior))
+  ratio_figure(table, paste(table$prior, table$value)) +
+    ggplot2::scale_y_discrete(labels = function(labels) sub("^\\S+ ", "", labels)) +
+    ggplot2::facet_grid(prior ~ pair, scales = "free_y", space = "free_y") +
+    ggplot2::theme(strip.text.y = ggplot2::element_text(angle = 0, hjust = 0))
+}

@@ -1,0 +1,135 @@
+//! The discrete character alone, with its history summed out. Stepping stones through this model
+//! give the probability of the tip states.
+
+use crate::model::history::{Bridges, Generator, NodeStates, Process, ProcessModel};
+use crate::model::{scales::Scales, spec::Spec, TraitModel};
+use crate::numerics::steps::{Stride, Tally};
+use crate::numerics::{Draw, Rng};
+use crate::run::{Column, DiscreteCheck, Model, Sweep};
+use crate::tree::{Imported, Tree};
+use crate::Result;
+use serde::{Deserialize, Serialize};
+
+const MOST_SINGLE_MOVES: usize = 12;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TipStates {
+    process: ProcessModel,
+    tips: Vec<u32>,
+    tree: Tree,
+}
+
+pub struct Pruning {
+    generator: Generator,
+    bridges: Bridges,
+    node_states: NodeStates,
+    log_likelihood: f64,
+}
+
+impl TipStates {
+    pub fn new(spec: &Spec, scales: &Scales, given: Imported) -> Result<Self> {
+        let model = TraitModel::new(spec, scales, &given.tree, &given.rows)?;
+        Ok(Self { process: model.process, tips: model.tip_states, tree: given.tree })
+    }
+
+    /// None outside the prior's support.
+    fn log_likelihood(&self, process: &Process, work: &mut Pruning) -> Option<f64> {
+        self.process.fill(process, &mut work.generator);
+        let is_allowed = work.generator.fastest_exit() <= Generator::speed_limit(&self.tree)
+            && process.rates.iter().all(|rate| rate.is_normal());
+        is_allowed.then(|| {
+            work.bridges.prepare(&work.generator, &self.tree);
+            work.node_states.prune(&self.tree, &work.bridges.chances, &work.generator.root)
+        })
+    }
+
+    /// `decide` hears the heated log likelihood ratio.
+    fn offer(
+        &self,
+        trial: Process,
+        state: &mut Process,
+        work: &mut Pruning,
+        power: f64,
+        decide: impl FnOnce(f64) -> bool,
+    ) {
+        let new = self.log_likelihood(&trial, work).filter(|value| value.is_finite());
+        if decide(new.map_or(f64::NEG_INFINITY, |new| power * (new - work.log_likelihood))) {
+            (*state, work.log_likelihood) = (trial, new.unwrap_or(f64::NAN));
+        }
+    }
+}
+
+impl Model for TipStates {
+    const KIND: &'static str = "tip states";
+    type State = Process;
+    /// For all rates together, and for one.
+    type Tuning = [Stride; 2];
+    type Workspace = Pruning;
+    type Archive = ();
+
+    fn columns(&self) -> Vec<Column> {
+        vec![Column::logged("transition_rate")]
+    }
+
+    fn start(&self, rng: &mut Rng) -> Process {
+        self.process.draw(Generator::speed_limit(&self.tree), rng)
+    }
+
+    fn tuning(&self) -> [Stride; 2] {
+        [Stride::new(0.8), Stride::new(1.0)]
+    }
+
+    fn workspace(&self, state: &Process) -> Pruning {
+        let n_states = self.process.n_states;
+        let mut work = Pruning {
+            generator: Generator::default(),
+            bridges: Bridges::new(self.tree.n_nodes(), n_states, &self.process.hops()),
+            node_states: NodeStates::new(&self.tips, n_states),
+            log_likelihood: 0.0,
+        };
+        work.log_likelihood = self.log_likelihood(state, &mut work).unwrap_or(f64::MIN);
+        work
+    }
+
+    fn sweep(&self, state: &mut Process, strides: &mut [Stride; 2], work: &mut Pruning, sweep: &mut Sweep) {
+        let model = &self.process;
+        if model.free_probability > 0.0 {
+            // The prior makes the shares independent of the overall rate, so it cancels.
+            let drawn = model.draw(f64::INFINITY, sweep.rng);
+            let trial = model.with_overall_rate(drawn.rates, model.overall_rate(&state.rates), drawn.free);
+            self.offer(trial, state, work, sweep.power, |log_ratio| sweep.rng.accepts(log_ratio));
+        }
+        let singles = if state.free { model.n_groups.min(MOST_SINGLE_MOVES) } else { 0 };
+        for turn in 0..=singles {
+            let stride = &mut strides[usize::from(turn > 0)];
+            let (mut trial, factor) = (state.clone(), stride.offset(sweep.rng).exp());
+            match turn {
+                0 => trial.rates.iter_mut().for_each(|rate| *rate *= factor),
+                _ => trial.rates[sweep.rng.index(model.n_groups)] *= factor,
+            }
+            let prior = model.log_prior(&trial) - model.log_prior(state);
+            let power = sweep.power;
+            self.offer(trial, state, work, power, |ratio| {
+                stride.decide(ratio + prior, sweep.tuning, sweep.rng)
+            });
+        }
+    }
+
+    fn heated_log_likelihood(&self, _: &Process, work: &Pruning) -> f64 {
+        work.log_likelihood
+    }
+
+    fn report(&self, state: &Process, _: &Pruning, row: &mut Vec<f64>) {
+        row.push(self.process.overall_rate(&state.rates));
+    }
+
+    fn archive(&self, _: &Process, _: &mut ()) {}
+
+    fn check_archives(&self, _: &[&()], _: f64) -> Vec<DiscreteCheck> {
+        Vec::new()
+    }
+
+    fn moves(&self, strides: &[Stride; 2]) -> Vec<(String, Tally)> {
+        vec![("transition rate".into(), strides[0].tally)]
+    }
+}
