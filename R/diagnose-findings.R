@@ -5,6 +5,9 @@ findings <- function(diagnosis) {
     find_non_finite, find_stuck, find_split_conflict, find_disagreement, find_drift,
     find_slow_topology, find_low_ess, find_history_failure, find_nothing_judged
   )
+  if (is_too_short_to_tell(diagnosis) && !all(diagnosis$table$pass, na.rm = TRUE)) {
+    finders <- list(find_non_finite, find_too_short)
+  }
   found <- Filter(Negate(is.null), lapply(finders, function(find) find(diagnosis)))
   # Failures often share a remedy, which is given in full once.
   given <- character()
@@ -27,6 +30,22 @@ columns_in <- function(rows) {
 runs_in <- function(numbers) {
   numbers <- sort(unique(numbers))
   paste(if (length(numbers) == 1) "run" else "runs", enumerate(numbers))
+}
+
+fewest_kept <- function(diagnosis) {
+  min(kept_lengths(c(diagnosis$chains$parameters, diagnosis$chains$trees), diagnosis$burnin))
+}
+
+# With so few samples, chance alone looks like separate modes or a stuck column.
+is_too_short_to_tell <- function(diagnosis) {
+  fewest_kept(diagnosis) < 50
+}
+
+find_too_short <- function(diagnosis) {
+  finding(
+    paste0("A run has only ", count_of(fewest_kept(diagnosis), "sample"), ", too few to judge."),
+    "it was stopped early, is still running, or is sampled too seldom.", length_remedy(diagnosis)
+  )
 }
 
 find_non_finite <- function(diagnosis) {
@@ -171,7 +190,7 @@ find_slow_topology <- function(diagnosis) {
     if (is_short) {
       "too few trees were kept."
     } else if (length(likelihood) > 0 && isTRUE(all(likelihood))) {
-      "the run moves slowly among trees of like likelihood, so the likelihood's trace hides it."
+      "the run moves slowly among trees that fit equally well, so the likelihood's trace hides it."
     } else {
       "the run moves slowly through tree space."
     },
@@ -182,7 +201,7 @@ find_slow_topology <- function(diagnosis) {
 # The samples are nearly independent, but there are not many more of them than the limit asks for.
 is_too_short <- function(rows, n_kept) {
   n <- min(n_kept)
-  n < 10 || (n < 2 * max(rows$threshold) && isTRUE(all(rows$value > n / 2)))
+  n < 2 * max(rows$threshold) && isTRUE(all(rows$value > n / 2))
 }
 
 find_low_ess <- function(diagnosis) {

@@ -17,7 +17,8 @@ length_needed <- function(diagnosis) {
   ratio <- rows$value / rows$threshold
   name <- rows$diagnostic
   max(
-    1, 1 / ratio[endsWith(name, "ess")], ratio[name %in% c("asdsf", "max_sdsf")]^2,
+    1, rows$threshold[is.na(ratio) & endsWith(name, "ess")] / fewest_kept(diagnosis),
+    1 / ratio[endsWith(name, "ess")], ratio[name %in% c("asdsf", "max_sdsf")]^2,
     ((rows$value - 1) / (rows$threshold - 1))[name %in% c("psrf", "rhat")],
     ratio[name == "node_state_spread"]^2,
     na.rm = TRUE
@@ -26,8 +27,8 @@ length_needed <- function(diagnosis) {
 
 length_remedy <- function(diagnosis) {
   # The estimate is noisy, so it is given a margin.
-  times <- max(2, ceiling(1.2 * length_needed(diagnosis)))
-  if (times > 100) {
+  times <- max(2, ceiling(1.2 * min(length_needed(diagnosis), 1000)))
+  if (times > 100 && !is_too_short_to_tell(diagnosis)) {
     return(paste(
       "Length alone is unlikely to help: at this rate the runs would have to be over 100 times",
       "as long."
@@ -37,12 +38,23 @@ length_remedy <- function(diagnosis) {
   last <- max(vapply(runs, function(run) max(run$generations), 0))
   is_numbered <- last < max(run_lengths(runs)) + 1
   total <- if (!is_numbered) paste0(", to generation ", plain_number(times * last))
+  min_ess <- ess_to_ask(diagnosis, times)
+  as_typed <- function(number) format(number, scientific = FALSE)
   how <- for_program(diagnosis,
-    musscrat = ": `extend(fit)` carries the same chains on until they pass",
-    MrBayes = paste0(": `mcmc append=yes ngen=", format(times * last, scientific = FALSE), "`"),
+    musscrat = paste0(": `fit <- extend(fit, min_ess = ", as_typed(min_ess), ")`"),
+    MrBayes = paste0(": `mcmc append=yes ngen=", as_typed(times * last), "`"),
     total
   )
   paste0("Run about ", times, " times as long", how, ".")
+}
+
+# The sampler's `min_ess` is over all chains. It asks each chain for 0.8 of an equal share.
+ess_to_ask <- function(diagnosis, times) {
+  table <- diagnosis$table
+  for_each_chain <- rows_of(table, "ess")$threshold * length(diagnosis$chains$parameters) / 0.8
+  so_far <- sort(rows_of(table, "bulk_ess")$value)[1]
+  asked <- rows_of(table, "history_ess")$threshold
+  ceiling(max(1, for_each_chain, times * so_far, asked, na.rm = TRUE) / 100) * 100
 }
 
 has_swap_rates <- function(diagnosis) {
@@ -55,7 +67,7 @@ heating_remedy <- function(diagnosis) {
   swaps <- rows_of(diagnosis$table, "swap_rate")
   rate <- mean(swaps$value[swaps$item == "1<>2"], na.rm = TRUE)
   if (is_own(diagnosis)) {
-    heats <- if (has_swap_rates(diagnosis)) 2 * max(diagnosis$chains$swaps$hotter) else 4
+    heats <- min(4 * max(1, diagnosis$chains$swaps$hotter), 64)
     return(paste0("Fit again with heated chains: `control = run_control(heats = ", heats, ")`."))
   }
   if (is.na(rate)) {

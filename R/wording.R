@@ -27,9 +27,10 @@ percent <- function(share) {
   paste0(round(100 * share), "%")
 }
 
-# Three digits, or as many more as it takes to tell a value from the limit that it is held to.
+# Three digits, and one more just over 1, where a PSRF lies; or as many as it takes to tell a value
+# from the limit that it is held to.
 figure <- function(value, limit = NA) {
-  digits <- 3
+  digits <- if (isTRUE(value > 1 && value < 1.1)) 4 else 3
   while (digits < 8 && isTRUE(value != limit && signif(value, digits) == limit)) {
     digits <- digits + 1
   }

@@ -93,6 +93,21 @@ large_trees <- function(wanders) {
   )
 }
 
+default_fit <- function() {
+  files <- c("sequence_tree.tree", "traits.csv")
+  grunts <- file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", files)
+  fit <- suppressMessages(
+    musscrat(read_trees(grunts[1]), read_characters(grunts[2]), "habitat", cores = 2, seed = 1)
+  )
+  grDevices::pdf(NULL)
+  report(
+    "A default fit of the grunts", "%d columns of %d draws; diagnose() %.2f s; its traces %.2f s",
+    coda::nvar(fit), coda::nchain(fit) * coda::niter(fit), cpu_seconds(function() diagnose(fit)),
+    cpu_seconds(function() print(plot(diagnose(fit))))
+  )
+}
+
+default_fit()
 against_mrbayes()
 against_rwty()
 large_trees(wanders = TRUE)

@@ -60,6 +60,12 @@ test_that("separate modes are told from slow mixing, and a late start from both"
   expect_true(diagnose(late, burnin = 0.3)$converged)
 })
 
+test_that("a very short run is told only to go on", {
+  short <- diagnose(chains_of(function(run) cbind(a = stats::rnorm(9, 5 * run), b = run)))
+  expect_length(short$findings, 1)
+  expect_says(short, "only 9 samples")
+})
+
 test_that("fixed and rare columns pass, and stuck ones fail", {
   rare <- function(run) replace(numeric(4000), if (run == 1) 100:110, 1)
   fine <- diagnose(chains_of(function(run) cbind(healthy(), fixed = 7, rare = rare(run))))
@@ -149,6 +155,17 @@ test_that("a fit's extras are judged with its columns", {
   expect_false(diagnosis$converged)
   expect_says(diagnosis, "differ most on node 7")
   expect_says(diagnosis, "run_control(heats = 4)")
+})
+
+test_that("a finished fit passes, and a short one is mended by the remedy that it is given", {
+  reef_fit <- function(...) musscrat(reef_tree, reef_fish, "habitat", cores = 2, seed = 1, ...)
+  diagnosis <- diagnose(suppressMessages(reef_fit()))
+  expect_true(diagnosis$converged)
+  expect_true(figures_of(diagnosis, "history_ess")$pass)
+  fit <- suppressWarnings(suppressMessages(reef_fit(control = run_control(iter_sampling = 200))))
+  expect_false(diagnose(fit)$converged)
+  eval(str2lang(sub(".*`(fit <- [^`]*)`.*", "\\1", printed(diagnose(fit)))))
+  expect_true(diagnose(fit)$converged)
 })
 
 test_that("a fit to several trees is judged within each", {
