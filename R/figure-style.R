@@ -25,7 +25,8 @@ figure_theme <- function() {
 
 # Round numbers for a logarithmic axis or colour bar, written without needless zeros.
 log_breaks <- function(limits) {
-  grDevices::axisTicks(log10(limits), log = TRUE, nint = 5)
+  at <- grDevices::axisTicks(log10(limits), log = TRUE, nint = 5)
+  if (length(at) > 6) at[c(TRUE, FALSE)] else at
 }
 
 number_labels <- function(at) {

@@ -12,8 +12,9 @@
 #' | `probability.<state>` | The probability of each state |
 #' | `trait.<trait>`, `trait_95.<trait>` | Each trait's median and 95% interval |
 #'
-#' Names are written as they are. The format cannot hold a line end in any name, nor a double quote
-#' in the name of a state or a trait; those get an error.
+#' Names are written as they are, with one exception. FigTree has no way to read a double quote or
+#' an unpaired square bracket in the name of a state or a trait, so those become their full-width
+#' forms, with a warning.
 #'
 #' @inheritParams branch_rates
 #' @param file The path to write to. Its folder must exist.
@@ -59,21 +60,36 @@ write_utf8 <- function(lines, file) {
 
 # The notes below are lists of vectors with an entry for each node: ",key=value", or nothing.
 
+# Comments nest, and their strings have no escapes.
+fit_for_notes <- function(names) {
+  is_paired <- !grepl("[][]", gsub("\\[(?:[^][]++|(?R))*+\\]", "", names, perl = TRUE))
+  written <- chartr("\"", "\uff02", ifelse(is_paired, names, chartr("[]", "\uff3b\uff3d", names)))
+  if (any(written != names)) {
+    caution(
+      "names", paste0("FigTree cannot read ", name_list(names[written != names]), "."),
+      paste0("The file has ", name_list(written[written != names]), " instead.")
+    )
+  }
+  written
+}
+
 note_key <- function(text) {
   ifelse(grepl("^[A-Za-z0-9_.]+$", text, perl = TRUE), text, quoted(text))
 }
 
+# Numbers keep their decimal point, or FigTree would read some as integers.
 number_note <- function(key, values) {
-  replace(paste0(",", note_key(key), "=", sprintf("%.8g", values)), is.na(values), "")
+  replace(paste0(",", note_key(key), "=", sprintf("%#.7g", values)), is.na(values), "")
 }
 
 interval_notes <- function(keys, table) {
-  range <- paste0(",", note_key(keys[2]), "=", sprintf("{%.8g,%.8g}", table$lower, table$upper))
+  range <- paste0(",", note_key(keys[2]), "=", sprintf("{%#.7g,%#.7g}", table$lower, table$upper))
   list(number_note(keys[1], table$median), replace(range, is.na(table$median), ""))
 }
 
 state_notes <- function(runs, details) {
   chances <- state_chances(runs, details, all_nodes)
+  colnames(chances) <- fit_for_notes(colnames(chances))
   best <- max.col(chances, ties.method = "first")
   c(
     list(
@@ -103,7 +119,7 @@ trait_notes <- function(runs, details) {
   }
   values <- trait_values(runs, details, all_nodes, list(node = all_nodes(runs[[1]]$tree)))
   rows <- split(seq_len(nrow(values)), values$trait)
-  do.call(c, unname(Map(names(rows), rows, f = function(trait, rows) {
+  do.call(c, unname(Map(fit_for_notes(names(rows)), rows, f = function(trait, rows) {
     interval_notes(paste0(c("trait.", "trait_95."), trait), lapply(values, `[`, rows))
   })))
 }

@@ -4,10 +4,33 @@
 \alias{plot.musscrat_fit}
 \title{Plot a fit}
 \usage{
-\method{plot}{musscrat_fit}(x, ...)
+\method{plot}{musscrat_fit}(x, type = NULL, layout = NULL, labels = NULL, tree = NULL, ...)
 }
 \arguments{
 \item{x}{A fit from \code{\link[=musscrat]{musscrat()}}.}
+
+\item{type}{What to draw:
+\itemize{
+\item \code{"state_rates"}: the posterior of each state's relative rate, over its prior. This is the
+default, if the states have rates of their own.
+\item \code{"ratios"}: the ratio of each pair of rates, over its prior. Past four states, each is
+compared with the reference state only.
+\item \code{"history"}: the tree, coloured by the most probable state at each point, and faded where
+that is in doubt.
+\item \code{"overall"}, \code{"background"}, \code{"state_driven"}: the tree, coloured by the median of that rate
+from \code{\link[=branch_rates]{branch_rates()}}, with the states beside the tips. Past 300 tips, the colours span the
+middle 95\% of the branches.
+\item \code{"shifts"}: the overall rate, with a mark on each branch where \code{\link[=rate_shifts]{rate_shifts()}} gives a change
+of state or a shift of the background a probability of at least 0.2.
+\item \code{"correlations"}: the median correlation of each pair of traits.
+}}
+
+\item{layout}{\code{"rectangular"} or \code{"fan"}. By default a fan past 300 tips.}
+
+\item{labels}{Whether to name the tips. By default, up to 70 of them.}
+
+\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
+number need it; the others pool the trees without it.}
 
 \item{...}{Not used.}
 }
@@ -15,8 +38,17 @@
 A ggplot object.
 }
 \description{
-Draws the posterior of each state's relative rate.
+Every figure is a ggplot object, to restyle with \code{+} and to save with \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}}. The
+colours suit colour-blind readers, and a state has the same colour in every figure. For a PDF
+with non-Latin names, save with \code{device = cairo_pdf}.
 }
 \examples{
-plot(musscrat(reef_tree, reef_fish, "habitat", cores = 1))
+fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+plot(fit)
+plot(fit, "ratios")
+plot(fit, "history")
+plot(fit, "overall", layout = "fan", labels = FALSE) + ggplot2::ggtitle("Reef fishes")
+}
+\seealso{
+\code{\link[=plot_fits]{plot_fits()}} for several fits side by side.
 }
