@@ -55,7 +55,7 @@ plot_correlations <- function(fit, details) {
   pairs <- utils::combn(length(traits), 2)
   cells <- list2DF(c(
     list(x = factor(traits[pairs[1, ]], traits), y = factor(traits[pairs[2, ]], rev(traits))),
-    intervals(asplit(draws, 2))
+    intervals(unname(asplit(draws, 2)))
   ))
   cells$is_clear <- cells$lower > 0 | cells$upper < 0
   # Adding zero drops the sign of -0.00.

@@ -17,7 +17,7 @@
 #' @param fit A fit from [musscrat()].
 #' @param rate Any of `"overall"`, `"background"` and `"state_driven"`. Several are stacked.
 #' @param tree For a fit to several trees, the number of one of them. Results by edge or by node
-#'   number need it; the others pool the trees without it.
+#'   number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.
 #' @return Data frames in which `mean`, `median`, `lower` and `upper` describe the posterior, with
 #'   an equal-tailed 95% interval.
 #'

@@ -6,9 +6,38 @@ rate_kinds <- c("overall", "background", "state_driven")
 # can get several.
 result_runs <- function(fit, tree, pools = FALSE) {
   details <- trait_details(fit)
-  n_trees <- max(length(details$setup$trees), 1)
+  n_trees <- max(length(details$trees), 1)
   if (!is.null(tree)) check_number(tree, at_least = 1, at_most = n_trees, whole = TRUE)
-  lapply(list(fit), function(fit) list(tree = shown_tree(fit), stored = fit_details(fit)$stored))
+  fits <- if (is.null(details$trees)) {
+    list(fit)
+  } else if (is.null(tree) && pools) {
+    fits_to_pool(fit, details)
+  } else {
+    list(chosen_tree_fit(details, tree))
+  }
+  lapply(fits, function(fit) list(tree = shown_tree(fit), stored = fit_details(fit)$stored))
+}
+
+# All their kept states must fit in memory together.
+fits_to_pool <- function(fit, details) {
+  most <- min(100, max(5, floor(5e4 / length(details$setup$spec$data$species))))
+  if (length(details$pooled) > most) {
+    tell("trees", paste("Pooling", most, "evenly spaced trees of", length(details$pooled), "here."))
+  }
+  tree_fits(fit, most)
+}
+
+chosen_tree_fit <- function(details, tree) {
+  if (is.null(tree)) {
+    fail(
+      "argument", "This fit pools several trees, and their nodes and edges differ.",
+      paste0("Choose one by its number, as in `tree = ", details$pooled[1], "`.")
+    )
+  }
+  if (!tree %in% details$pooled) {
+    fail("argument", paste("Tree", tree, "has no draws yet."), "Carry on with `extend(fit)`.")
+  }
+  tree_fit(details, tree)
 }
 
 # Warns if the fit's results cannot be relied on.

@@ -19,7 +19,7 @@ transition_counts(fit, tree = NULL)
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}}.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it; the others pool the trees without it.}
+number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
 }
 \value{
 Data frames in which \code{mean}, \code{median}, \code{lower} and \code{upper} describe the posterior, with

@@ -21,7 +21,7 @@ rate_variation(fit, tree = NULL)
 \item{rate}{Any of \code{"overall"}, \code{"background"} and \code{"state_driven"}. Several are stacked.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it; the others pool the trees without it.}
+number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
 
 \item{clades}{The species of one clade, the numbers of internal nodes, or a list of either whose
 names label the clades. Any two species that span a clade are enough.}

@@ -30,7 +30,7 @@ of state or a shift of the background a probability of at least 0.2.
 \item{labels}{Whether to name the tips. By default, up to 70 of them.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it; the others pool the trees without it.}
+number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
 
 \item{...}{Not used.}
 }

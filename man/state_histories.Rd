@@ -13,7 +13,7 @@ state_histories(fit, n = 100, tree = NULL)
 number (see \code{\link[=branch_rates]{branch_rates()}}), and says so if you ask for more.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it; the others pool the trees without it.}
+number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
 }
 \value{
 A \code{multiSimmap}: a list of trees in your own node and edge order, each with phytools'

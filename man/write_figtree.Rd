@@ -14,7 +14,7 @@ write_figtree(fit, file, overwrite = FALSE, tree = NULL)
 \item{overwrite}{Whether to replace a file that exists.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it; the others pool the trees without it.}
+number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
 }
 \value{
 The path, invisibly.
@@ -35,8 +35,9 @@ FigTree, choose one under Appearance, Colour by, or under Node Labels.
 }
 
 
-Names are written as they are. The format cannot hold a line end in any name, nor a double quote
-in the name of a state or a trait; those get an error.
+Names are written as they are, with one exception. FigTree has no way to read a double quote or
+an unpaired square bracket in the name of a state or a trait, so those become their full-width
+forms, with a warning.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)

@@ -175,3 +175,24 @@ test_that("the FigTree file holds the tree, its results and any names", {
   )
   expect_setequal(read_trees(file)$tip.label, tree$tip.label)
 })
+
+test_that("a fit to several trees pools what they share, and needs one chosen for the rest", {
+  other <- withr::with_seed(3, ape::rcoal(10, rev(letters[1:10])))
+  data <- awkward_data()[1:3]
+  data[data$species == "c", -1] <- NA
+  pooled <- short_fit(c(tree, other), data, draws = 60)
+  expect_error(quietly(branch_rates(pooled)), "tree = 1", class = "musscrat_error_argument")
+  expect_error(quietly(plot(pooled, "history")), "tree = 1", class = "musscrat_error_argument")
+  expect_equal(quietly(branch_rates(pooled, tree = 2))$node, other$edge[, 2])
+  results <- list(
+    function(...) transition_counts(...)$mean, function(...) rate_variation(...)$mean,
+    function(...) imputed_tips(...)$states$probability, function(...) imputed_tips(...)$traits$mean,
+    function(...) clade_rates(..., clades = c("f", "g"))$mean
+  )
+  for (result in results) {
+    each <- quietly(lapply(1:2, function(tree) result(pooled, tree = tree)))
+    expect_equal(quietly(result(pooled)), (each[[1]] + each[[2]]) / 2)
+  }
+  histories <- quietly(state_histories(pooled, 4))
+  expect_equal(vapply(histories, `[[`, 0, "Nnode"), rep(c(tree$Nnode, 9), each = 2))
+})
