@@ -1,0 +1,82 @@
+trees <- stretched_trees(3)
+fit <- brief_fit(trees)
+
+# What a user would get by fitting one of the trees with the same scales and seed.
+alone <- lapply(tree_fits(fit), function(one) {
+  fit_one_tree(fit_details(one)$setup, 1, brief_control())
+})
+
+test_that("the trees' own draws are pooled with equal weights", {
+  expect_equal(coda::niter(fit), 300)
+  for (tree in 1:3) {
+    expect_identical(unclass(fit[[2]])[seq(tree, 300, 3), ], unclass(alone[[tree]][[2]])[, ])
+  }
+  expect_false(identical(alone[[1]][[1]], tree_fits(brief_fit(trees[c(2, 1)]))[[2]][[1]]))
+  expect_identical(as.matrix(brief_fit(trees[1])), as.matrix(brief_fit(trees[[1]])))
+})
+
+test_that("convergence is judged within trees, however much they differ", {
+  unlike <- stretched_trees(2)
+  unlike[[2]]$edge.length <- 100 * unlike[[2]]$edge.length
+  pooled <- brief_fit(unlike, min_ess = 400, control = run_control())
+  summary <- summary(pooled)
+  expect_true(summary$convergence$converged)
+  expect_says(pooled, "comes from the tree")
+  expect_setequal(as.data.frame(diagnose(pooled))$tree, 1:2)
+  # An analysis of variance, with the tree as its factor.
+  draws <- log(as.matrix(pooled)[, c("background_mean", "rate_ratio[reef]")])
+  explained <- function(y) summary(stats::lm(y ~ factor(rep_len(1:2, length(y)))))$r.squared
+  shares <- summary$parameters$from_trees[match(colnames(draws), summary$parameters$parameter)]
+  expect_lt(max(abs(shares - apply(draws, 2, explained))), 0.03)
+  expect_gt(shares[1], 0.9)
+})
+
+test_that("copies of one tree explain nothing, and a short run names its worst tree", {
+  copies <- brief_fit(stretched_trees(4, sd = 0), min_ess = 400, control = run_control())
+  expect_lt(summary(copies)$from_trees[["rate_ratio[reef]"]], 0.01)
+  expect_match(summary(fit)$convergence$text, "tree [123]")
+  expect_false(diagnose(fit)$converged)
+})
+
+test_that("extending a saved fit, or one that kept no runs, equals one longer run", {
+  longer <- as.matrix(brief_fit(trees, control = run_control(150, 60)))
+  file <- withr::local_tempfile()
+  saveRDS(fit, file)
+  extended <- function(fit) as.matrix(without_verdict(extend(fit, iter_sampling = 50, cores = 1)))
+  expect_identical(extended(readRDS(file)), longer)
+  slim <- fit
+  attr(slim, "musscrat")$trees[[3]]$details$stored <- NULL
+  expect_identical(extended(slim), longer)
+  expect_identical(as.matrix(tree_fits(slim)[[3]]), as.matrix(alone[[3]]))
+})
+
+test_that("a checkpoint folder resumes, also when a tree had not begun", {
+  folder <- withr::local_tempfile()
+  saving <- brief_control(checkpoint = folder)
+  first <- as.matrix(brief_fit(trees, seed = NULL, control = saving))
+  file.remove(file.path(folder, "tree-2"))
+  expect_identical(as.matrix(brief_fit(trees, seed = NULL, control = saving)), first)
+  expect_identical(as.matrix(without_verdict(extend(folder, cores = 1))), first)
+  expect_equal(coda::niter(without_verdict(extend(folder, iter_sampling = 20, cores = 1))), 360)
+  expect_error(brief_fit(trees[1:2], control = saving), class = "musscrat_error_checkpoint")
+})
+
+test_that("a time limit covers all the trees, and extend() finishes them", {
+  cut <- brief_fit(trees, control = brief_control(max_time = 1e-6))
+  expect_says(cut, "time limit with 3 of 3 trees unfinished")
+  expect_identical(as.matrix(without_verdict(extend(cut, cores = 1))), as.matrix(fit))
+})
+
+test_that("Ctrl-C keeps the trees that have finished", {
+  many <- stretched_trees(200)
+  interrupt_after(3)
+  cut <- brief_fit(many, control = run_control(2000, 60))
+  expect_says(cut, "interrupted with")
+  expect_lt(length(fit_details(cut)$pooled), 200)
+  expect_s3_class(summary(cut), "musscrat_summary")
+})
+
+test_that("too many trees are refused at once", {
+  many <- structure(rep(list(reef_tree), 10001), class = "multiPhylo")
+  expect_error(brief_fit(many), class = "musscrat_error_limit")
+})
