@@ -2,7 +2,9 @@
 
 most_tips <- 200000
 
-# A list of checked trees that all have the same tips.
+# A list of checked trees that all have the same tips. The import loads ape's methods, without which
+# `[[` misses the tip labels that a saved multiPhylo holds only once.
+#' @importFrom ape keep.tip
 check_trees <- function(tree) {
   if (inherits(tree, "phylo")) {
     return(list(check_tree(tree, "The tree")))

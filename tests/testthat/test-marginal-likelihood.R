@@ -65,7 +65,7 @@ test_that("every specimen counts, also of species at distance zero", {
     species = letters[rows], state = twin_states[rows],
     x = 30 * c(0.1, 0.5, -0.2, 1.3, 1.1, 1.8, -1, -2.2, -1.9, -1.2)
   )
-  own_rate <- function(fit) attr(fit, "musscrat")$setup$scales$traits^2
+  own_rate <- function(fit) fit_details(fit)$setup$scales$traits[[1]]^2
   priors <- musscrat_priors(background_mean = c(0.01, 100), specimen_variance = c(1e-3, 10))
   scale <- own_rate(without_verdict(
     musscrat(

@@ -80,3 +80,12 @@ test_that("too many trees are refused at once", {
   many <- structure(rep(list(reef_tree), 10001), class = "multiPhylo")
   expect_error(brief_fit(many), class = "musscrat_error_limit")
 })
+
+test_that("a saved multiPhylo works in an R that has not loaded ape", {
+  file <- withr::local_tempfile()
+  saveRDS(ape::.compressTipLabel(trees), file)
+  code <- "x <- musscrat:::check_trees(readRDS(commandArgs(TRUE))); cat(length(x[[2]]$tip.label))"
+  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "")
+  rscript <- file.path(R.home("bin"), "Rscript")
+  expect_equal(system2(rscript, shQuote(c("-e", code, file)), stdout = TRUE), "60")
+})

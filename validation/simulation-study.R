@@ -1,0 +1,126 @@
+# The simulation study of May & Moore (2020): 10,400 fits in four experiments.
+#
+#   Rscript validation/simulation-study.R FOLDER [REPLICATES] [WORKERS]
+#
+# FOLDER receives the store, from which the study resumes, the table of fits and the figure.
+library(musscrat)
+
+arguments <- commandArgs(trailingOnly = TRUE)
+stopifnot("give a folder for the results" = length(arguments) > 0)
+folder <- arguments[1]
+replicates <- if (length(arguments) > 1) as.integer(arguments[2]) else 100
+workers <- if (length(arguments) > 2) as.integer(arguments[3]) else 2
+if (workers > 1) future::plan("multisession", workers = workers)
+
+tip_counts <- c(25, 50, 100)
+trait_counts <- c(1, 2, 4, 8)
+ratios <- c(1, 2, 4, 8)
+experiments <- data.frame(
+  data = c("constant", "ucln", "constant", "ucln"),
+  fitted = c("constant", "ucln", "ucln", "constant"),
+  whole_grid = c(TRUE, TRUE, FALSE, FALSE),
+  false_positives = c(5.3, 4.9, NA, 17.7), power = c(80.4, 73.7, NA, NA),
+  coverage = c(95.3, 94.5, 97.4, 85.4)
+)
+
+# A reconstructed birth-death tree as a point process (Gernhard 2008), scaled to a height of 1. As
+# in the paper's script, the root's age is drawn as an origin under a flat prior.
+birth_death_tree <- function(n_tips, birth = 1, death = 0.5) {
+  age <- function(u) log((birth - death * u) / (birth * (1 - u))) / (birth - death)
+  root <- stats::runif(1)^(1 / n_tips)
+  ages <- age(c(root, stats::runif(n_tips - 2, 0, root))) / age(root)
+  between_tips <- sample(ages)
+  clade <- function(first, last, parent_age) {
+    if (first == last) {
+      return(sprintf("t%d:%.17g", first, parent_age))
+    }
+    gap <- first - 1 + which.max(between_tips[first:(last - 1)])
+    here <- between_tips[gap]
+    sprintf("(%s,%s):%.17g", clade(first, gap, here), clade(gap + 1, last, here), parent_age - here)
+  }
+  ape::read.tree(text = paste0(clade(1, n_tips, 1), ";"))
+}
+
+# Every data set of an experiment has its own tree, and the experiments share them.
+set.seed(1)
+trees <- lapply(tip_counts, function(n_tips) {
+  lapply(trait_counts, function(n_traits) {
+    each <- replicate(100 * length(ratios), birth_death_tree(n_tips), simplify = FALSE)
+    structure(each, class = "multiPhylo")
+  })
+})
+mean_lengths <- vapply(trees, function(of_size) {
+  mean(unlist(lapply(of_size, vapply, function(tree) sum(tree$edge.length), 0)))
+}, 0)
+
+run_cell <- function(experiment, size, traits) {
+  setting <- experiments[experiment, ]
+  message(
+    "Experiment ", experiment, ", ", tip_counts[size], " tips, ", trait_counts[traits], " traits"
+  )
+  cell <- power_analysis(
+    trees[[size]][[traits]], ratios, trait_counts[traits], replicates,
+    simulation = list(
+      background = setting$data, background_mean = 1, background_sd = 0.587405, min_share = 0.2,
+      transition_rate = 5 / mean_lengths[size], priors = may_moore_priors(trait_concentration = 4)
+    ),
+    background = setting$fitted, priors = may_moore_priors(), min_ess = 400, cores = 1,
+    # Experiments 3 and 4 get the data of 1 and 2 by getting their seeds.
+    seed = 100 * (setting$data == "ucln") + 10 * size + traits, store = file.path(folder, "store")
+  )
+  cbind(experiment = experiment, n_tips = tip_counts[size], cell$table)
+}
+
+cells <- expand.grid(
+  traits = seq_along(trait_counts), size = seq_along(tip_counts), experiment = 1:4
+)
+is_reused <- tip_counts[cells$size] == 50 & trait_counts[cells$traits] == 8
+cells <- cells[experiments$whole_grid[cells$experiment] | is_reused, ]
+fits <- do.call(rbind, Map(run_cell, cells$experiment, cells$size, cells$traits))
+utils::write.csv(fits, file.path(folder, "fits.csv"), row.names = FALSE)
+
+# The paper's figure has as much sampling error as ours, so `z` allows for both.
+compare <- function(experiment, measure, outcomes) {
+  share <- mean(outcomes)
+  paper <- experiments[experiment, measure]
+  both <- (share + paper / 100) / 2
+  data.frame(
+    experiment, measure,
+    fits = length(outcomes), ours = 100 * share,
+    error = 100 * sqrt(share * (1 - share) / length(outcomes)), paper,
+    z = (share - paper / 100) / sqrt(2 * both * (1 - both) / length(outcomes))
+  )
+}
+table <- do.call(rbind, lapply(split(fits, fits$experiment), function(rows) {
+  rbind(
+    compare(rows$experiment[1], "false_positives", rows$detected[rows$ratio == 1]),
+    compare(rows$experiment[1], "power", rows$detected[rows$ratio > 1]),
+    compare(rows$experiment[1], "coverage", rows$covered)
+  )
+}))
+print(table, digits = 3, row.names = FALSE)
+cat("Mean background_sd in experiment 3:", mean(fits$background_sd[fits$experiment == 3]), "\n")
+cat(nrow(fits), "fits,", sum(fits$converged), "converged; least ESS", min(fits$least_ess), "\n")
+
+grid <- fits[fits$experiment <= 2, ]
+cat("Mean per cent error of the faster state's rate:\n")
+print(
+  round(
+    stats::ftable(tapply(grid$rate_error, grid[c("experiment", "n_tips", "n_traits")], mean)), 1
+  )
+)
+grid$background <- c("Constant background", "Variable background")[grid$experiment]
+grid$tips <- factor(grid$n_tips, labels = paste(tip_counts, "tips"))
+figure <- ggplot2::ggplot(
+  grid, ggplot2::aes(factor(n_traits), rate_error, colour = factor(ratio))
+) +
+  ggplot2::geom_hline(yintercept = 0, linetype = "dashed", colour = "grey30") +
+  ggplot2::stat_summary(
+    fun.data = ggplot2::mean_se, fun.args = list(mult = 2), size = 0.25,
+    position = ggplot2::position_dodge(0.6)
+  ) +
+  ggplot2::facet_grid(background ~ tips) +
+  ggplot2::scale_colour_viridis_d("True ratio", end = 0.85) +
+  ggplot2::labs(x = "Traits", y = "Error of the faster state's rate (%)") +
+  ggplot2::theme_bw()
+ggplot2::ggsave(file.path(folder, "rate-error.png"), figure, width = 8, height = 4.5, dpi = 100)
