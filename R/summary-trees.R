@@ -23,6 +23,7 @@
 #'
 #' runs <- list.files(folder, "[.]t$", full.names = TRUE)
 #' compare_trees(runs[1], runs[2])
+#' @importFrom ape is.rooted
 #' @export
 summary_trees <- function(x, burnin = NULL, clades = FALSE) {
   chains <- as_chains(x)
