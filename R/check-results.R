@@ -16,9 +16,9 @@ checkable_details <- function(fit, needs_data = TRUE) {
 }
 
 # The fit's own seed is kept, so a refit that changes nothing is the fit itself.
-refit <- function(setup, allowance) {
+refit <- function(setup, control, allowance) {
   setup$scales <- NULL
-  fit_traits(setup, allowance$cores, run_control(progress = FALSE))
+  fit_traits(setup, allowance$cores, control)
 }
 
 # `arguments` are those of `musscrat()`. What it would warn of goes into `answer_rows()`.

@@ -17,7 +17,7 @@
 #' @inheritParams prior_sensitivity
 #' @param backgrounds The background models to compare; see [musscrat()].
 #' @param max_error Each run goes on until its log marginal likelihood has at most this Monte Carlo
-#'   standard error, or for half an hour.
+#'   standard error, or for `max_time`.
 #' @param stones The number of powers. Large data sets may need more, and the result says so.
 #' @return As for [prior_sensitivity()], with a row for each background and pair of states. The
 #'   table also has the `log_marginal_likelihood` and its `error`, the `log_bayes_factor` against
@@ -29,7 +29,7 @@
 #' plot(comparison)
 #' @export
 compare_backgrounds <- function(fit, backgrounds = c("ucln", "constant", "rlc", "acln"),
-                                max_error = 0.2, stones = 24, store = NULL,
+                                max_error = 0.2, stones = 24, max_time = 1800, store = NULL,
                                 cores = parallelly::availableCores(), progress = interactive()) {
   setup <- checkable_details(fit)$setup
   if (!is.character(backgrounds) || length(backgrounds) == 0 || anyDuplicated(backgrounds)) {
@@ -39,7 +39,8 @@ compare_backgrounds <- function(fit, backgrounds = c("ucln", "constant", "rlc", 
   lapply(backgrounds, check_choice, eval(formals()$backgrounds), "backgrounds")
   shared <- list(
     setup = setup, max_error = check_number(max_error, at_least = 1e-3),
-    stones = check_number(stones, at_least = 4, at_most = 256, whole = TRUE)
+    stones = check_number(stones, at_least = 4, at_most = 256, whole = TRUE),
+    control = run_control(max_time = max_time, progress = FALSE)
   )
   outcomes <- run_jobs(backgrounds, weigh_background, shared, batch_options(cores, progress, store))
   parts <- gather_rows(outcomes, list2DF(list(background = backgrounds)))
@@ -52,12 +53,14 @@ compare_backgrounds <- function(fit, backgrounds = c("ucln", "constant", "rlc", 
 weigh_background <- function(background, shared, allowance) {
   setup <- shared$setup
   setup$spec$structure$background <- background
-  fit <- refit(setup, allowance)
+  fit <- refit(setup, shared$control, allowance)
   if (fit_details(fit)$ending == "interrupted") {
     return(NULL)
   }
   rows <- answer_rows(fit)
-  marginal <- marginal_likelihood(setup, shared$max_error, shared$stones, allowance$cores)
+  marginal <- marginal_likelihood(
+    setup, shared$max_error, shared$stones, allowance$cores, shared$control
+  )
   rows$converged <- rows$converged & is.null(marginal$problem)
   rows$note <- trim(paste(rows$note, marginal$problem))
   cbind(log_marginal_likelihood = marginal$value, error = marginal$error, rows)

@@ -26,19 +26,22 @@ run_jobs <- function(jobs, work, shared, batch) {
   queue <- new.env()
   queue$files <- store_files(batch$store, jobs, shared)
   queue$outcomes <- lapply(seq_along(jobs), function(i) read_outcome(queue$files[i]))
-  queue$waiting <- which(lengths(queue$outcomes) == 0)
+  queue$due <- which(lengths(queue$outcomes) == 0)
+  queue$n_taken <- 0
   queue$deadline <- clock() + batch$seconds
   queue$interrupted <- FALSE
-  if (length(queue$waiting) < length(jobs)) {
-    n_stored <- length(jobs) - length(queue$waiting)
+  n_stored <- length(jobs) - length(queue$due)
+  if (n_stored > 0) {
     tell("store", paste0(n_stored, " of ", count_of(length(jobs), "job"), " were in the store."))
   }
   if (batch$progress) {
-    queue$bar <- cli::cli_progress_bar("Running jobs", total = length(queue$waiting))
+    queue$bar <- cli::cli_progress_bar(
+      "Running jobs", total = length(queue$due), auto_terminate = FALSE
+    )
   }
   take <- function(size) {
-    places <- utils::head(queue$waiting, size)
-    queue$waiting <- queue$waiting[-seq_along(places)]
+    places <- queue$due[queue$n_taken + seq_len(size)]
+    queue$n_taken <- queue$n_taken + size
     list(
       places = places, jobs = jobs[places], files = queue$files[places], work = work,
       shared = shared, cores = batch$cores, seconds = queue$deadline - clock(),
@@ -48,6 +51,11 @@ run_jobs <- function(jobs, work, shared, batch) {
   tryCatch(
     if (plan_is("sequential")) work_here(queue, take) else spread(queue, take),
     interrupt = function(condition) queue$interrupted <- TRUE
+  )
+  # Chunks that were left running may have stored some of their jobs.
+  left <- unlist(lapply(queue$running, `[[`, "places"))
+  queue$outcomes[left] <- lapply(
+    left, function(i) queue$outcomes[[i]] %||% read_outcome(queue$files[i])
   )
   if (!is.null(queue$unsaved)) {
     caution("store", paste("Some results are not in the store:", queue$unsaved), "Free some space.")
@@ -63,9 +71,12 @@ plan_is <- function(kinds) {
   inherits(future::plan(), kinds)
 }
 
+n_waiting <- function(queue) {
+  length(queue$due) - queue$n_taken
+}
+
 may_go_on <- function(queue) {
-  is_first <- all(lengths(queue$outcomes) == 0) && is.null(queue$running)
-  length(queue$waiting) > 0 && !queue$interrupted && (clock() < queue$deadline || is_first)
+  n_waiting(queue) > 0 && !queue$interrupted && (clock() < queue$deadline || queue$n_taken == 0)
 }
 
 work_here <- function(queue, take) {
@@ -95,9 +106,9 @@ spread <- function(queue, take) {
 # small ones, which shrink towards the end so that all finish together.
 chunk_size <- function(queue, workers) {
   if (plan_is("batchtools")) {
-    return(ceiling(length(queue$waiting) / (workers - length(queue$running))))
+    return(ceiling(n_waiting(queue) / (workers - length(queue$running))))
   }
-  max(1, min(floor(queue$pace %||% 1), length(queue$waiting) %/% (2 * workers)))
+  max(1, min(floor(queue$pace %||% 1), n_waiting(queue) %/% (2 * workers)))
 }
 
 # A future of the chunk's outcomes, or the error that kept it from starting.

@@ -23,6 +23,7 @@
 #' @param fit,x A fit from [musscrat()]; for `plot()`, the result of this function.
 #' @param grid The values to try, as a list named like the arguments of [musscrat_priors()]. Give
 #'   bounds as a list of pairs.
+#' @param max_time The most seconds for any one run.
 #' @param store A folder in which each job is saved as it finishes. The same call then runs only the
 #'   jobs that are not there.
 #' @param cores The most threads for one fit. Workers that share a machine use one each.
@@ -38,7 +39,7 @@
 #' sensitivity
 #' plot(sensitivity)
 #' @export
-prior_sensitivity <- function(fit, grid = NULL, store = NULL,
+prior_sensitivity <- function(fit, grid = NULL, max_time = 1800, store = NULL,
                               cores = parallelly::availableCores(), progress = interactive()) {
   setup <- checkable_details(fit, needs_data = FALSE)$setup
   if (setup$spec$structure$state_effect == "none") {
@@ -56,14 +57,15 @@ prior_sensitivity <- function(fit, grid = NULL, store = NULL,
   design <- list2DF(
     list(prior = priors, value = vapply(values, setting_text, "", USE.NAMES = FALSE))
   )
-  outcomes <- run_jobs(jobs, fit_with_priors, setup, batch_options(cores, progress, store))
+  shared <- list(setup = setup, control = run_control(max_time = max_time, progress = FALSE))
+  outcomes <- run_jobs(jobs, fit_with_priors, shared, batch_options(cores, progress, store))
   parts <- gather_rows(outcomes, design)
   new_check(parts, "musscrat_sensitivity", range_verdict(parts$table, "prior setting"))
 }
 
-fit_with_priors <- function(priors, setup, allowance) {
-  setup$spec$priors <- priors
-  answer_rows(refit(setup, allowance))
+fit_with_priors <- function(priors, shared, allowance) {
+  shared$setup$spec$priors <- priors
+  answer_rows(refit(shared$setup, shared$control, allowance))
 }
 
 setting_text <- function(value) {

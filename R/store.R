@@ -1,7 +1,8 @@
 # A folder of finished jobs, from which a study resumes.
 #
-# Each job has a file named by the hash of all its input, so a result is never taken for another's,
-# and a study can grow. A header gives the format and the seed that was left to chance.
+# Each job has a file named by the hash of its input and the package's version, so a study can grow
+# and no result is taken for another's. A header gives the format and the seed that was left to
+# chance.
 
 store_format <- 1L
 
@@ -54,7 +55,7 @@ store_files <- function(store, jobs, shared) {
   if (!is.null(store)) {
     # Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
     hash <- function(x) rlang::hash(serialize(x, NULL, version = 2)[-(1:14)])
-    common <- hash(shared)
+    common <- hash(list(unname(getNamespaceVersion("musscrat")), shared))
     file.path(store, paste0(vapply(jobs, function(job) hash(list(common, job)), ""), ".rds"))
   }
 }

@@ -10,6 +10,7 @@ compare_backgrounds(
   backgrounds = c("ucln", "constant", "rlc", "acln"),
   max_error = 0.2,
   stones = 24,
+  max_time = 1800,
   store = NULL,
   cores = parallelly::availableCores(),
   progress = interactive()
@@ -23,9 +24,11 @@ compare_backgrounds(
 \item{backgrounds}{The background models to compare; see \code{\link[=musscrat]{musscrat()}}.}
 
 \item{max_error}{Each run goes on until its log marginal likelihood has at most this Monte Carlo
-standard error, or for half an hour.}
+standard error, or for \code{max_time}.}
 
 \item{stones}{The number of powers. Large data sets may need more, and the result says so.}
+
+\item{max_time}{The most seconds for any one run.}
 
 \item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
 jobs that are not there.}

@@ -8,6 +8,7 @@
 prior_sensitivity(
   fit,
   grid = NULL,
+  max_time = 1800,
   store = NULL,
   cores = parallelly::availableCores(),
   progress = interactive()
@@ -20,6 +21,8 @@ prior_sensitivity(
 
 \item{grid}{The values to try, as a list named like the arguments of \code{\link[=musscrat_priors]{musscrat_priors()}}. Give
 bounds as a list of pairs.}
+
+\item{max_time}{The most seconds for any one run.}
 
 \item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
 jobs that are not there.}

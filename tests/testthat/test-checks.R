@@ -72,6 +72,12 @@ test_that("variable rates are credited to a background that varies", {
   expect_draws(comparison)
 })
 
+test_that("a marginal likelihood that runs out of time says so", {
+  table <- without_verdict(compare_backgrounds(fit, "ucln", max_time = 1e-3, cores = 1))$table
+  expect_match(table$note, "marginal likelihood stopped")
+  expect_false(table$converged)
+})
+
 misfits <- function(fit) {
   table <- without_verdict(predictive_check(fit, seed = 1))$table
   table$statistic[!table$fits]

@@ -35,7 +35,7 @@ test_that("local workers give the same results, with one thread each", {
   expect_equal(field(run_jobs(1:2, square, NULL, batch_options(2)), "cores"), c(2, 2))
   local_plan("multisession", workers = 2)
   expect_identical(all_kinds(), here)
-  outcomes <- run_jobs(1:300, square, list(failing = 7), batch_options(8))
+  outcomes <- suppressMessages(run_jobs(1:300, square, list(failing = 7), batch_options(8, TRUE)))
   expect_equal(field(outcomes, "square"), (1:300)[-7]^2)
   expect_equal(unique(field(outcomes, "cores")), 1)
   expect_length(setdiff(field(outcomes, "process"), Sys.getpid()), 2)
