@@ -4,15 +4,16 @@
 library(musscrat)
 
 n_sets <- as.numeric(c(commandArgs(trailingOnly = TRUE), 40)[1])
+tree <- reef_tree
 truths <- list(
   constant = list(), ucln = list(background_sd = 1),
   rlc = list(priors = may_moore_priors(shift_sd = 1.5)), acln = list(background_sd = 1.5)
 )
 is_faulted <- function(seed, truth, fitted) {
-  scenario <- list(reef_tree, c(1, 2), 4, background = truth, min_share = 0.2, seed = seed)
+  scenario <- list(tree, c(1, 2), 4, background = truth, min_share = 0.2, seed = seed)
   data <- do.call(simulate_musscrat, c(scenario, truths[[truth]]))
   fit <- musscrat(
-    reef_tree, data, "state", names(data)[-(1:2)],
+    tree, data, "state", names(data)[-(1:2)],
     background = fitted, priors = musscrat_priors(shift_sd = 1.5), min_ess = 400, seed = seed,
     cores = 1
   )

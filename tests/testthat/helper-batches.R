@@ -9,7 +9,7 @@ without_verdict <- function(code) {
 
 brief_fit <- function(tree = reef_tree, ..., seed = 1, control = brief_control()) {
   without_verdict(musscrat(
-    tree, reef_fish, "habitat", c("length", "eye"), ...,
+    tree, musscrat::reef_fish, "habitat", c("length", "eye"), ...,
     cores = 1, seed = seed, control = control
   ))
 }
@@ -22,8 +22,10 @@ local_plan <- function(..., frame = parent.frame()) {
 # The reef fishes' tree with its branches stretched at random.
 stretched_trees <- function(n, sd = 0.5) {
   stretch <- function(i) {
-    lengths <- reef_tree$edge.length
-    replace(reef_tree, "edge.length", list(lengths * stats::rlnorm(length(lengths), 0, sd)))
+    lengths <- musscrat::reef_tree$edge.length
+    replace(
+      musscrat::reef_tree, "edge.length", list(lengths * stats::rlnorm(length(lengths), 0, sd))
+    )
   }
   structure(withr::with_seed(1, lapply(seq_len(n), stretch)), class = "multiPhylo")
 }

@@ -17,7 +17,7 @@ field <- function(outcomes, name) {
 
 small_study <- function(replicates = 2, ...) {
   without_verdict(power_analysis(
-    reef_tree, c(1, 4),
+    musscrat::reef_tree, c(1, 4),
     replicates = replicates, control = brief_control(), cores = 2, ...
   ))
 }
