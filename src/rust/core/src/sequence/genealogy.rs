@@ -98,8 +98,11 @@ impl Edit {
 
     /// Brings the parents, the order of the forks and the lengths in line with the changes.
     pub fn finish(&self, genealogy: &mut Genealogy) {
-        let Genealogy { tree, ages, .. } = genealogy;
-        self.reorder(tree);
+        self.reorder(&mut genealogy.tree);
+        self.set_lengths(genealogy);
+    }
+
+    pub fn set_lengths(&self, Genealogy { tree, ages, .. }: &mut Genealogy) {
         for node in &self.nodes {
             tree.lengths[node.number] = ages[tree.parent(node.number)] - ages[node.number];
         }

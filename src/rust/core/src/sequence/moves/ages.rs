@@ -56,6 +56,7 @@ impl<P: Passenger> Mover<'_, P> {
             }
         }
         self.slide_root();
+        (0..3).for_each(|_| self.move_root_far());
     }
 
     fn move_age_alone(&mut self, node: usize) {

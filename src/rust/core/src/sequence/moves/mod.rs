@@ -1,6 +1,7 @@
 //! The updates of a sweep, and the decision that those of the tree share.
 
 mod ages;
+mod far_root;
 mod learned;
 mod regraft;
 mod subsets;
@@ -188,7 +189,8 @@ impl<'a, P: Passenger> Mover<'a, P> {
         }
         let expected = log_ratio + self.power * proposal.guess;
         // A move of the root alone cannot change the likelihood, only the messages that give it.
-        let slack = if matches!(proposal.kind, Move::Reroot | Move::RootSlide) { 0.0 } else { SLACK };
+        let slack =
+            if matches!(proposal.kind, Move::Reroot | Move::FarRoot | Move::RootSlide) { 0.0 } else { SLACK };
         let first_stage = expected - expected.clamp(-slack, slack);
         let accepted = if self.tuning.allows(proposal.kind) && self.rng.accepts(first_stage) {
             self.second_stage(&proposal, log_ratio - first_stage)

@@ -15,6 +15,7 @@ pub enum Move {
     AllAgesAlone,
     Interchange,
     Reroot,
+    FarRoot,
     Regraft,
     RootSlide,
     RootAge,
@@ -29,7 +30,7 @@ pub enum Move {
 }
 
 impl Move {
-    pub const NAMES: [(Self, &'static str); 18] = [
+    pub const NAMES: [(Self, &'static str); 19] = [
         (Self::Distance, "branch distance"),
         (Self::Age, "node age"),
         (Self::AgeAlone, "node age at fixed distances"),
@@ -38,6 +39,7 @@ impl Move {
         (Self::AllAgesAlone, "all ages at fixed distances"),
         (Self::Interchange, "nearest-neighbour interchange"),
         (Self::Reroot, "reroot"),
+        (Self::FarRoot, "reroot far away"),
         (Self::Regraft, "prune and regraft"),
         (Self::RootSlide, "root position"),
         (Self::RootAge, "root age"),
