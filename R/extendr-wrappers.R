@@ -17,6 +17,7 @@ rust_principal_components <- function(table, n_rows, most) .Call(wrap__rust_prin
 rust_evidence <- function(chains, prior_probability, least_ess) .Call(wrap__rust_evidence, chains, prior_probability, least_ess)
 rust_chance_that_a_pair_differs <- function(n_states) .Call(wrap__rust_chance_that_a_pair_differs, n_states)
 rust_count_patterns <- function(spec) .Call(wrap__rust_count_patterns, spec)
+rust_inferred_histories <- function(stored) .Call(wrap__rust_inferred_histories, stored)
 rust_sampled_trees <- function(stored) .Call(wrap__rust_sampled_trees, stored)
 rust_credible_tree <- function(stored) .Call(wrap__rust_credible_tree, stored)
 rust_check_substitution <- function(stored, draws, seed) .Call(wrap__rust_check_substitution, stored, draws, seed)

@@ -96,7 +96,10 @@ print.musscrat_tree_summary <- function(x, ...) {
 
 #' @export
 plot.musscrat_tree_fit <- function(x, ...) {
-  tree <- mcc_tree(x)
+  plot_ages(mcc_tree(x))
+}
+
+plot_ages <- function(tree) {
   ages <- max(ape::node.depth.edgelength(tree)) - ape::node.depth.edgelength(tree)
   rows <- ape::node.height(tree)
   edges <- data.frame(

@@ -18,6 +18,7 @@
 #'   * `"shifts"`: the overall rate, with a mark on each branch where [rate_shifts()] gives a change
 #'     of state or a shift of the background a probability of at least 0.2.
 #'   * `"correlations"`: the median correlation of each pair of traits.
+#'   * `"ages"`: for a fit that inferred its tree, [mcc_tree()] with its support and age intervals.
 #' @param layout `"rectangular"` or `"fan"`. By default a fan past 300 tips.
 #' @param labels Whether to name the tips. By default, up to 70 of them.
 #' @inheritParams branch_rates
@@ -34,9 +35,10 @@
 plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree = NULL, ...) {
   has_rates <- !identical(fit_details(x)$setup$spec$structure$state_effect, "none")
   type <- type %||% if (has_rates) "state_rates" else "overall"
-  types <- c("state_rates", "ratios", "history", rate_kinds, "shifts", "correlations")
+  types <- c("state_rates", "ratios", "history", rate_kinds, "shifts", "correlations", "ages")
   switch(check_choice(type, types),
     state_rates = plot_state_rates(x, trait_details(x)),
+    ages = plot_ages(mcc_tree(x)),
     ratios = plot_ratios(x, trait_details(x)),
     correlations = plot_correlations(x, trait_details(x)),
     plot_on_tree(result_runs(x, tree), fit_details(x), type, layout, labels)

@@ -7,7 +7,8 @@
 #' @param n The number of histories, evenly spaced over the chains. A fit keeps only a bounded
 #'   number (see [branch_rates()]), and says so if you ask for more.
 #' @return A `multiSimmap`: a list of trees in your own node and edge order, each with phytools'
-#'   `maps` and `mapped.edge`. phytools is not needed to make it.
+#'   `maps` and `mapped.edge`. phytools is not needed to make it. If the fit inferred its tree,
+#'   each history lies on the tree that was sampled with it.
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 #' histories <- state_histories(fit, n = 20)
@@ -26,6 +27,13 @@ state_histories <- function(fit, n = 100, tree = NULL) {
 }
 
 run_histories <- function(run, states, n) {
+  # Only an MCC tree has clades, and a history may not fit its shape.
+  if (!is.null(run$tree$clades)) {
+    found <- from_rust(rust_inferred_histories(run$stored))
+    return(Map(found$trees, found$histories, f = function(tree, history) {
+      simmap_maker(dated_phylo(tree, run$tree$tip.label), states)(history)
+    }))
+  }
   found <- from_rust(rust_histories(at_nodes(list(run), edge_nodes), n))
   lapply(found, simmap_maker(run$tree, states))
 }

@@ -14,6 +14,9 @@
 #' dozens on the largest. Nodes and edges are numbered as in the attribute `tree`, which is your
 #' tree unless you set `prune = TRUE`. An edge of no length, or one above the first split, has `NA`.
 #'
+#' If the fit inferred its tree, that attribute is [mcc_tree()]. The result for a node, or for the
+#' edge above it, then comes from the draws whose tree has that clade.
+#'
 #' @param fit A fit from [musscrat()].
 #' @param rate Any of `"overall"`, `"background"` and `"state_driven"`. Several are stacked.
 #' @param tree For a fit to several trees, the number of one of them. Results by edge or by node

@@ -55,7 +55,7 @@ trait_details <- function(fit, arg = "fit") {
 shown_tree <- function(fit) {
   setup <- fit_details(fit)$setup
   if (!is.null(setup$sequences)) {
-    fail("argument", "This needs a fit on a given tree.", "Fit the traits on `mcc_tree(fit)`.")
+    return(mcc_tree(fit))
   }
   tree <- unclass(setup$trees[[1]])
   parts <- c("edge", "edge.length", "tip.label", "Nnode", "node.label", "root.edge")

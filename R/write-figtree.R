@@ -10,6 +10,7 @@
 #' | `transition_probability`, `shift_probability` | As in [rate_shifts()] |
 #' | `state`, `state_probability` | The node's most probable state, and its probability |
 #' | `probability.<state>` | The probability of each state |
+#' | `posterior`, `age`, `height_95` | If the tree was inferred, the `clades` of [mcc_tree()] |
 #' | `trait.<trait>`, `trait_95.<trait>` | Each trait's median and 95% interval |
 #'
 #' Names are written as they are, with one exception. FigTree has no way to read a double quote or
@@ -38,6 +39,7 @@ write_figtree <- function(fit, file, overwrite = FALSE, tree = NULL) {
   tree <- runs[[1]]$tree
   taxa <- paste0("'", gsub("'", "''", tree$tip.label, fixed = TRUE), "'")
   notes <- c(state_notes(runs, details), rate_notes(runs), trait_notes(runs, details))
+  if (!is.null(tree$clades)) notes <- c(notes, clade_notes(tree))
   lines <- c(
     "#NEXUS", "[musscrat annotated tree, format 1]",
     "begin taxa;", paste0("\tdimensions ntax=", length(taxa), ";"), "\ttaxlabels",
@@ -98,6 +100,12 @@ state_notes <- function(runs, details) {
     ),
     Map(number_note, paste0("probability.", colnames(chances)), asplit(chances, 2))
   )
+}
+
+clade_notes <- function(tree) {
+  clades <- tree$clades[match(all_nodes(tree), tree$clades$node), ]
+  clades$median <- clades$age
+  c(list(number_note("posterior", clades$support)), interval_notes(c("age", "height_95"), clades))
 }
 
 rate_notes <- function(runs) {

@@ -46,7 +46,8 @@ run_mrbayes <- function(engine, subsets, generations, folder) {
 # have the same ranks, and so the same ESS.
 shared_columns <- function(subsets) {
   own <- function(kind, ...) paste0(kind, "[", names(subsets), ..., "]")
-  their <- function(kind) paste0(kind, if (length(subsets) > 1) paste0("{", seq_along(subsets), "}"))
+  numbers <- if (length(subsets) > 1) paste0("{", seq_along(subsets), "}")
+  their <- function(kind) paste0(kind, numbers)
   bases <- c("A", "C", "G", "T")
   c(
     clock_mean = "clockrate", clock_sd = "ilnvar", diversification = "net_speciation",
@@ -100,7 +101,8 @@ compare <- function(name, subsets, mrbayes_seconds) {
   print(compare_trees(fit, chains))
 }
 
-files <- list.files(file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", "alignments"), full.names = TRUE)
+alignments <- file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", "alignments")
+files <- list.files(alignments, full.names = TRUE)
 grunts <- lapply(files, function(file) as.matrix(ape::as.DNAbin(ape::read.nexus.data(file))))
 compare("Grunts", stats::setNames(grunts, basename(files)), 600)
 

@@ -63,6 +63,9 @@ These results come from a bounded sample of whole states that each chain keeps, 
 the attribute \code{draws}. It is some hundreds on trees of up to 5,000 tips, and falls to some
 dozens on the largest. Nodes and edges are numbered as in the attribute \code{tree}, which is your
 tree unless you set \code{prune = TRUE}. An edge of no length, or one above the first split, has \code{NA}.
+
+If the fit inferred its tree, that attribute is \code{\link[=mcc_tree]{mcc_tree()}}. The result for a node, or for the
+edge above it, then comes from the draws whose tree has that clade.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", background = "rlc", cores = 1, seed = 1)

@@ -23,6 +23,7 @@ middle 95\% of the branches.
 \item \code{"shifts"}: the overall rate, with a mark on each branch where \code{\link[=rate_shifts]{rate_shifts()}} gives a change
 of state or a shift of the background a probability of at least 0.2.
 \item \code{"correlations"}: the median correlation of each pair of traits.
+\item \code{"ages"}: for a fit that inferred its tree, \code{\link[=mcc_tree]{mcc_tree()}} with its support and age intervals.
 }}
 
 \item{layout}{\code{"rectangular"} or \code{"fan"}. By default a fan past 300 tips.}

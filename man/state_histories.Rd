@@ -17,7 +17,8 @@ number need it. Without it the others pool up to 100 trees, and fewer past 500 t
 }
 \value{
 A \code{multiSimmap}: a list of trees in your own node and edge order, each with phytools'
-\code{maps} and \code{mapped.edge}. phytools is not needed to make it.
+\code{maps} and \code{mapped.edge}. phytools is not needed to make it. If the fit inferred its tree,
+each history lies on the tree that was sampled with it.
 }
 \description{
 Unlike those of \code{phytools::make.simmap()}, these histories were informed by the continuous

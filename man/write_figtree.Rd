@@ -31,6 +31,7 @@ FigTree, choose one under Appearance, Colour by, or under Node Labels.
    \code{transition_probability}, \code{shift_probability} \tab As in \code{\link[=rate_shifts]{rate_shifts()}} \cr
    \code{state}, \code{state_probability} \tab The node's most probable state, and its probability \cr
    \verb{probability.<state>} \tab The probability of each state \cr
+   \code{posterior}, \code{age}, \code{height_95} \tab If the tree was inferred, the \code{clades} of \code{\link[=mcc_tree]{mcc_tree()}} \cr
    \verb{trait.<trait>}, \verb{trait_95.<trait>} \tab Each trait's median and 95\% interval \cr
 }
 

@@ -49,12 +49,11 @@ compare <- function(fit) {
     c(length(ages) / length(trees), coda::HPDinterval(coda::mcmc(ages)))
   }))
   gaps <- abs(ours - as.matrix(theirs[-1]))
-  cat(
-    sprintf("%d clades.", nrow(gaps)),
-    sprintf("Probabilities differ by %.3f on average, and %.3f at most.\n", mean(gaps[, 1]), max(gaps[, 1])),
-    sprintf("Ends of the HPD intervals differ by %.3f, and %.3f at most.\n", mean(gaps[, -1]), max(gaps[, -1])),
-    sprintf("Published clades in the MCC tree: %d\n", sum(theirs$clade %in% names(clade_ages(mcc_tree(fit)))))
-  )
+  shared <- sum(theirs$clade %in% names(clade_ages(mcc_tree(fit))))
+  cat("The MCC tree has", shared, "of the", nrow(gaps), "published clades.\n")
+  spread <- function(gaps) sprintf("by %.3f on average, and %.3f at most.\n", mean(gaps), max(gaps))
+  cat("Probabilities differ", spread(gaps[, 1]))
+  cat("Ends of the HPD intervals differ", spread(gaps[, -1]))
   table <- cbind(size = lengths(strsplit(theirs$clade, ",")), theirs[-1], ours = unname(ours))
   print(table[order(-gaps[, 1])[1:6], ], digits = 3, row.names = FALSE)
   invisible(gaps)
@@ -65,7 +64,7 @@ gaps <- compare(fit)
 checks <- check_substitution(fit, seed = 1)
 cat("Predictive checks outside the central 95%:\n")
 print(checks[abs(checks$p_value - 0.5) > 0.475, ], digits = 3, row.names = FALSE)
-compare(timed("Tree, equally likely categories", infer_tree(paper_model("gamma"), cores = 2, seed = 1)))
+compare(timed("Tree, gamma", infer_tree(paper_model("gamma"), cores = 2, seed = 1)))
 
 rate_ratio <- function(what, tree) {
   priors <- may_moore_priors(tree_length = 19.5)

@@ -1,7 +1,7 @@
 # Simulation-based calibration of the joint model on six tips. The tree, the sequences, the states
 # and the traits are simulated here in R, with no code of the package. If the sampler is right, the
 # rank of each true value among the posterior draws is uniform. About 5 CPU minutes:
-#   tools/dev-install release && R_LIBS=.dev/library Rscript validation/joint-calibration.R [replicates]
+#   tools/dev-install release && R_LIBS=.dev/library Rscript validation/joint-calibration.R [count]
 library(musscrat)
 
 replicates <- as.numeric(c(commandArgs(TRUE), 1000)[1])
@@ -30,7 +30,8 @@ draw_subset <- function(tree, n_sites, rate) {
   truth <- list(shape = rlnorm(1, 0, 2 * h), bases = dirichlet(4), exchange = dirichlet(6))
   speeds <- sample(phangorn::discrete.gamma(truth$shape, 4), n_sites, TRUE)
   parts <- lapply(unique(speeds), function(speed) {
-    part <- phangorn::simSeq(tree, sum(speeds == speed), truth$exchange, truth$bases, rate = rate * speed)
+    count <- sum(speeds == speed)
+    part <- phangorn::simSeq(tree, count, truth$exchange, truth$bases, rate = rate * speed)
     as.character(part)[tree$tip.label, , drop = FALSE]
   })
   c(truth, list(dna = ape::as.DNAbin(do.call(cbind, parts))))
@@ -126,7 +127,7 @@ ranks <- function(seed) {
 }
 
 all_ranks <- sapply(seq_len(replicates), ranks)
-p_values <- apply(all_ranks, 1, function(ranks) stats::chisq.test(tabulate(ceiling(ranks / 4), 10))$p.value)
+p_values <- apply(ceiling(all_ranks / 4), 1, function(bins) chisq.test(tabulate(bins, 10))$p.value)
 print(data.frame(mean_rank = rowMeans(all_ranks), p_value = p_values), digits = 3)
 cat("Uniform ranks have a mean of 20.5, give or take", round(sqrt(1599 / 12 / replicates), 2), "\n")
 stopifnot(min(p_values) > 0.01 / length(p_values))

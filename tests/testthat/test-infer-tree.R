@@ -163,3 +163,41 @@ test_that("the traits inform the tree", {
   )
   expect_gt(joint, 0.95)
 })
+
+test_that("a joint fit has the results of a fixed tree, on its MCC tree", {
+  genes <- mice(c(1, 3, 4, 6:11))
+  model <- sequence_model(genes, "HKY")
+  data <- mouse_traits(genes)
+  data[1, c("home", "tail")] <- NA
+  fit <- musscrat(model, data, "home", c("tail", "ear"), min_ess = 200, cores = 1, seed = 1)
+  tree <- mcc_tree(fit)
+  histories <- suppressMessages(state_histories(fit, n = 1e4))
+  expect_gt(length(unique(lapply(histories, `[[`, "edge"))), 1)
+  expect_equal(unname(rowSums(histories[[9]]$mapped.edge)), histories[[9]]$edge.length)
+
+  # The state at the least certain clade, from the histories whose trees have it.
+  node <- tree$clades$node[which.min(tree$clades$support)]
+  tips <- ape::extract.clade(tree, node)$tip.label
+  having <- Filter(function(history) ape::is.monophyletic(history, tips), histories)
+  expect_lt(length(having), length(histories))
+  states <- vapply(having, FUN.VALUE = "", function(history) {
+    names(history$maps[[match(ape::getMRCA(history, tips), history$edge[, 1])]])[1]
+  })
+  found <- subset(ancestral_states(fit), state == "wood")
+  expect_equal(found$probability[found$node == node], mean(states == "wood"))
+
+  expect_identical(attr(branch_rates(fit), "tree"), tree)
+  tables <- list(
+    branch_rates(fit), rate_shifts(fit), clade_rates(fit, tips), rate_variation(fit),
+    ancestral_traits(fit), transition_counts(fit), imputed_tips(fit)$traits
+  )
+  for (table in tables) expect_true(all(table$lower <= table$upper))
+  for (type in c("ages", "history", "shifts")) {
+    expect_s3_class(ggplot2::ggplot_build(plot(fit, type)), "ggplot_built")
+  }
+  file <- write_figtree(fit, withr::local_tempfile())
+  expect_true(ape::all.equal.phylo(read_trees(file), tree))
+  expect_match(readLines(file), "posterior=1.000000,age=1.000000", all = FALSE)
+  expect_error(branch_rates(short_run(infer_tree, model)), class = "musscrat_error_argument")
+  expect_error(predictive_check(fit), class = "musscrat_error_argument")
+})

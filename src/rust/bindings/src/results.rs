@@ -4,6 +4,7 @@
 //! about, counted from 0, and how far each is `raised` up its edge.
 
 use crate::convert::{parse, reply, Outcome};
+use crate::genealogies::samples_on_credible_tree;
 use crate::sessions::field;
 use extendr_api::prelude::*;
 use musscrat_core::model::spec::{Priors, StateEffect};
@@ -11,6 +12,7 @@ use musscrat_core::model::{state_rates::StateRates, FixedTree};
 use musscrat_core::numerics::random::stream;
 use musscrat_core::results::{Interval, Posterior, RateKind, Sample};
 use musscrat_core::run::checkpoint::{damaged, Stored};
+use musscrat_core::sequence::JointModel;
 use musscrat_core::tree::EdgeList;
 use musscrat_core::Error as Failure;
 
@@ -18,6 +20,9 @@ use musscrat_core::Error as Failure;
 fn samples(stored: &Stored) -> Outcome<Vec<Sample>> {
     if stored.holds::<FixedTree>() {
         return Ok(vec![Sample::of_fixed_tree(stored.run()?)]);
+    }
+    if stored.holds::<JointModel>() {
+        return samples_on_credible_tree(&stored.run()?);
     }
     Err(damaged("it holds no traits"))
 }
@@ -111,21 +116,23 @@ fn rust_trait_values(sources: List) -> List {
     summarise(&sources, |posterior| Ok(intervals(&posterior.trait_values(), |&value| value)))
 }
 
-/// At most `most` histories from each source. Places and states are counted from 1.
+/// At most `most` histories from each source.
 #[extendr]
 fn rust_histories(sources: List, most: usize) -> List {
-    reply(|| {
-        let posterior = open(&sources, most)?;
-        let histories = posterior.mappings().map(|mapping| {
-            list!(
-                ends = field(&mapping.states, |state| state.map(|state| state as i32 + 1)),
-                places = field(&mapping.stays, |stay| stay.0 as i32 + 1),
-                states = field(&mapping.stays, |stay| stay.1 as i32 + 1),
-                times = field(&mapping.stays, |stay| stay.2)
-            )
-        });
-        Ok(List::from_values(histories.collect::<Vec<_>>()))
-    })
+    reply(|| Ok(histories_list(&open(&sources, most)?)))
+}
+
+/// Places and states are counted from 1.
+pub fn histories_list(posterior: &Posterior) -> List {
+    let histories = posterior.mappings().map(|mapping| {
+        list!(
+            ends = field(&mapping.states, |state| state.map(|state| state as i32 + 1)),
+            places = field(&mapping.stays, |stay| stay.0 as i32 + 1),
+            states = field(&mapping.stays, |stay| stay.1 as i32 + 1),
+            times = field(&mapping.stays, |stay| stay.2)
+        )
+    });
+    List::from_values(histories.collect::<Vec<_>>())
 }
 
 /// Draw by draw, the states' rates under the prior. The seed is fixed, so a figure never varies.

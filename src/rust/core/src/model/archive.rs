@@ -20,12 +20,16 @@ pub struct Archive {
     pub counts: StateCounts,
 }
 
+pub fn snapshot_capacity(state: &State, most_snapshots: usize) -> usize {
+    let size = state.history.states.len()
+        + state.covariance.factor().len()
+        + state.latent.values.iter().map(Vec::len).sum::<usize>();
+    (SNAPSHOT_BUDGET / size).max(16).min(most_snapshots)
+}
+
 impl Archive {
     pub fn offer(&mut self, state: &State, n_states: usize, most_snapshots: usize) {
-        let size = state.history.states.len()
-            + state.covariance.factor().len()
-            + state.latent.values.iter().map(Vec::len).sum::<usize>();
-        self.snapshots.offer((SNAPSHOT_BUDGET / size).max(16).min(most_snapshots), || state.clone());
+        self.snapshots.offer(snapshot_capacity(state, most_snapshots), || state.clone());
         self.counts.add(&state.history.states, n_states);
     }
 }

@@ -3,18 +3,19 @@
 use super::genealogy::{common_ancestor, Genealogy};
 use super::moves::{self, Mover, Passenger};
 use super::{Dated, SequenceModel};
-use crate::model::archive::{check_histories, StateCounts};
+use crate::model::archive::{check_histories, snapshot_capacity, StateCounts, MOST_SNAPSHOTS};
 use crate::model::{sampler, scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::{random::stream, steps::Tally, Rng};
+use crate::results::Sample;
 use crate::run::{Column, DiscreteCheck, Model, Sweep, Thinned};
+use crate::tree::Place;
 use crate::tree::Tree;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 
 /// A sweep of the traits costs a small part of one of the sequences.
 const TRAIT_SWEEPS: u64 = 8;
-/// The nodes that one chain's snapshots may hold.
-const SNAPSHOT_BUDGET: usize = 100_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JointModel {
@@ -46,7 +47,7 @@ pub struct Workspace {
 pub struct Archive {
     pub sequences: super::Archive,
     /// Draws of the trait model, each with its tree.
-    pub snapshots: Thinned<(Dated, sampler::State)>,
+    snapshots: Thinned<(Dated, sampler::State)>,
     counts: StateCounts,
 }
 
@@ -72,6 +73,26 @@ impl JointModel {
             [tips[left], tips[right]]
         });
         Self { landmarks: landmarks.collect(), sequences, traits, columns }
+    }
+}
+
+impl JointModel {
+    /// Each kept draw as a sample of its own. `find` gives the nodes of its tree that are asked about.
+    pub fn samples(&self, archives: &[&Archive], find: impl Fn(&Tree) -> Vec<Option<usize>>) -> Vec<Sample> {
+        let model = Rc::new(self.traits.clone());
+        let sample = |(dated, state): &(Dated, sampler::State)| {
+            let tree = dated.tree();
+            let whole_branch = |node| Place { node, from: 0.0, to: 1.0 };
+            let places = find(&tree).into_iter().map(|node| node.map(whole_branch)).collect();
+            Sample {
+                model: Rc::clone(&model),
+                tree,
+                places,
+                states: vec![state.clone()],
+                node_probabilities: None,
+            }
+        };
+        archives.iter().flat_map(|archive| &archive.snapshots.items).map(sample).collect()
     }
 }
 
@@ -156,7 +177,7 @@ impl Model for JointModel {
     fn archive(&self, state: &State, archive: &mut Archive) {
         let genealogy @ Genealogy { tree, ages, .. } = &state.sequences.genealogy;
         archive.sequences.offer(&state.sequences);
-        let capacity = (SNAPSHOT_BUDGET / tree.n_nodes()).clamp(16, 256);
+        let capacity = snapshot_capacity(&state.traits, MOST_SNAPSHOTS);
         archive.snapshots.offer(capacity, || (Dated::new(genealogy), state.traits.clone()));
         let at_landmark =
             |&[one, other]: &[usize; 2]| state.traits.history.states[common_ancestor(tree, ages, one, other)];

@@ -50,8 +50,15 @@ impl Credible {
         Some(credible)
     }
 
+    /// For each of `nodes`, the node of `other` that has the same tips.
+    pub fn find(&self, nodes: &[usize], other: &Tree) -> Vec<Option<usize>> {
+        let mut found = vec![None; other.n_nodes()];
+        self.shared_nodes(other).for_each(|(own, theirs)| found[own] = Some(theirs));
+        nodes.iter().map(|&node| found[node]).collect()
+    }
+
     /// Each clade that both trees have, as its node here and its node in `other`.
-    pub fn shared_nodes(&self, other: &Tree) -> impl Iterator<Item = (usize, usize)> + '_ {
+    fn shared_nodes(&self, other: &Tree) -> impl Iterator<Item = (usize, usize)> + '_ {
         let keys = Grouping::Clades.keys_of_tree(other).into_iter().zip(0..);
         keys.filter_map(|(key, theirs)| Some((*self.nodes.get(&key)?, theirs)))
     }
