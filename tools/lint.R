@@ -8,6 +8,8 @@ if (length(files) == 0) {
 
 # Test files call testthat and the helpers without naming where they come from.
 library(testthat)
+# Vignettes use its data sets likewise.
+library(musscrat)
 helpers <- new.env(parent = loadNamespace("musscrat"))
 invisible(source_test_helpers("tests/testthat", env = helpers))
 attach(helpers, warn.conflicts = FALSE)

@@ -49,7 +49,7 @@ test_that("each branch is drawn where ape puts it, with its own rate and state",
   expect_equal(segments$rate, quietly(branch_rates(fit, "background"))$median[segments$edge])
   branches <- segments[segments$x != segments$xend, ]
   depths <- c(path_matrix(tree) %*% tree$edge.length)
-  expect_equal(cbind(branches$x, branches$xend), matrix(depths[tree$edge[branches$edge, ]], ncol = 2))
+  expect_equal(c(branches$x, branches$xend), depths[tree$edge[branches$edge, ]])
 
   figure <- quietly(plot(fit, "history"))
   pieces <- figure$data

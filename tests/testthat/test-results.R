@@ -85,8 +85,10 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
   changed <- sapply(histories, function(history) lengths(history$maps) > 1)
   expect_equal(shifts$transition_probability[has_length], rowMeans(changed)[has_length])
   change <- sapply(1:40, function(i) {
-    rates <- lapply(histories[[i]]$maps, function(map) draws[i, sprintf("state_rate[%s]", names(map))])
-    vapply(rates, function(rates) rates[[length(rates)]] / rates[[1]], 0)
+    vapply(histories[[i]]$maps, FUN.VALUE = 0, function(map) {
+      rates <- draws[i, sprintf("state_rate[%s]", names(map))]
+      rates[[length(rates)]] / rates[[1]]
+    })
   })
   expect_equal(interval_matrix(shifts[has_length, ]), described(change[has_length, ]))
   expect_null(shifts$bayes_factor)
@@ -99,7 +101,7 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
   node <- ape::getMRCA(even, 1:16)
   stretched <- even
   stretched$edge.length[path_matrix(even)[even$edge[, 2], even$edge[, 2] == node] > 0] <- 30
-  data <- simulate_musscrat(stretched, c(1, 1), 5, background = "constant", min_share = 0.2, seed = 1)
+  data <- simulate_musscrat(stretched, c(1, 1), 5, background_sd = 0, min_share = 0.2, seed = 1)
   planted <- short_fit(
     even, data,
     background = "rlc", state_effect = "none", draws = 500,
