@@ -79,7 +79,7 @@ run_tree <- function(job, shared, allowance) {
   }
   details <- fit_details(fit)
   details$setup <- NULL
-  if (job$index * length(details$stored) > stored_runs_bytes && !cut_short(details)) {
+  if (length(details$stored) > stored_runs_bytes / job$index && !cut_short(details)) {
     details$stored <- NULL
   }
   details[c("moves", "swaps", "powers")] <- NULL

@@ -89,3 +89,13 @@ test_that("a saved multiPhylo works in an R that has not loaded ape", {
   rscript <- file.path(R.home("bin"), "Rscript")
   expect_equal(system2(rscript, shQuote(c("-e", code, file)), stdout = TRUE), "60")
 })
+
+test_that("the last of very many trees keeps a few draws and no run", {
+  shared <- list(setup = fit_details(fit)$setup, n_trees = 10000L, control = brief_control())
+  shared$setup$goal$sweeps <- 1000
+  job <- list(index = 10000L, tree = trees[[1]])
+  record <- run_tree(job, shared, list(cores = 1, seconds = 60))
+  expect_null(record$details$stored)
+  expect_equal(nrow(record$draws[[1]]), 2)
+  expect_lt(utils::object.size(record), 5e4)
+})
