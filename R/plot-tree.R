@@ -30,15 +30,23 @@ segment_figure <- function(segments) {
   ggplot2::ggplot(segments, ggplot2::aes(.data$x, .data$y, xend = .data$xend, yend = .data$yend))
 }
 
+colour_limits <- function(rates, is_crowded) {
+  limits <- range(rates)
+  # A few extreme branches would leave the rest one colour, but a small fast clade must still show.
+  if (is_crowded) {
+    usual <- range(stats::quantile(rates, c(0.025, 0.975)), stats::median(rates) * c(0.5, 2))
+    limits <- c(max(limits[1], usual[1]), min(limits[2], usual[2]))
+  }
+  # Rates that differ by a hair should not look far apart.
+  limits * max(1, 1.5 / (limits[2] / limits[1]))^c(-0.5, 0.5)
+}
+
 plot_branch_rates <- function(runs, kind, drawing) {
   segments <- rbind(elbow_segments(drawing), edge_segments(drawing))
   rates <- edge_rates(runs, kind)$median
   segments$rate <- rates[segments$edge]
-  # On a large tree, a few extreme branches would leave all the rest one colour.
-  tail <- if (drawing$n_tips > most_rectangular) 0.025 else 0
-  limits <- stats::quantile(rates, c(tail, 1 - tail), names = FALSE, na.rm = TRUE)
-  # Rates that differ by a hair should not look far apart.
-  limits <- limits * max(1, 1.5 / (limits[2] / limits[1]))^c(-0.5, 0.5)
+  is_crowded <- drawing$n_tips > most_rectangular
+  limits <- colour_limits(rates[!is.na(rates)], is_crowded)
   titles <- c(overall = "Overall", background = "Background", state_driven = "State-driven")
   # Where branches crowd, the fast ones lie on top.
   segment_figure(segments[order(segments$rate, na.last = FALSE), ]) +
@@ -46,7 +54,7 @@ plot_branch_rates <- function(runs, kind, drawing) {
       ggplot2::aes(colour = .data$rate),
       linewidth = drawing$linewidth, lineend = "round"
     ) +
-    ggplot2::labs(caption = if (tail > 0) "The colours span the middle 95% of the branches.") +
+    ggplot2::labs(caption = if (is_crowded) "Rates beyond the colour bar take its end colours.") +
     ggplot2::scale_colour_viridis_c(
       paste0(titles[[kind]], "\nrate"),
       option = "inferno", end = 0.85, trans = "log10", limits = limits, breaks = log_breaks,

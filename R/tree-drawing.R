@@ -109,6 +109,8 @@ rectangular_frame <- function(drawing) {
     ),
     ggplot2::theme(
       axis.text.y = ggplot2::element_text(size = min(9, 330 / drawing$n_tips)),
+      # Leads the eye from a fossil to its name.
+      panel.grid.major.y = ggplot2::element_line(colour = "grey85", linetype = "dotted"),
       axis.line.x = ggplot2::element_line(colour = "grey30")
     )
   )

@@ -89,3 +89,8 @@ test_that("a figure that the fit cannot give is refused", {
   refused(plot_fits(fit, 3), "whole result")
   refused(plot_fits(), "fits from")
 })
+
+test_that("on a crowded tree, a small fast clade shows and a wild branch does not set the scale", {
+  expect_equal(colour_limits(c(rep(1, 990), rep(5, 9), 1e6), TRUE), c(1, 2))
+  expect_equal(colour_limits(c(1, 1e6), FALSE), c(1, 1e6))
+})

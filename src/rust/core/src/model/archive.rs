@@ -22,6 +22,7 @@ pub struct Archive {
 
 pub fn snapshot_capacity(state: &State, most_snapshots: usize) -> usize {
     let size = state.history.states.len()
+        + state.history.paths.iter().map(Vec::len).sum::<usize>()
         + state.covariance.factor().len()
         + state.latent.values.iter().map(Vec::len).sum::<usize>();
     (SNAPSHOT_BUDGET / size).max(16).min(most_snapshots)

@@ -1,6 +1,7 @@
 use super::*;
 use crate::model::simulate::{plain_model, Chosen, Scenario};
 use crate::model::spec::{BackgroundKind, Priors, StateEffect, Structure, TransitionKind};
+use crate::model::{archive::Archive, history::Stay};
 use crate::numerics::{random::stream, Draw as _};
 use crate::tree::{EdgeList, Imported};
 
@@ -96,6 +97,14 @@ fn samples_weigh_equally_and_only_where_they_have_the_place() {
     assert_eq!(pooled[2].mean, first[2].mean);
     assert_eq!(Posterior::new(vec![short(), long()], 100).unwrap().n_draws(), 20);
     assert!(Posterior::new(vec![sample(BackgroundKind::Ucln, 0)], 10).is_err());
+}
+
+#[test]
+fn busy_histories_are_kept_in_bounded_space() {
+    let (mut state, mut archive) = (sample(BackgroundKind::Ucln, 1).states.remove(0), Archive::default());
+    state.history.paths[0] = vec![Stay { state: 0, until: 0.5 }; 40_000];
+    (0..200).for_each(|_| archive.offer(&state, 3, 256));
+    assert!((12..=25).contains(&archive.snapshots.items.len()));
 }
 
 #[test]
