@@ -26,7 +26,9 @@ figure_theme <- function() {
 # Round numbers for a logarithmic axis or colour bar, written without needless zeros.
 log_breaks <- function(limits) {
   at <- grDevices::axisTicks(log10(limits), log = TRUE, nint = 5)
-  if (length(at) > 6) at[c(TRUE, FALSE)] else at
+  # Their labels need room.
+  least_step <- (max(limits) / min(limits))^(1 / 8)
+  Reduce(function(kept, x) c(kept, x[x >= least_step * max(kept, 0)]), sort(at), numeric())
 }
 
 number_labels <- function(at) {

@@ -18,8 +18,8 @@ compared with the reference state only.
 \item \code{"history"}: the tree, coloured by the most probable state at each point, and faded where
 that is in doubt.
 \item \code{"overall"}, \code{"background"}, \code{"state_driven"}: the tree, coloured by the median of that rate
-from \code{\link[=branch_rates]{branch_rates()}}, with the states beside the tips. Past 300 tips, the colours span the
-middle 95\% of the branches.
+from \code{\link[=branch_rates]{branch_rates()}}, with the states beside the tips. Past 300 tips, up to 2.5\% of the
+branches may lie beyond each end of the colour bar.
 \item \code{"shifts"}: the overall rate, with a mark on each branch where \code{\link[=rate_shifts]{rate_shifts()}} gives a change
 of state or a shift of the background a probability of at least 0.2.
 \item \code{"correlations"}: the median correlation of each pair of traits.
