@@ -6,8 +6,7 @@ text_file <- function(..., end = "\n") {
 }
 
 expect_bad_file <- function(code, text) {
-  error <- testthat::expect_error(code, class = "musscrat_error_file")
-  testthat::expect_match(gsub("\\s+", " ", conditionMessage(error)), text, fixed = TRUE)
+  expect_refusal(code, "file", text)
 }
 
 # `text` with a few characters deleted, doubled or replaced by syntax.

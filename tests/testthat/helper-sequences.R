@@ -17,11 +17,6 @@ short_run <- function(fitter, ..., sweeps = 20, heats = 1, chains = 1) {
   )
 }
 
-expect_refusal <- function(code, kind, text) {
-  error <- testthat::expect_error(code, class = paste0("musscrat_error_", kind))
-  testthat::expect_match(gsub("\\s+", " ", conditionMessage(error)), text, fixed = TRUE)
-}
-
 # A tree with branches in time, and sequences that evolved on it.
 simulated_genes <- function(n_tips, n_sites, rate = 0.3, ...) {
   testthat::skip_if_not_installed("phangorn")

@@ -1,0 +1,156 @@
+clean <- short_fit()
+
+with_states <- function(states, ...) {
+  data <- reef_fish
+  data$habitat <- states
+  short_fit(data = data, ...)
+}
+
+expect_same_values <- function(fit, other = clean) {
+  expect_identical(unname(draws_of(fit)), unname(draws_of(other)))
+}
+
+test_that("the form of the table does not change the draws", {
+  same <- function(data, ...) expect_same_values(short_fit(data = data, ...))
+  same(reef_fish[60:1, ])
+  same(data.frame(reef_fish[-1], row.names = reef_fish$species)[60:1, ])
+  same(reef_fish[c(3, 2, 4, 5, 1, 6)])
+  same(rbind(reef_fish[1:9, ], NA, reef_fish[10:60, ]))
+  same(transform(reef_fish, species = factor(paste0(" ", sub("_", " ", species), "\u00a0"))))
+  same(transform(reef_fish, note = "x", weight = 1), traits = names(reef_fish)[3:6])
+  same(as.matrix(reef_fish))
+  same(data.matrix(data.frame(reef_fish[-1], row.names = reef_fish$species))[60:1, ])
+  same(structure(reef_fish, class = c("tbl_df", "tbl", "data.frame")))
+  expect_same_values(with_states(paste0(reef_fish$habitat, " ")))
+  expect_same_values(with_states(reef_fish$habitat == "reef"))
+  expect_same_values(with_states(as.integer(reef_fish$habitat)))
+  expect_message(musscrat(reef_tree, reef_fish, "habitat", min_ess = 10), "4 traits: \"length\"")
+})
+
+test_that("the reference state is the first level, or the first in the C locale", {
+  reversed <- with_states(factor(reef_fish$habitat, c("reef", "open", "lake")))
+  expect_identical(
+    grep("ratio", coda::varnames(reversed), value = TRUE), c("rate_ratio[open]", "rate_ratio[lake]")
+  )
+  expect_true("rate_ratio[a]" %in% coda::varnames(with_states(c("a", "B")[reef_fish$habitat])))
+})
+
+test_that("every way to write an unknown or ambiguous state means the same", {
+  states <- replace(as.character(as.integer(reef_fish$habitat) - 1), 60, "2")
+  written <- function(code) with_states(replace(states, c(3, 30), code))
+  for (code in c("?", "", "-", "0&1&2", "{012}")) expect_same_draws(written(code), written(NA))
+  for (code in c("(0 1)", "{01}", "{1,0}", "0 & 1")) expect_same_draws(written(code), written("0&1"))
+  expect_false(identical(draws_of(written("0&1")), draws_of(written(NA))))
+  expect_refusal(written("0/1"), "states", "\"0/1\"")
+})
+
+test_that("unknown tips are not taken for the first state", {
+  fast <- which(reef_fish$habitat == "reef")[c(TRUE, FALSE)]
+  fit <- with_states(replace(reef_fish$habitat, fast, NA), sweeps = 200)
+  expect_lt(stats::median(draws_of(fit)[, "n_transitions"]), 6)
+})
+
+test_that("eight states on 57 tips converge", {
+  tree <- ape::drop.tip(reef_tree, 1:3)
+  data <- simulate_musscrat(tree, 8, 2, transition_rate = 3, min_share = 0, seed = 1)
+  expect_true(summary(full_fit(tree, data, "state", min_ess = 200))$convergence$converged)
+})
+
+test_that("missing cells do not stop the chain, even if no species is complete", {
+  data <- reef_fish
+  data[3:6][cbind(1:60, 1:4)] <- NA
+  data[1:5, 3:6] <- NA
+  ratio <- summary(full_fit(data = data, min_ess = 200))$ratios
+  expect_true(ratio$lower > 1 && ratio$lower < 4 && ratio$upper > 4)
+})
+
+test_that("tied values do not drive the posterior", {
+  rounded <- transform(reef_fish, length = round(length * 3) / 3)
+  tied <- full_fit(data = rounded, traits = "length")
+  expect_says(tied, "taken to be rounded")
+  spread <- function(fit) stats::quantile(draws_of(fit)[, "background_sd"], 0.9)
+  expect_lt(spread(tied), 1.5 * spread(full_fit(traits = "length")))
+})
+
+test_that("standard errors are matched by name", {
+  errors <- data.frame(eye = 1:60 / 600, species = reef_fish$species, length = 60:1 / 200)
+  expected <- short_fit(standard_errors = errors)
+  expect_same_draws(short_fit(standard_errors = errors[60:1, 3:1]), expected)
+  data <- cbind(reef_fish, a = errors$length, b = errors$eye)[60:1, ]
+  expect_same_draws(short_fit(data = data, standard_errors = c(eye = "b", length = "a")), expected)
+  expect_false(identical(draws_of(expected), draws_of(clean)))
+  expect_refusal(short_fit(standard_errors = errors[-7, ]), "standard_errors", "\"fish_07\"")
+  expect_refusal(short_fit(standard_errors = cbind(errors, eey = 1)), "standard_errors", "\"eey\"")
+  expect_refusal(short_fit(standard_errors = errors[-2]), "unmatched_species")
+  expect_refusal(short_fit(traits = "eye", standard_errors = errors$eye), "argument", "named")
+})
+
+test_that("the variance among specimens is estimated", {
+  withr::local_seed(1)
+  data <- reef_fish[rep(1:60, rep(1:5, 12)), ]
+  data$eye <- data$eye + stats::rnorm(nrow(data), sd = 0.2)
+  expect_refusal(short_fit(data = data), "duplicated_species", "specimens = TRUE")
+  fit <- short_fit(data = data, specimens = TRUE, sweeps = 300)
+  expect_equal(mean(draws_of(fit)[, "specimen_variance[eye]"]), 0.04, tolerance = 0.3)
+  expect_same_draws(short_fit(data = data[sample(nrow(data)), ], specimens = TRUE, sweeps = 300), fit)
+  torn <- edited(data, "habitat", 2:3, c("open", "reef"))
+  expect_refusal(short_fit(data = torn, specimens = TRUE), "states", "\"fish_02\"")
+})
+
+test_that("unmatched species are listed with near matches, or pruned", {
+  data <- edited(reef_fish, "species", 1:2, c("Fish_01", "shark"))
+  error <- expect_refusal(short_fit(data = data), "unmatched_species", "\"Fish_01\" for \"fish_01\"")
+  expect_identical(error$only_in_tree, c("fish_01", "fish_02"))
+  expect_identical(error$only_in_data, c("Fish_01", "shark"))
+  expected <- short_fit(ape::drop.tip(reef_tree, c("fish_01", "fish_02")), reef_fish[-(1:2), ])
+  expect_same_draws(short_fit(data = data, prune = TRUE), expected)
+
+  twins <- edited(reef_tree, "tip.label", 2, "fish 01")
+  expect_s3_class(short_fit(twins, edited(reef_fish, "species", 2, "fish 01")), "musscrat_fit")
+  expect_refusal(short_fit(twins, edited(reef_fish, "species", 2, "fish 01 ")), "ambiguous_species")
+  expect_refusal(short_fit(data = cbind(reef_fish, sister = rev(reef_fish$species))), "ambiguous_species")
+  numbered <- replace(reef_tree, "tip.label", list(as.character(1:60)))
+  expect_refusal(short_fit(numbered, reef_fish[-1]), "unmatched_species")
+})
+
+test_that("bad traits and states are refused by name", {
+  refused <- function(data, ...) expect_refusal(short_fit(data = data), ...)
+  refused(transform(reef_fish, eye = 2), "constant_trait", "\"eye\"")
+  refused(transform(reef_fish, eye = NA_real_), "constant_trait", "\"eye\"")
+  refused(edited(reef_fish, "eye", 9, -Inf), "infinite_trait", "\"fish_09\"")
+  refused(edited(reef_fish, "eye", 9, "0,4"), "traits", "\"0,4\"")
+  collinear <- transform(reef_fish, sum = 2 * gape - eye + 1)
+  refused(collinear, "collinear_traits", "\"sum\" is an exact linear function of \"gape\" and \"eye\"")
+  refused(edited(edited(collinear, "length", 1:30, NA), "depth", 31:60, NA), "collinear_traits")
+  refused(edited(reef_fish, "habitat", TRUE, "reef"), "single_state", "\"reef\"")
+  refused(transform(reef_fish, habitat = NA), "single_state")
+  refused(transform(reef_fish, habitat = eye), "states", "measurements")
+  refused(transform(reef_fish, habitat = 1:60), "limit", "60 states")
+  refused(transform(reef_fish, habitat = c("reef", "Reef", "open")), "states", "letter case")
+  refused(edited(reef_fish, "species", 4, NA), "unmatched_species", "row 4")
+  expect_refusal(short_fit(state = "Habitat"), "columns", "\"Habitat\" for \"habitat\"")
+})
+
+test_that("nearly as many traits as species need independent traits", {
+  tree <- ape::keep.tip(reef_tree, 1:10)
+  data <- simulate_musscrat(tree, 2, 9, min_share = 0.2, seed = 1)
+  expect_refusal(short_fit(tree, data, "state"), "too_many_traits", "correlated = FALSE")
+  expect_true(all(is.finite(draws_of(short_fit(tree, data, "state", correlated = FALSE)))))
+  expect_true(all(is.finite(draws_of(short_fit(tree, data[-3], "state")))))
+})
+
+test_that("odd names pass unharmed", {
+  odd <- c("95% {x} 'a', \"b\"", "\u9b5a (%s)")
+  tree <- edited(reef_tree, "tip.label", 1:2, odd)
+  data <- edited(reef_fish, "species", 1:2, odd)
+  levels(data$habitat) <- odd
+  names(data)[3:4] <- odd
+  fit <- short_fit(tree, data)
+  expected <- c(paste0("state_rate[", odd, "]"), paste0("correlation[", odd[1], ",", odd[2], "]"))
+  expect_true(all(expected %in% coda::varnames(fit)))
+  expect_output(print(summary(fit)), odd[1], fixed = TRUE)
+  expect_refusal(short_fit(tree, data[-1, ]), "unmatched_species", odd[1])
+  flat <- tree
+  flat$edge.length[flat$edge[, 2] <= 60] <- 0
+  expect_refusal(short_fit(flat, data), "zero_distance", odd[1])
+})

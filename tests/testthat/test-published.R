@@ -1,0 +1,35 @@
+# The expected values, with their Monte Carlo errors, come from RevBayes and from a separate
+# implementation. validation/published-data.R has the longer comparisons.
+
+grunt_fit <- function(background) {
+  tree <- read_trees(outside_data("haemulids", "sequence_tree.tree"))
+  data <- read_characters(outside_data("haemulids", "traits.csv"))
+  full_fit(tree, data, background = background, priors = may_moore_priors())
+}
+
+test_that("the grunts give the paper's posterior under a varying background", {
+  fit <- grunt_fit("ucln")
+  expect_posterior_mean(fit, "rate_ratio[reef]", 2.620, 0.002)
+  expect_posterior_mean(fit, "n_transitions", 6.200, 0.002)
+  expect_posterior_mean(fit, "background_mean", 0.2671, 0.0001)
+  expect_posterior_mean(fit, "background_sd", 1.424, 0.001)
+  expect_posterior_mean(fit, "asymmetric", 0.352, 0.001)
+  expect_posterior_mean(fit, "correlation[body_size,adductor_mass]", 0.7006, 0.0002)
+})
+
+test_that("the grunts give the paper's posterior under a constant background", {
+  fit <- grunt_fit("constant")
+  expect_posterior_mean(fit, "rate_ratio[reef]", 15.75, 0.02)
+  expect_posterior_mean(fit, "n_transitions", 31.6, 0.05)
+  expect_posterior_mean(fit, "transition_rate", 1.01, 0.01)
+})
+
+test_that("three states under a local clock give RevBayes's posterior", {
+  tree <- read_trees(outside_data("simulated", "states3.tre"))
+  data <- read_characters(outside_data("simulated", "states3.csv"))
+  fit <- full_fit(tree, data, "state", background = "rlc", transitions = "ER", priors = may_moore_priors())
+  expect_posterior_mean(fit, "state_rate[a]", 0.395, 0.016)
+  expect_posterior_mean(fit, "state_rate[c]", 2.039, 0.016)
+  expect_posterior_mean(fit, "n_shifts", 4.61, 0.03)
+  expect_posterior_mean(fit, "n_transitions", 10.01, 0.10)
+})

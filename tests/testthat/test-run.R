@@ -1,0 +1,131 @@
+quietly <- function(code) suppressMessages(suppressWarnings(code))
+
+controlled <- function(..., background = "ucln", data = reef_fish, seed = 1, min_ess = 1000) {
+  quietly(full_fit(
+    data = data, background = background, seed = seed, min_ess = min_ess, control = run_control(...)
+  ))
+}
+
+# Runs `code` in a new R process that can load this package.
+in_background <- function(code, ...) {
+  skip_on_cran()
+  skip_if_not_installed("callr")
+  callr::r_bg(code, list(...), package = FALSE)
+}
+
+wait_until <- function(condition) {
+  for (attempt in 1:1200) if (condition()) break else Sys.sleep(0.05)
+  expect_true(condition())
+}
+
+thread_count <- function() length(list.files("/proc/self/task"))
+
+test_that("a run split in two gives the draws of one run", {
+  data <- edited(reef_fish, "eye", 1:9, NA)
+  for (background in c("ucln", "constant", "rlc", "acln")) {
+    run <- function(sweeps) controlled(sweeps, 50, heats = 2, background = background, data = data)
+    halves <- quietly(extend(unserialize(serialize(run(37), NULL)), iter_sampling = 63, cores = 1))
+    expect_same_draws(halves, run(100))
+  }
+})
+
+test_that("a run that reaches its time limit warns, and carries on to the same draws", {
+  expect_warning(
+    cut <- full_fit(control = run_control(max_time = 1e-3)), "time limit.*extend",
+    class = "musscrat_warning_convergence"
+  )
+  expect_output(print(summary(cut)), "NOT CONVERGED")
+  whole <- full_fit()
+  expect_same_draws(extend(cut, cores = 2), whole)
+  least <- function(fit) min(summary(fit)$parameters$bulk_ess)
+  expect_gt(least(extend(whole, cores = 2)), 2 * least(whole))
+})
+
+test_that("a fixed length, a thinning and a single chain are honoured", {
+  fit <- controlled(iter_sampling = 120, iter_warmup = 30, thin = 4)
+  expect_identical(coda::mcpar(fit[[1]]), c(31, 147, 4))
+  expect_true(summary(full_fit(chains = 1, min_ess = 200))$convergence$converged)
+})
+
+test_that("a checkpoint resumes its own analysis and no other", {
+  file <- withr::local_tempfile()
+  controlled(iter_sampling = 30, checkpoint = file)
+  resumed <- controlled(iter_sampling = 80, checkpoint = file, seed = NULL)
+  expect_same_draws(resumed, controlled(iter_sampling = 80))
+  before <- tools::md5sum(file)
+  expect_refusal(controlled(checkpoint = file, background = "rlc"), "checkpoint", "other data")
+  expect_refusal(controlled(checkpoint = file, seed = 2), "checkpoint", "other data")
+  expect_refusal(extend(short_fit(), checkpoint = file), "checkpoint", "other data")
+  expect_identical(tools::md5sum(file), before)
+  expect_refusal(controlled(checkpoint = file.path(file, "x")), "checkpoint", "not be written")
+})
+
+test_that("a damaged checkpoint is refused and left alone", {
+  withr::local_seed(1)
+  file <- withr::local_tempfile()
+  controlled(iter_sampling = 5, iter_warmup = 5, checkpoint = file)
+  sound <- readBin(file, "raw", file.size(file))
+  flipped <- lapply(c(1:20, sample(length(sound), 10)), function(at) replace(sound, at, !sound[at]))
+  for (bytes in c(flipped, list(raw(), sound[1:12], sound[1:5000], charToRaw("my notes")))) {
+    writeBin(bytes, file)
+    expect_refusal(extend(file), "checkpoint")
+    expect_identical(readBin(file, "raw", length(sound)), bytes)
+  }
+  expect_refusal(controlled(checkpoint = file), "checkpoint", "damaged")
+})
+
+test_that("a full disk costs a checkpoint but neither the last one nor the run", {
+  skip_if_not(file.exists("/dev/full"))
+  file <- withr::local_tempfile()
+  fit <- controlled(iter_sampling = 5, checkpoint = file)
+  before <- tools::md5sum(file)
+  file.symlink("/dev/full", paste0(file, ".musscrat-draft"))
+  expect_refusal(extend(fit, checkpoint = file), "checkpoint", "space")
+  expect_identical(tools::md5sum(file), before)
+})
+
+test_that("a run that is killed resumes to the same draws", {
+  file <- withr::local_tempfile()
+  child <- in_background(function(file) {
+    control <- musscrat::run_control(1e6, thin = 10, checkpoint = file, checkpoint_every = 0.02)
+    musscrat::musscrat(musscrat::reef_tree, musscrat::reef_fish, "habitat", seed = 1, cores = 1, control = control)
+  }, file)
+  wait_until(function() isTRUE(file.size(file) > 5e5))
+  child$kill()
+  resumed <- quietly(extend(file, iter_sampling = 500, cores = 2))
+  sweeps <- attr(resumed, "musscrat")$sweeps
+  expect_same_draws(resumed, controlled(iter_sampling = sweeps, thin = 10))
+})
+
+test_that("Ctrl-C keeps the draws and leaves no thread", {
+  skip_on_os("windows")
+  file <- withr::local_tempfile()
+  child <- in_background(function(file, thread_count) {
+    control <- musscrat::run_control(checkpoint = file, checkpoint_every = 0.05, progress = TRUE)
+    cli::cli_progress_bar()
+    threads <- thread_count()
+    fit <- musscrat::musscrat(
+      musscrat::reef_tree, musscrat::reef_fish, "habitat",
+      seed = 1, cores = 2, min_ess = 1e6, control = control
+    )
+    list(fit = fit, left = thread_count() - threads)
+  }, file, rlang::set_env(thread_count, baseenv()))
+  wait_until(function() isTRUE(file.size(file) > 2e6))
+  child$interrupt()
+  child$wait(60000)
+  result <- child$get_result()
+  expect_identical(result$left, 0L)
+  expect_gt(coda::niter(result$fit), 100)
+  expect_match(summary(result$fit)$convergence$text, "interrupted")
+  expect_true(summary(extend(result$fit, min_ess = 500, cores = 2))$convergence$converged)
+})
+
+test_that("forked workers give the same draws after the parent has used threads", {
+  skip_on_os("windows")
+  expected <- draws_of(short_fit(cores = 2))
+  threads <- thread_count()
+  forked <- parallel::mclapply(1:2, function(i) draws_of(short_fit(cores = 2)), mc.cores = 2)
+  expect_identical(forked, list(expected, expected))
+  short_fit(cores = 2)
+  expect_lte(thread_count(), threads)
+})
