@@ -20,14 +20,15 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   table <- table[named[!is.na(matched)], , drop = FALSE]
   rows <- match(matched[!is.na(matched)], species)
 
-  error_columns <- if (is.character(standard_errors) && is.null(dim(standard_errors))) standard_errors
+  error_columns <- if (names_columns(standard_errors)) standard_errors
   traits <- choose_traits(table, traits, c(state, source$column, error_columns))
   states <- read_states(table[[state]], state, rows, species)
   check_size(length(species), length(traits), length(states$names))
   traits <- lapply(enc2utf8(traits), function(name) read_trait(table[[name]], name, rows, species))
   if (!is.null(standard_errors)) {
     if (specimens) {
-      fail("argument", "`specimens` already estimates measurement error.", "Drop `standard_errors`.")
+      cause <- "`specimens` already estimates measurement error."
+      fail("argument", cause, "Drop `standard_errors`.")
     }
     traits <- add_standard_errors(traits, standard_errors, table, rows, species, source$column)
   }
@@ -55,8 +56,9 @@ as_table <- function(x, arg) {
     x <- list2DF(c(if (!is.null(rownames(x))) list("row names" = rownames(x)), columns))
   }
   if (anyDuplicated(names(x)) || !all(validUTF8(enc2utf8(names(x))))) {
+    repeated <- name_list(repeats(names(x)))
     fail(
-      "columns", paste0("`", arg, "` has repeated or unreadable column names: ", name_list(repeats(names(x))), "."),
+      "columns", paste0("`", arg, "` has repeated or unreadable column names: ", repeated, "."),
       "Give each column its own name."
     )
   }
@@ -86,7 +88,7 @@ check_columns <- function(names, table, arg) {
 named_rows <- function(names, table) {
   is_blank <- function(x) is.na(x) | trim(as.character(x)) == ""
   nameless <- which(is_blank(names))
-  filled <- nameless[vapply(nameless, function(row) !all(is_blank(unlist(lapply(table[row, ], as.vector)))), NA)]
+  filled <- Filter(function(row) !all(is_blank(unlist(lapply(table[row, ], as.vector)))), nameless)
   if (length(filled) > 0) {
     fail(
       "unmatched_species", paste0("In `data`, no species is named in row ", enumerate(filled), "."),
@@ -99,7 +101,8 @@ named_rows <- function(names, table) {
 check_one_row_each <- function(species, what, remedy) {
   repeated <- repeats(species[!is.na(species)])
   if (length(repeated) > 0) {
-    fail("duplicated_species", paste0(what, " has several rows for ", name_list(repeated), "."), remedy)
+    cause <- paste0(what, " has several rows for ", name_list(repeated), ".")
+    fail("duplicated_species", cause, remedy)
   }
 }
 

@@ -3,7 +3,7 @@
 # Adds each trait's standard errors. `table` holds the rows of `data`, whose species are `rows`.
 add_standard_errors <- function(traits, errors, table, rows, species, species_column) {
   names(traits) <- vapply(traits, `[[`, "", "name")
-  if (is.character(errors) && is.null(dim(errors))) {
+  if (names_columns(errors)) {
     check_columns(unname(errors), table, "standard_errors")
     errors <- rlang::set_names(table[errors], rlang::names2(errors))
   } else {
@@ -15,7 +15,7 @@ add_standard_errors <- function(traits, errors, table, rows, species, species_co
     unused <- c(source$column, species_column, setdiff(names(table), names(traits)))
     errors <- errors[setdiff(names(errors), unused)]
   }
-  if (length(errors) == 0 || !all(names(errors) %in% names(traits)) || anyDuplicated(names(errors))) {
+  if (length(errors) == 0 || length(intersect(names(errors), names(traits))) < length(errors)) {
     fail(
       "standard_errors",
       paste0("`standard_errors` has the names ", name_list(names(errors)), "."),
@@ -36,6 +36,10 @@ add_standard_errors <- function(traits, errors, table, rows, species, species_co
     traits[[name]]$standard_errors <- values
   }
   unname(traits)
+}
+
+names_columns <- function(errors) {
+  is.character(errors) && is.null(dim(errors))
 }
 
 errors_table <- function(errors, traits) {

@@ -23,7 +23,9 @@ find_species <- function(table, tips, column, what = "`data`") {
   if (!any(scores > 0)) {
     fail(
       "unmatched_species",
-      paste0("No column of ", what, ", nor its row names, holds tips such as ", quoted(tips[1]), "."),
+      paste0(
+        "No column of ", what, ", nor its row names, holds tips such as ", quoted(tips[1]), "."
+      ),
       "Add a column of species names, spelled as in the tree, and name it in `species`."
     )
   }
@@ -107,10 +109,12 @@ sequenced_species <- function(names, matched, tips, prune) {
 
 describe_mismatch <- function(only_tree, only_data) {
   side <- function(where, names) {
-    if (length(names) > 0) paste0("Only in ", where, " (", length(names), "): ", name_list(names), ".")
+    if (length(names) > 0) {
+      paste0("Only in ", where, " (", length(names), "): ", name_list(names), ".")
+    }
   }
-  lines <- c(side("the tree", only_tree), side("`data`", only_data), near_matches(only_data, only_tree))
-  rlang::set_names(lines, "*")
+  sides <- c(side("the tree", only_tree), side("`data`", only_data))
+  rlang::set_names(c(sides, near_matches(only_data, only_tree)), "*")
 }
 
 near_matches <- function(names, tips) {

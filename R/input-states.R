@@ -43,16 +43,21 @@ interpret_labels <- function(labels, name) {
   symbols <- all(nchar(plain) == 1)
   Map(function(label, bracketed) {
     parts <- split_label(label, bracketed, symbols)
-    known <- parts %in% plain
-    are_states <- all(known) || (symbols && all(nchar(parts) == 1) && any(known)) ||
-      all(grepl("^[0-9]$", parts))
-    is_list <- bracketed || grepl("&", label, fixed = TRUE)
-    if (is_list && are_states && length(parts) > 0) {
+    is_list <- bracketed | grepl("&", label, fixed = TRUE)
+    if (is_list && are_states(parts, plain, symbols)) {
       return(parts)
     }
-    if (length(parts) > 1 && (if (is_list) any(known) else all(known))) unclear_label(label, name)
+    suspect <- if (is_list) any(parts %in% plain) else all(parts %in% plain)
+    if (length(parts) > 1 && suspect) unclear_label(label, name)
     label
   }, labels, bracketed, USE.NAMES = FALSE)
+}
+
+# `plain` holds the labels that are certainly states; `symbols` says that each is one character.
+are_states <- function(parts, plain, symbols) {
+  known <- parts %in% plain
+  like_the_others <- all(symbols, nchar(parts) == 1, any(known))
+  length(parts) > 0 && any(all(known), like_the_others, all(grepl("^[0-9]$", parts)))
 }
 
 split_label <- function(label, bracketed, symbols) {

@@ -9,7 +9,8 @@ choose_traits <- function(table, traits, taken) {
     if (length(traits) == 0) {
       fail("traits", "`data` has no numeric column to analyse.", "Add the continuous traits.")
     }
-    tell("traits", paste0("Using ", count_of(length(traits), "trait"), ": ", name_list(traits, 20), "."))
+    count <- count_of(length(traits), "trait")
+    tell("traits", paste0("Using ", count, ": ", name_list(traits, 20), "."))
   }
   check_columns(traits, table, "traits")
   if (any(traits %in% taken) || anyDuplicated(traits)) {
@@ -52,9 +53,9 @@ read_trait <- function(values, name, rows, species) {
   values <- check_numeric(values, name)
   wild <- which(abs(values) > 1e100)
   if (length(wild) > 0) {
+    culprits <- name_list(unique(species[rows[wild]]))
     fail(
-      "infinite_trait",
-      paste0(quoted(name), " is infinite or vast for ", name_list(unique(species[rows[wild]])), "."),
+      "infinite_trait", paste0(quoted(name), " is infinite or vast for ", culprits, "."),
       "The log of zero is the usual cause. Correct those values, or set them to NA."
     )
   }

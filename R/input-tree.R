@@ -49,17 +49,25 @@ check_tree <- function(tree, subject) {
   if (max(depths) < 1e-100 || max(depths) > 1e100) {
     broken(paste("has a height of", max(depths)), "Give it branch lengths in a usual unit of time.")
   }
-  # ape calls every tree with a polytomy at its base unrooted. Level tips show that it is not.
-  at_base <- sum(edge[, 1] == setdiff(edge[, 1], edge[, 2]))
-  if (at_base > 2 && is.null(tree$root.edge) && min(depths) < 0.999 * max(depths)) {
-    broken(
-      paste("is unrooted:", at_base, "branches meet at its base, and its tips are not level"),
-      "Root it with `ape::root()`. If that polytomy is the root, set `tree$root.edge <- 0`."
-    )
-  }
+  check_rooted(tree, depths, broken)
   # ape trusts this attribute, and users who reorder edges leave it behind.
   attr(tree, "order") <- NULL
   tree
+}
+
+# ape takes any root edge for a root, but programs also end an unrooted tree with ":0.0;". It takes
+# any other polytomy at the base for the lack of one, but level tips show a root.
+check_rooted <- function(tree, depths, broken) {
+  at_base <- sum(tree$edge[, 1] == setdiff(tree$edge[, 1], tree$edge[, 2]))
+  if (at_base > 2 && !isTRUE(tree$root.edge > 0) && min(depths) < 0.999 * max(depths)) {
+    broken(
+      paste("is unrooted:", at_base, "branches meet at its base, and its tips are not level"),
+      paste(
+        "Root it with `ape::root(tree, outgroup, resolve.root = TRUE)`.",
+        "If that polytomy is the root, set `tree$root.edge <- 1`; its length is ignored."
+      )
+    )
+  }
 }
 
 is_edge_matrix <- function(edge) {

@@ -86,7 +86,8 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
                      transitions = "averaged", priors = musscrat_priors(), chains = 4,
                      cores = parallelly::availableCores(), seed = NULL, min_ess = 1000,
                      state_effect = "estimate", correlated = TRUE, standard_errors = NULL,
-                     specimens = FALSE, prune = FALSE, prior_only = FALSE, control = run_control()) {
+                     specimens = FALSE, prune = FALSE, prior_only = FALSE,
+                     control = run_control()) {
   absent <- c("tree", "data", "state")[c(missing(tree), missing(data), missing(state))]
   if (length(absent) > 0) {
     fail(
@@ -110,7 +111,8 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   setup <- list(
     trees = lapply(trees, keep_species, unlist(data$species)), state = state,
     spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),
-    settings = settings, seed_chosen = !is.null(seed), goal = run_goal(min_ess, control$iter_sampling)
+    settings = settings, seed_chosen = !is.null(seed),
+    goal = run_goal(min_ess, control$iter_sampling)
   )
   setup$sequences <- sequences
   raise_warnings(fit_traits(setup, cores, control))

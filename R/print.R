@@ -17,7 +17,8 @@ print.musscrat_summary <- function(x, ...) {
     say("Ratios of rates:")
     writeLines(paste0(
       "  ", format(paste(x$ratios$state, "/", x$ratios$reference)), "  ",
-      format(interval_text(x$ratios)), "  chance above 1: ", chance_text(x$ratios$probability_faster)
+      format(interval_text(x$ratios)), "  chance above 1: ",
+      chance_text(x$ratios$probability_faster)
     ))
   }
   if (NROW(x$test) > 1) {
@@ -27,9 +28,10 @@ print.musscrat_summary <- function(x, ...) {
   }
   say(paste0("Changes of state on the tree: ", interval_text(x$transitions), "."), "")
   if (!is.null(x$from_trees)) {
-    shares <- paste(percent(x$from_trees), "for", names(x$from_trees))
-    say(paste0("Share of the uncertainty that comes from the tree: ", enumerate(shares, 20), "."), "")
+    shares <- enumerate(paste(percent(x$from_trees), "for", names(x$from_trees)), 20)
+    say(paste0("Share of the uncertainty that comes from the tree: ", shares, "."), "")
   }
+  if (!x$model$prior_only) print_unknown(x$unknown)
   print_verdict(x$convergence, x$notes)
   if (!is.null(x$parameters)) print_parameters(x$parameters)
   invisible(x)
@@ -37,6 +39,13 @@ print.musscrat_summary <- function(x, ...) {
 
 say <- function(...) {
   writeLines(strwrap(c(...), width = min(getOption("width"), 100)))
+}
+
+print_unknown <- function(unknown) {
+  if (any(unknown > 0)) {
+    parts <- enumerate(mapply(count_of, unknown, c("tip state", "trait value"))[unknown > 0])
+    say(paste0("Not known: ", parts, ". `imputed_tips(fit)` gives their posterior."), "")
+  }
 }
 
 print_verdict <- function(verdict, notes) {
@@ -105,7 +114,10 @@ answer_from_ratios <- function(ratios) {
     "Yes. Traits evolve ", brief(top$median, 2), " times as fast in ", quoted(top$state), " as in ",
     quoted(top$reference), " (95% interval ", brief(top$lower), " to ", brief(top$upper), ").",
     if (nrow(ratios) > 1) {
-      paste0(" Of ", nrow(ratios), " pairs of states, ", nrow(clear), " clearly differ; `state_effect = \"test\"` weighs them together.")
+      paste0(
+        " Of ", nrow(ratios), " pairs of states, ", nrow(clear), " clearly differ; ",
+        "`state_effect = \"test\"` weighs them together."
+      )
     }
   )
 }

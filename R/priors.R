@@ -55,7 +55,9 @@ musscrat_priors <- function(state_concentration = 1, trait_concentration = 1,
 #' @rdname musscrat_priors
 #' @export
 may_moore_priors <- function(...) {
-  paper <- musscrat_priors(background_mean = c(1e-3, 10), expected_transitions = 5, unit_free = FALSE)
+  paper <- musscrat_priors(
+    background_mean = c(1e-3, 10), expected_transitions = 5, unit_free = FALSE
+  )
   change_priors(paper, list(...))
 }
 
@@ -70,7 +72,8 @@ check_priors <- function(priors) {
   known <- names(formals(musscrat_priors))
   if (!all(names(priors) %in% known)) {
     fail(
-      "argument", paste0("There is no prior called ", name_list(setdiff(names(priors), known)), "."),
+      "argument",
+      paste0("There is no prior called ", name_list(setdiff(names(priors), known)), "."),
       paste0("Choose from ", name_list(known, 20, "or"), ".")
     )
   }

@@ -27,7 +27,9 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   states <- named_rates(state_rates, letters, 2, most_states)
   traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
   check_size(length(tree$tip.label), length(traits$names), length(states$names))
-  optional <- function(x, ..., arg = deparse(substitute(x))) if (!is.null(x)) check_number(x, ..., arg = arg)
+  optional <- function(x, ..., arg = deparse(substitute(x))) {
+    if (!is.null(x)) check_number(x, ..., arg = arg)
+  }
   scenario <- list(
     state_names = as.list(states$names), trait_names = as.list(traits$names),
     structure = model_structure(states$names, background, transitions, state_effect, TRUE, FALSE),
@@ -44,8 +46,9 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   species <- sort(tree$tip.label, method = "radix")
   made <- from_rust(rust_simulate(scenario, edge_list(tree, species), choose_seed(seed)))
   tips <- match(tree$tip.label, species[made$rows + 1])
+  state <- factor(states$names[made$states[tips] + 1], states$names)
   columns <- c(
-    list(species = tree$tip.label, state = factor(states$names[made$states[tips] + 1], states$names)),
+    list(species = tree$tip.label, state = state),
     rlang::set_names(lapply(made$traits, `[`, tips), traits$names)
   )
   structure(list2DF(columns), truth = rlang::set_names(made$truth, made$names))
@@ -54,8 +57,9 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
 # From a count, names, or rates with or without names.
 named_rates <- function(x, default_names, least, most, arg = deparse(substitute(x))) {
   given <- x
-  if (is.numeric(x) && length(x) == 1 && is.null(names(x))) {
-    x <- default_names[seq_len(check_number(x, at_least = least, at_most = most, whole = TRUE, arg = arg))]
+  if (is_count(x)) {
+    count <- check_number(x, at_least = least, at_most = most, whole = TRUE, arg = arg)
+    x <- default_names[seq_len(count)]
   }
   names <- if (is.character(x)) unname(x) else names(x) %||% default_names[seq_along(x)]
   sound <- is.character(x) || (is.numeric(x) && isTRUE(all(x > 1e-100, x < 1e100)))
@@ -66,12 +70,17 @@ named_rates <- function(x, default_names, least, most, arg = deparse(substitute(
   list(names = names, rates = if (is.numeric(x)) as.list(as.numeric(x)))
 }
 
+is_count <- function(x) {
+  is.numeric(x) && length(x) == 1 && is.null(names(x))
+}
+
 correlation_cells <- function(correlation, traits) {
   if (is.null(correlation)) {
     return(NULL)
   }
   n <- length(traits)
-  cells <- if (is.matrix(correlation)) correlation else diag(n) + check_number(correlation) * (1 - diag(n))
+  cells <- correlation
+  if (!is.matrix(cells)) cells <- diag(n) + check_number(correlation) * (1 - diag(n))
   if (setequal(rownames(cells), traits) && setequal(colnames(cells), traits)) {
     cells <- unname(cells[traits, traits, drop = FALSE])
   }

@@ -19,6 +19,7 @@
 #'   For a sample of trees, these are the worst on any tree.
 #' * `from_trees`: for a sample of trees, the share of the posterior variance that lies between
 #'   trees, on the log scale for rates and ratios. `parameters` has it for every column.
+#' * `unknown`: how many tips' `states` and trait `values` are not known; see [imputed_tips()].
 #' * `convergence`: whether it `converged`, and the evidence in words.
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", state_effect = "test", cores = 1)
@@ -48,7 +49,8 @@ summarise_answer <- function(fit, details) {
     tree_inferred = !is.null(setup$sequences),
     n_species = length(setup$spec$data$species), n_traits = length(setup$spec$data$traits),
     transitions = intervals(list(pooled_draws(fit, "n_transitions"))),
-    convergence = convergence_verdict(details), notes = details$notes
+    unknown = count_unknown(setup$spec$data), convergence = convergence_verdict(details),
+    notes = details$notes
   )
   if (answer$model$state_effect != "none") {
     rates <- lapply(paste0("state_rate[", states, "]"), pooled_draws, fit = fit)
@@ -58,6 +60,11 @@ summarise_answer <- function(fit, details) {
   if (length(details$pooled) > 1) answer$from_trees <- uncertainty_from_trees(details$columns)
   if (answer$model$state_effect == "test") answer$test <- test_dependence(fit, details)
   structure(answer, class = "musscrat_summary")
+}
+
+count_unknown <- function(data) {
+  has_several_bits <- bitwAnd(data$states, data$states - 1L) > 0
+  c(states = sum(has_several_bits), values = sum(is.na(trait_matrix(data))))
 }
 
 uncertainty_from_trees <- function(columns) {
@@ -83,7 +90,8 @@ rate_ratios <- function(rates, states) {
 test_dependence <- function(fit, details) {
   states <- state_names(details)
   pairs <- utils::combn(states, 2)[, length(states) > 2, drop = FALSE]
-  columns <- c("state_dependent", paste0("states_differ[", pairs[1, ], ",", pairs[2, ], "]", recycle0 = TRUE))
+  differ <- paste0("states_differ[", pairs[1, ], ",", pairs[2, ], "]", recycle0 = TRUE)
+  columns <- c("state_dependent", differ)
   priors <- details$setup$spec$priors$dependence_probability *
     c(1, rep(rust_chance_that_a_pair_differs(length(states)), ncol(pairs)))
   evidence <- Map(function(column, prior) {

@@ -44,7 +44,7 @@ root_frequencies <- function(root) {
   if (is.null(root)) {
     return(NULL)
   }
-  if (is.atomic(root) && length(root) == 1 && !(is.numeric(root) && rlang::is_named(root))) {
+  if (is_one_state(root)) {
     return(rlang::set_names(1, as.character(root)))
   }
   sound <- is.numeric(root) && isTRUE(all(root >= 0, abs(sum(root) - 1) < 0.02))
@@ -52,6 +52,11 @@ root_frequencies <- function(root) {
     bad_argument("root", root, "one state, or probabilities that sum to 1, named by state")
   }
   root
+}
+
+is_one_state <- function(x) {
+  is_probability <- is.numeric(x) && rlang::is_named(x)
+  is.atomic(x) && length(x) == 1 && !is_probability
 }
 
 # The choice of model, as the Rust core reads it.

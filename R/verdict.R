@@ -65,10 +65,12 @@ failure_remedy <- function(details) {
     return(paste0("Fit again with `control = run_control(heats = ", min(4 * heats, 64), ")`."))
   }
   longer <- shortfall(details)
+  min_ess <- format(details$setup$goal$min_ess, scientific = FALSE)
   paste0(
     "Carry it on with `fit <- extend(fit",
-    if (details$ending == "length") paste0(", min_ess = ", format(details$setup$goal$min_ess, scientific = FALSE)),
-    ")`", if (is.finite(longer)) paste0("; it needs to be about ", brief(longer, 2), " times as long"), "."
+    if (details$ending == "length") paste0(", min_ess = ", min_ess), ")`",
+    if (is.finite(longer)) paste0("; it needs to be about ", brief(longer, 2), " times as long"),
+    "."
   )
 }
 
@@ -79,10 +81,12 @@ raise_warnings <- function(fit) {
     if (note$kind != "ties") caution(note$kind, note$cause, note$remedy)
   }
   verdict <- convergence_verdict(details)
+  cut_short <- details$ending %in% c("interrupted", "time_limit")
   if (!verdict$converged) {
     caution("convergence", paste("The chains have not converged.", verdict$text), verdict$remedy)
-  } else if (details$ending %in% c("interrupted", "time_limit") && !is.null(details$setup$goal$sweeps)) {
-    caution("length", "The run stopped short of `iter_sampling`.", "Carry it on with `extend(fit)`.")
+  } else if (cut_short && !is.null(details$setup$goal$sweeps)) {
+    cause <- "The run stopped short of `iter_sampling`."
+    caution("length", cause, "Carry it on with `extend(fit)`.")
   }
   fit
 }

@@ -28,6 +28,7 @@ If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"},
 For a sample of trees, these are the worst on any tree.
 \item \code{from_trees}: for a sample of trees, the share of the posterior variance that lies between
 trees, on the log scale for rates and ratios. \code{parameters} has it for every column.
+\item \code{unknown}: how many tips' \code{states} and trait \code{values} are not known; see \code{\link[=imputed_tips]{imputed_tips()}}.
 \item \code{convergence}: whether it \code{converged}, and the evidence in words.
 }
 }

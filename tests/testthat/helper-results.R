@@ -21,7 +21,7 @@ awkward_data <- function() {
 }
 
 # So short that every draw is kept whole, and far too short to converge.
-short_fit <- function(tree, data, ..., draws = 40, chains = 1) {
+state_fit <- function(tree, data, ..., draws = 40, chains = 1) {
   control <- run_control(iter_warmup = 50, iter_sampling = draws)
   quietly(
     musscrat(tree, data, "state", ..., chains = chains, cores = 1, seed = 1, control = control)

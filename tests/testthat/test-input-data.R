@@ -39,8 +39,9 @@ test_that("every way to write an unknown or ambiguous state means the same", {
   states <- replace(as.character(as.integer(reef_fish$habitat) - 1), 60, "2")
   written <- function(code) with_states(replace(states, c(3, 30), code))
   for (code in c("?", "", "-", "0&1&2", "{012}")) expect_same_draws(written(code), written(NA))
-  for (code in c("(0 1)", "{01}", "{1,0}", "0 & 1")) expect_same_draws(written(code), written("0&1"))
-  expect_false(identical(draws_of(written("0&1")), draws_of(written(NA))))
+  either <- written("0&1")
+  for (code in c("(0 1)", "{01}", "{1,0}", "0 & 1")) expect_same_draws(written(code), either)
+  expect_false(identical(draws_of(either), draws_of(written(NA))))
   expect_refusal(written("0/1"), "states", "\"0/1\"")
 })
 
@@ -48,6 +49,14 @@ test_that("unknown tips are not taken for the first state", {
   fast <- which(reef_fish$habitat == "reef")[c(TRUE, FALSE)]
   fit <- with_states(replace(reef_fish$habitat, fast, NA), sweeps = 200)
   expect_lt(stats::median(draws_of(fit)[, "n_transitions"]), 6)
+})
+
+test_that("a fit with unknown cells says where their posterior is", {
+  data <- edited(reef_fish, "eye", 1:3, NA)
+  expect_says(short_fit(data = data), "Not known: 3 trait values. `imputed_tips(fit)`")
+  data$habitat[9] <- NA
+  expect_says(short_fit(data = data), "Not known: 1 tip state and 3 trait values.")
+  expect_false(any(grepl("imputed_tips", utils::capture.output(clean))))
 })
 
 test_that("eight states on 57 tips converge", {
@@ -92,14 +101,16 @@ test_that("the variance among specimens is estimated", {
   expect_refusal(short_fit(data = data), "duplicated_species", "specimens = TRUE")
   fit <- short_fit(data = data, specimens = TRUE, sweeps = 300)
   expect_equal(mean(draws_of(fit)[, "specimen_variance[eye]"]), 0.04, tolerance = 0.3)
-  expect_same_draws(short_fit(data = data[sample(nrow(data)), ], specimens = TRUE, sweeps = 300), fit)
+  shuffled <- data[sample(nrow(data)), ]
+  expect_same_draws(short_fit(data = shuffled, specimens = TRUE, sweeps = 300), fit)
   torn <- edited(data, "habitat", 2:3, c("open", "reef"))
   expect_refusal(short_fit(data = torn, specimens = TRUE), "states", "\"fish_02\"")
 })
 
 test_that("unmatched species are listed with near matches, or pruned", {
   data <- edited(reef_fish, "species", 1:2, c("Fish_01", "shark"))
-  error <- expect_refusal(short_fit(data = data), "unmatched_species", "\"Fish_01\" for \"fish_01\"")
+  hint <- "\"Fish_01\" for \"fish_01\""
+  error <- expect_refusal(short_fit(data = data), "unmatched_species", hint)
   expect_identical(error$only_in_tree, c("fish_01", "fish_02"))
   expect_identical(error$only_in_data, c("Fish_01", "shark"))
   expected <- short_fit(ape::drop.tip(reef_tree, c("fish_01", "fish_02")), reef_fish[-(1:2), ])
@@ -108,7 +119,8 @@ test_that("unmatched species are listed with near matches, or pruned", {
   twins <- edited(reef_tree, "tip.label", 2, "fish 01")
   expect_s3_class(short_fit(twins, edited(reef_fish, "species", 2, "fish 01")), "musscrat_fit")
   expect_refusal(short_fit(twins, edited(reef_fish, "species", 2, "fish 01 ")), "ambiguous_species")
-  expect_refusal(short_fit(data = cbind(reef_fish, sister = rev(reef_fish$species))), "ambiguous_species")
+  with_sisters <- cbind(reef_fish, sister = rev(reef_fish$species))
+  expect_refusal(short_fit(data = with_sisters), "ambiguous_species")
   numbered <- replace(reef_tree, "tip.label", list(as.character(1:60)))
   expect_refusal(short_fit(numbered, reef_fish[-1]), "unmatched_species")
 })
@@ -120,7 +132,8 @@ test_that("bad traits and states are refused by name", {
   refused(edited(reef_fish, "eye", 9, -Inf), "infinite_trait", "\"fish_09\"")
   refused(edited(reef_fish, "eye", 9, "0,4"), "traits", "\"0,4\"")
   collinear <- transform(reef_fish, sum = 2 * gape - eye + 1)
-  refused(collinear, "collinear_traits", "\"sum\" is an exact linear function of \"gape\" and \"eye\"")
+  cause <- "\"sum\" is an exact linear function of \"gape\" and \"eye\""
+  refused(collinear, "collinear_traits", cause)
   refused(edited(edited(collinear, "length", 1:30, NA), "depth", 31:60, NA), "collinear_traits")
   refused(edited(reef_fish, "habitat", TRUE, "reef"), "single_state", "\"reef\"")
   refused(transform(reef_fish, habitat = NA), "single_state")

@@ -36,10 +36,12 @@ test_that("sisters at distance zero must agree, or have measurement error", {
   data <- edited(reef_fish, "habitat", rows, "reef")
   expect_refusal(short_fit(tree, data), "zero_distance", cherry[2])
   errors <- stats::setNames(rep(0.1, 60), data$species)
-  expect_true(all(is.finite(draws_of(short_fit(tree, data, traits = "eye", standard_errors = errors)))))
+  blurred <- short_fit(tree, data, traits = "eye", standard_errors = errors)
+  expect_true(all(is.finite(draws_of(blurred))))
   data[rows[2], 3:6] <- data[rows[1], 3:6]
   expect_true(all(is.finite(draws_of(short_fit(tree, data)))))
-  expect_refusal(short_fit(tree, edited(data, "habitat", rows[1], "open")), "zero_distance", "state")
+  torn <- edited(data, "habitat", rows[1], "open")
+  expect_refusal(short_fit(tree, torn), "zero_distance", "state")
 })
 
 test_that("a transition is found on the tiniest branch", {
@@ -53,15 +55,26 @@ test_that("a transition is found on the tiniest branch", {
 
 test_that("a bad tree is refused with its cause", {
   expect_refusal(short_fit("tree.nex"), "argument", "read_trees()")
-  expect_refusal(short_fit(replace(reef_tree, "edge.length", list(NULL))), "tree", "no branch lengths")
+  bare <- replace(reef_tree, "edge.length", list(NULL))
+  expect_refusal(short_fit(bare), "tree", "no branch lengths")
   expect_refusal(short_fit(with_lengths(above("fish_07"), -0.1)), "tree", "\"fish_07\"")
   expect_refusal(short_fit(with_lengths(above("fish_07"), NA)), "tree", "\"fish_07\"")
   expect_refusal(short_fit(with_lengths(TRUE, 0)), "tree", "height of 0")
-  expect_refusal(short_fit(ape::unroot(reef_tree)), "tree", "unrooted")
-  expect_refusal(short_fit(edited(reef_tree, "tip.label", 2, "fish_01")), "duplicated_species", "fish_01")
-  expect_refusal(short_fit(edited(reef_tree, "edge", 5, 119L)), "tree")
+  twins <- edited(reef_tree, "tip.label", 2, "fish_01")
+  expect_refusal(short_fit(twins), "duplicated_species", "fish_01")
+  own_parent <- edited(reef_tree, "edge", 5, reef_tree$edge[5, 2])
+  expect_refusal(short_fit(own_parent), "tree", "cannot be reached")
   expect_refusal(short_fit(edited(reef_tree, "edge", 5, NA)), "tree")
   expect_refusal(short_fit(edited(reef_tree, "tip.label", 1:200001, "x")), "limit", "200,000")
+})
+
+test_that("an unrooted tree is refused, and both remedies work", {
+  unrooted <- ape::unroot(reef_tree)
+  expect_refusal(short_fit(unrooted), "tree", "unrooted")
+  as_raxml_writes <- ape::read.tree(text = sub(";", ":0.0;", ape::write.tree(unrooted)))
+  expect_refusal(short_fit(as_raxml_writes), "tree", "unrooted")
+  expect_s3_class(short_fit(ape::root(unrooted, "fish_01", resolve.root = TRUE)), "musscrat_fit")
+  expect_s3_class(short_fit(replace(unrooted, "root.edge", 1)), "musscrat_fit")
 })
 
 test_that("a ladder of 100,000 tips overflows no stack", {

@@ -1,16 +1,14 @@
-# The REML log likelihood from the full covariance matrix of all tips and traits.
-dense_reml <- function(shared, sigma, values) {
-  contrasts <- cbind(-1, diag(nrow(values) - 1))
-  covariance <- kronecker(sigma, contrasts %*% shared %*% t(contrasts))
-  y <- as.vector(contrasts %*% values)
-  -0.5 * (length(y) * log(2 * pi) + determinant(covariance)$modulus[1] + sum(y * solve(covariance, y)))
+# From the full covariance matrix of all tips and traits.
+dense_likelihood <- function(shared, sigma, values) {
+  dense_reml(c(values), kronecker(sigma, shared), c(col(values)))
 }
 
 sigma_of <- function(draw, traits) {
   correlation <- diag(length(traits))
   for (b in seq_along(traits)) {
     for (a in seq_len(b - 1)) {
-      correlation[a, b] <- correlation[b, a] <- draw[[sprintf("correlation[%s,%s]", traits[a], traits[b])]]
+      column <- sprintf("correlation[%s,%s]", traits[a], traits[b])
+      correlation[a, b] <- correlation[b, a] <- draw[[column]]
     }
   }
   sd <- if (length(traits) == 1) 1 else sqrt(draw[sprintf("trait_rate[%s]", traits)])
@@ -39,8 +37,8 @@ test_that("the reported likelihood equals a dense calculation on random trees", 
       rate <- draw[["transition_rate"]]
       history <- log(0.5) + draw[["n_transitions"]] * log(rate) - rate * sum(tree$edge.length)
       shared <- ape::vcv(tree)[data$species, data$species]
-      expected <- dense_reml(shared, sigma_of(draw, traits), as.matrix(data[traits])) + history
-      expect_lt(abs(draw[["log_likelihood"]] - expected), 1e-8)
+      expected <- dense_likelihood(shared, sigma_of(draw, traits), as.matrix(data[traits]))
+      expect_lt(abs(draw[["log_likelihood"]] - expected - history), 1e-8)
     }
   }
 })
@@ -48,10 +46,14 @@ test_that("the reported likelihood equals a dense calculation on random trees", 
 test_that("a three-way root has the likelihood of its covariance matrix", {
   tree <- ape::read.tree(text = "((a:1,b:1):1,(c:0.5,d:0.5):1.5,e:2);")
   data <- data.frame(species = letters[1:5], state = c(0, 0, 1, 1, 0), x = c(1, 2.5, 7, 6, 3))
-  fit <- short_fit(tree, data, "state", background = "constant", transitions = "ER", state_effect = "none")
+  fit <- short_fit(
+    tree, data, "state",
+    background = "constant", transitions = "ER", state_effect = "none"
+  )
   draw <- draws_of(fit)[1, ]
-  history <- log(0.5) + draw[["n_transitions"]] * log(draw[["transition_rate"]]) - 7.5 * draw[["transition_rate"]]
-  expected <- dense_reml(ape::vcv(tree), sigma_of(draw, "x"), as.matrix(data["x"])) + history
+  rate <- draw[["transition_rate"]]
+  history <- log(0.5) + draw[["n_transitions"]] * log(rate) - 7.5 * rate
+  expected <- dense_likelihood(ape::vcv(tree), sigma_of(draw, "x"), as.matrix(data["x"])) + history
   expect_lt(abs(draw[["log_likelihood"]] - expected), 1e-8)
 })
 
@@ -61,7 +63,7 @@ expect_exact_log_rate <- function(fit, tree, values, noise = 0) {
   shared <- ape::vcv(tree)[seen, seen]
   noise <- diag(rep_len(noise, length(values))[seen])
   grid <- seq(-4, 4, by = 0.04)
-  density <- vapply(grid, function(x) dense_reml(exp(x) * shared + noise, 1, cbind(values[seen])), 0)
+  density <- vapply(grid, function(x) dense_reml(values[seen], exp(x) * shared + noise), 0)
   expected <- stats::weighted.mean(grid, exp(density - max(density)))
   expect_posterior_mean(fit, "background_mean", expected, transform = log)
 }

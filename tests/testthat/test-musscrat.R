@@ -34,14 +34,17 @@ test_that("the columns are those that the model leaves free", {
     columns(traits = "eye", background = "constant", transitions = "ER", state_effect = "none"),
     c("background_mean", "transition_rate", "n_transitions", "log_likelihood")
   )
-  more <- columns(background = "rlc", transitions = "ARD", state_effect = "test", correlated = FALSE)
+  more <- columns(
+    background = "rlc", transitions = "ARD", state_effect = "test", correlated = FALSE
+  )
   expect_setequal(setdiff(more, columns()), c("state_dependent", "n_shifts", "pair_rate"))
   expect_false("correlation" %in% more)
 })
 
 test_that("the seed governs the draws, and the cores do not", {
   expect_same_draws(full_fit(), fit)
-  expect_same_draws(suppressMessages(musscrat(reef_tree, reef_fish, "habitat", seed = 1, cores = 1)), fit)
+  on_one_core <- suppressMessages(musscrat(reef_tree, reef_fish, "habitat", seed = 1, cores = 1))
+  expect_same_draws(on_one_core, fit)
   seeded <- function(seed) withr::with_seed(seed, draws_of(short_fit(seed = NULL)))
   expect_identical(seeded(1), seeded(1))
   expect_false(identical(seeded(1), seeded(2)))

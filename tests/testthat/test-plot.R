@@ -4,7 +4,7 @@ names(data)[3:7] <- odd_names
 data$state <- factor(replace(data$state, 1, NA), labels = odd_names[1:3])
 tree$tip.label[1:5] <- odd_names
 data$species <- tree$tip.label[match(data$species, letters)]
-fit <- short_fit(tree, data, background = "rlc", draws = 200)
+fit <- state_fit(tree, data, background = "rlc", draws = 200)
 
 # All the text of a drawn figure.
 drawn_text <- function(figure) {
@@ -30,11 +30,11 @@ test_that("every figure draws, with the user's names as they were given", {
 
 test_that("the priors drawn are the Dirichlet's, less the chance of equal rates", {
   priors <- musscrat_priors(state_concentration = 3, dependence_probability = 0.7)
-  prior <- ggplot2::layer_data(quietly(plot(short_fit(tree, data, priors = priors))), 1)
+  prior <- ggplot2::layer_data(quietly(plot(state_fit(tree, data, priors = priors))), 1)
   expect_lt(max(abs(prior$ymax - stats::dbeta(prior$x / 3, 3, 6) / 3)), 0.04)
 
   data$state <- data$state == odd_names[1]
-  tested <- short_fit(tree, data, priors = priors, state_effect = "test", draws = 2000)
+  tested <- state_fit(tree, data, priors = priors, state_effect = "test", draws = 2000)
   ratios <- quietly(plot(tested, "ratios"))
   prior <- ggplot2::layer_data(ratios, 1)
   share <- stats::plogis(prior$x * log(10))
@@ -70,7 +70,7 @@ test_that("correlations stand under their own traits", {
 
 test_that("fits side by side share one direction for each ratio", {
   data$state <- factor(data$state, rev(levels(data$state)))
-  reversed <- short_fit(tree, data)
+  reversed <- state_fit(tree, data)
   figure <- quietly(plot_fits(list("100% {mine}" = fit, reversed, reversed)))
   expect_true(all(c("100% {mine}", "ucln", "ucln 1") %in% drawn_text(figure)))
   expect_equal(nlevels(figure$data$pair), 3)
@@ -78,7 +78,7 @@ test_that("fits side by side share one direction for each ratio", {
 })
 
 test_that("a figure that the fit cannot give is refused", {
-  plain <- short_fit(tree, data[1:3], state_effect = "none", background = "constant")
+  plain <- state_fit(tree, data[1:3], state_effect = "none", background = "constant")
   expect_true("Overall\nrate" %in% drawn_text(quietly(plot(plain))))
   expect_true("Overall\nrate" %in% drawn_text(quietly(plot(plain, "shifts"))))
   refused <- function(code, text) expect_error(quietly(code), text, class = "musscrat_error")

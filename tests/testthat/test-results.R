@@ -1,5 +1,5 @@
 tree <- awkward_tree()
-fit <- short_fit(tree, awkward_data(), background = "constant")
+fit <- state_fit(tree, awkward_data(), background = "constant")
 draws <- unclass(fit[[1]])
 histories <- quietly(state_histories(fit, 40))
 has_length <- tree$edge.length > 0
@@ -68,7 +68,7 @@ test_that("branch, clade and whole-tree rates follow from the histories", {
 
 test_that("the state's share is that of the variance in log rates", {
   tree <- ape::collapse.singles(ape::read.tree(text = ape::write.tree(tree)))
-  fit <- short_fit(tree, awkward_data(), draws = 1)
+  fit <- state_fit(tree, awkward_data(), draws = 1)
   variance <- function(kind) {
     rates <- log(quietly(branch_rates(fit, kind))$mean)
     kept <- tree$edge.length > 0
@@ -76,7 +76,7 @@ test_that("the state's share is that of the variance in log rates", {
   }
   parts <- c(variance("state_driven"), variance("background"))
   expect_equal(quietly(rate_variation(fit))$mean, c(parts[1] / sum(parts), parts))
-  equal <- short_fit(tree, awkward_data(), state_effect = "none", background = "constant")
+  equal <- state_fit(tree, awkward_data(), state_effect = "none", background = "constant")
   expect_identical(quietly(rate_variation(equal))$upper, c(0, 0, 0))
 })
 
@@ -93,7 +93,7 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
   expect_equal(interval_matrix(shifts[has_length, ]), described(change[has_length, ]))
   expect_null(shifts$bayes_factor)
 
-  clocks <- short_fit(tree, awkward_data(), background = "rlc")
+  clocks <- state_fit(tree, awkward_data(), background = "rlc")
   probabilities <- quietly(rate_shifts(clocks))$shift_probability
   expect_equal(sum(probabilities, na.rm = TRUE), mean(clocks[[1]][, "n_shifts"]))
 
@@ -102,7 +102,7 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
   stretched <- even
   stretched$edge.length[path_matrix(even)[even$edge[, 2], even$edge[, 2] == node] > 0] <- 30
   data <- simulate_musscrat(stretched, c(1, 1), 5, background_sd = 0, min_share = 0.2, seed = 1)
-  planted <- short_fit(
+  planted <- state_fit(
     even, data,
     background = "rlc", state_effect = "none", draws = 500,
     priors = musscrat_priors(shift_sd = 2, expected_shifts = 1)
@@ -114,13 +114,13 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
 })
 
 test_that("results follow a pruned tree, and leave the edges above the first split empty", {
-  pruned <- short_fit(tree, awkward_data()[-1, 1:3], prune = TRUE)
+  pruned <- state_fit(tree, awkward_data()[-1, 1:3], prune = TRUE)
   rates <- quietly(branch_rates(pruned))
   expect_setequal(stats::na.omit(rates$species), letters[c(1:3, 5:10)])
   expect_equal(cbind(rates$parent, rates$node), attr(rates, "tree")$edge)
 
   stemmed <- ape::read.tree(text = "(((a:1,b:1):1,(c:1,d:1):1):5);")
-  fit <- short_fit(stemmed, awkward_data()[awkward_data()$species < "e", 1:3])
+  fit <- state_fit(stemmed, awkward_data()[awkward_data()$species < "e", 1:3])
   expect_equal(is.na(quietly(branch_rates(fit))$mean), stemmed$edge.length == 5)
   roots <- quietly(ancestral_traits(fit))$upper
   expect_equal(roots[1], roots[2])
@@ -150,7 +150,7 @@ test_that("the FigTree file holds the tree, its results and any names", {
   data$state <- factor(data$state, labels = odd_names[1:3])
   tree$tip.label[1:7] <- c(odd_names, "say \"hi\"", "a]")
   data$species <- tree$tip.label[match(data$species, letters)]
-  fit <- short_fit(tree, data)
+  fit <- state_fit(tree, data)
   file <- withr::local_tempfile()
   quietly(write_figtree(fit, file))
   back <- read_trees(file)
@@ -172,7 +172,7 @@ test_that("the FigTree file holds the tree, its results and any names", {
 
   names(data)[3:4] <- c("6\" long", "[0, 1)")
   expect_warning(
-    quietly(write_figtree(short_fit(tree, data), file, overwrite = TRUE)),
+    quietly(write_figtree(state_fit(tree, data), file, overwrite = TRUE)),
     class = "musscrat_warning_names"
   )
   expect_setequal(read_trees(file)$tip.label, tree$tip.label)
@@ -182,7 +182,7 @@ test_that("a fit to several trees pools what they share, and needs one chosen fo
   other <- withr::with_seed(3, ape::rcoal(10, rev(letters[1:10])))
   data <- awkward_data()[1:3]
   data[data$species == "c", -1] <- NA
-  pooled <- short_fit(c(tree, other), data, draws = 60)
+  pooled <- state_fit(c(tree, other), data, draws = 60)
   expect_error(quietly(branch_rates(pooled)), "tree = 1", class = "musscrat_error_argument")
   expect_error(quietly(plot(pooled, "history")), "tree = 1", class = "musscrat_error_argument")
   expect_equal(quietly(branch_rates(pooled, tree = 2))$node, other$edge[, 2])

@@ -1,5 +1,3 @@
-quietly <- function(code) suppressMessages(suppressWarnings(code))
-
 controlled <- function(..., background = "ucln", data = reef_fish, seed = 1, min_ess = 1000) {
   quietly(full_fit(
     data = data, background = background, seed = seed, min_ess = min_ess, control = run_control(...)
@@ -88,7 +86,10 @@ test_that("a run that is killed resumes to the same draws", {
   file <- withr::local_tempfile()
   child <- in_background(function(file) {
     control <- musscrat::run_control(1e6, thin = 10, checkpoint = file, checkpoint_every = 0.02)
-    musscrat::musscrat(musscrat::reef_tree, musscrat::reef_fish, "habitat", seed = 1, cores = 1, control = control)
+    musscrat::musscrat(
+      musscrat::reef_tree, musscrat::reef_fish, "habitat",
+      seed = 1, cores = 1, control = control
+    )
   }, file)
   wait_until(function() isTRUE(file.size(file) > 5e5))
   child$kill()
