@@ -137,8 +137,11 @@ print.musscrat_check <- function(x, ...) {
 short_table <- function(table) {
   if (all(table$converged)) table$converged <- NULL
   if (!is.null(table$reference)) {
-    table$state <- paste0(pair_names(table), ": ", interval_text(table))
-    names(table)[names(table) == "state"] <- "ratio (95% interval)"
+    pairs <- pair_names(table)
+    is_one <- nlevels(pairs) == 1
+    table$state <- paste0(if (!is_one) paste0(pairs, ": "), interval_text(table))
+    heading <- paste("ratio", if (is_one) levels(pairs) else "(95% interval)")
+    names(table)[names(table) == "state"] <- heading
     table[c("reference", "mean", "median", "lower", "upper", "probability_faster")] <- NULL
   }
   if (!is.null(table$background)) table[c("log_bayes_factor", "n_transitions")] <- NULL
@@ -170,7 +173,7 @@ excludes_one <- function(table) {
 # How each ratio moves over the rows of a table, whose fits are `what`.
 range_verdict <- function(table, what) {
   by_pair <- utils::head(split(table, pair_names(table)), 6)
-  vapply(names(by_pair), USE.NAMES = FALSE, function(pair) {
+  ratios <- vapply(names(by_pair), USE.NAMES = FALSE, function(pair) {
     rows <- by_pair[[pair]]
     inside <- sum(!excludes_one(rows))
     paste0(
@@ -179,6 +182,11 @@ range_verdict <- function(table, what) {
       if (inside == 0) "outside all" else paste("inside", inside), " of the 95% intervals."
     )
   }, "")
+  if (is.null(table$probability_dependent)) {
+    return(ratios)
+  }
+  chances <- paste(chance_text(range(table$probability_dependent)), collapse = " to ")
+  c(ratios, paste0("The probability that the states' rates differ runs from ", chances, "."))
 }
 
 # Each row's ratio and interval, against its `label`.

@@ -11,7 +11,7 @@
 #'
 #' It is estimated by stepping stones: coupled chains sample the posterior with the traits'
 #' likelihood raised to powers from 1 down to 0, and each step is bridged from both sides. That
-#' takes some tens of times as long as the fit did, and four times as long to halve the error.
+#' can take hundreds of times as long as the fit did, and four times as long to halve the error.
 #'
 #' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity

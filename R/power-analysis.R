@@ -11,7 +11,8 @@
 #' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity
 #' @inheritParams musscrat
-#' @param tree A `phylo` tree, or a `multiPhylo` whose trees the data sets take in turn.
+#' @param tree A `phylo` tree, or a `multiPhylo` whose trees the data sets take in turn, so that
+#'   every ratio and number of traits meets every tree.
 #' @param ratios The true ratios of the two states' rates.
 #' @param n_traits The numbers of traits to try.
 #' @param replicates The number of data sets for each ratio and number of traits.
@@ -45,10 +46,11 @@ power_analysis <- function(tree, ratios = c(1, 2, 4, 8), n_traits = 1, replicate
   )
   batch <- batch_options(cores, progress, store)
   seeds <- matrix(job_seeds(study_seed(seed, batch$store), 2 * nrow(design)), 2)
+  turns <- tree_turns(design$replicate, length(trees))
   jobs <- lapply(seq_len(nrow(design)), function(i) {
     list(
-      tree = trees[[(i - 1) %% length(trees) + 1]], ratio = design$ratio[i],
-      n_traits = design$n_traits[i], seeds = seeds[, i]
+      tree = trees[[turns[i]]], ratio = design$ratio[i], n_traits = design$n_traits[i],
+      seeds = seeds[, i]
     )
   })
   parts <- gather_rows(run_jobs(jobs, simulate_and_fit, shared, batch), design)
@@ -70,6 +72,13 @@ power_design <- function(ratios, n_traits, replicates) {
   )
   check_number(replicates, at_least = 1, at_most = most_jobs %/% prod(lengths(cells)), whole = TRUE)
   expand.grid(c(cells, list(replicate = seq_len(replicates))), KEEP.OUT.ATTRS = FALSE)
+}
+
+# The tree of each job. Plain turns would give each of four ratios its own one of four trees, so a
+# tree is skipped whenever the pattern is about to repeat.
+tree_turns <- function(replicates, n_trees) {
+  period <- match(0, (sum(replicates == 1) * as.numeric(seq_len(n_trees))) %% n_trees)
+  (seq_along(replicates) - 1 + (replicates - 1) %/% period) %% n_trees + 1
 }
 
 simulate_and_fit <- function(job, shared, allowance) {

@@ -57,7 +57,7 @@ the mean over the trees, each of which takes as long as one tree alone.
 
 It is estimated by stepping stones: coupled chains sample the posterior with the traits'
 likelihood raised to powers from 1 down to 0, and each step is bridged from both sides. That
-takes some tens of times as long as the fit did, and four times as long to halve the error.
+can take hundreds of times as long as the fit did, and four times as long to halve the error.
 }
 \section{Many fits}{
 The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under

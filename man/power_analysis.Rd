@@ -22,7 +22,8 @@ power_analysis(
 \method{plot}{musscrat_power}(x, ...)
 }
 \arguments{
-\item{tree}{A \code{phylo} tree, or a \code{multiPhylo} whose trees the data sets take in turn.}
+\item{tree}{A \code{phylo} tree, or a \code{multiPhylo} whose trees the data sets take in turn, so that
+every ratio and number of traits meets every tree.}
 
 \item{ratios}{The true ratios of the two states' rates.}
 

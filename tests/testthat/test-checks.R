@@ -16,7 +16,16 @@ test_that("each prior setting gives what musscrat() gives with that prior", {
   expect_lt(table$median[2], table$median[1])
   expect_says(sensitivity, "Over 3 prior settings")
   expect_says(sensitivity, "NOT CONVERGED")
+  expect_says(sensitivity, "value ratio reef / open")
   expect_draws(sensitivity)
+})
+
+test_that("a test of state dependence gives the range of its probability", {
+  grid <- list(dependence_probability = c(0.001, 0.5))
+  tested <- without_verdict(prior_sensitivity(brief_fit(state_effect = "test"), grid, cores = 1))
+  chances <- tested$table$probability_dependent
+  expect_lt(chances[1], chances[2])
+  expect_says(tested, paste("rates differ runs from", chance_text(chances[1]), "to"))
 })
 
 test_that("the default grid is the paper's, less the priors that the model lacks", {
@@ -128,6 +137,22 @@ test_that("a power analysis counts what separate simulations and fits give", {
   expect_equal(power$summary$detected, c(1 - power$summary$covered[1], 1))
   expect_says(power, "a ratio of 16 in 100%")
   expect_draws(power)
+})
+
+test_that("in a power analysis every ratio meets every tree equally often", {
+  for (n_trees in c(1:8, 100)) {
+    design <- power_design(c(1, 2, 4, 8), 1:3, n_trees)
+    meetings <- table(design$ratio, design$n_traits, tree_turns(design$replicate, n_trees))
+    expect_equal(as.vector(meetings), rep(1, 12 * n_trees))
+  }
+  trees <- stretched_trees(2)
+  medians <- function(tree) {
+    without_verdict(power_analysis(
+      tree, c(1, 4),
+      replicates = 2, control = brief_control(), seed = 1, cores = 1
+    ))$table$median
+  }
+  expect_equal(medians(trees) == medians(trees[[1]]), c(TRUE, FALSE, FALSE, TRUE))
 })
 
 test_that("many traits by many characters: any row can be fitted again, and bad ones are listed", {
