@@ -12,6 +12,10 @@ library(testthat)
 library(musscrat)
 helpers <- new.env(parent = loadNamespace("musscrat"))
 invisible(source_test_helpers("tests/testthat", env = helpers))
+# So do the validation scripts with the files that they source.
+for (file in c("plain-model.R", "calibration-cases.R")) {
+  sys.source(file.path("validation", file), helpers)
+}
 attach(helpers, warn.conflicts = FALSE)
 
 cores <- if (.Platform$OS.type == "unix") 2 else 1

@@ -3,6 +3,7 @@
 # rank of each true value among the posterior draws is uniform. About 5 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/joint-calibration.R [count]
 library(musscrat)
+source("validation/plain-model.R")
 
 replicates <- as.numeric(c(commandArgs(TRUE), 1000)[1])
 n_tips <- 6
@@ -11,10 +12,6 @@ fraction <- 0.7
 h <- 0.587405
 # The default priors take their scales from the data, which a simulation cannot do.
 priors <- may_moore_priors(tree_length = 4)
-
-dirichlet <- function(n) proportions(rexp(n))
-log_uniform <- function(low, high) exp(runif(1, log(low), log(high)))
-lognormal <- function(n, mean, sd) rlnorm(n, log(mean) - sd^2 / 2, sd)
 
 # Given the root's age, the other ages are independent, with a density that is sampled on a grid.
 draw_tree <- function(net, death) {
@@ -37,30 +34,10 @@ draw_subset <- function(tree, n_sites, rate) {
   c(truth, list(dna = ape::as.DNAbin(do.call(cbind, parts))))
 }
 
-# The state at each node, and the time that each branch spends in each state.
-draw_history <- function(tree, rate, frequencies) {
-  exits <- rate * rev(frequencies) / (1 - sum(frequencies^2))
-  states <- rep(sample(2, 1, prob = frequencies), 2 * n_tips - 1)
-  times <- matrix(0, nrow(tree$edge), 2)
-  changes <- 0
-  for (edge in seq_len(nrow(tree$edge))) {
-    state <- states[tree$edge[edge, 1]]
-    repeat {
-      left <- tree$edge.length[edge] - sum(times[edge, ])
-      wait <- rexp(1, exits[state])
-      times[edge, state] <- times[edge, state] + min(wait, left)
-      if (wait >= left) break
-      state <- 3 - state
-      changes <- changes + 1
-    }
-    states[tree$edge[edge, 2]] <- state
-  }
-  list(tips = states[seq_len(n_tips)], times = times, changes = changes)
-}
-
 draw_traits <- function(tree) {
   rate <- lognormal(1, 5 / 4, h)
-  history <- draw_history(tree, rate, if (runif(1) < 0.5) c(0.5, 0.5) else dirichlet(2))
+  frequencies <- if (runif(1) < 0.5) c(0.5, 0.5) else dirichlet(2)
+  history <- draw_history(tree, averaged_process(rate, frequencies))
   state_rates <- 2 * dirichlet(2)
   trait_rates <- 2 * dirichlet(2)
   correlation <- runif(1, -1, 1)
@@ -121,9 +98,7 @@ ranks <- function(seed) {
     control = run_control(iter_warmup = 200, iter_sampling = 39 * 25, thin = 25)
   ))
   draws <- cbind(as.matrix(fit), t(sapply(sampled_trees(fit), tree_statistics)))
-  vapply(names(made$truth), FUN.VALUE = 0, function(name) {
-    rank(c(made$truth[[name]], draws[, name]), ties.method = "random")[1]
-  })
+  true_ranks(made$truth, draws)
 }
 
 all_ranks <- sapply(seq_len(replicates), ranks)

@@ -1,0 +1,183 @@
+# Simulation-based calibration of musscrat() on fixed trees. Parameters are drawn from the prior and
+# data from the parameters, in plain R. If the sampler is right, the rank of each true value among
+# the posterior draws is uniform. About 8 CPU minutes for every case:
+#   tools/dev-install release
+#   R_LIBS=.dev/library Rscript validation/calibration.R [case ...] [replicates]
+library(musscrat)
+source("validation/plain-model.R")
+source("validation/calibration-cases.R")
+
+n_draws <- 19
+thin <- 20
+# The chance that a right sampler fails a run, whatever the number of cases.
+level <- 0.01
+
+indexed <- function(name, labels, values) stats::setNames(values, sprintf("%s[%s]", name, labels))
+
+# The `chosen` cells of a square matrix, named as a fit's columns are.
+cells <- function(name, labels, values, chosen = upper.tri(values)) {
+  indexed(name, outer(labels, labels, paste, sep = ",")[chosen], values[chosen])
+}
+
+draw_process <- function(case, tree, states) {
+  priors <- case$priors
+  n <- length(states)
+  rate <- lognormal(1, priors$expected_transitions / sum(tree$edge.length), priors$transition_sd)
+  if (case$transitions == "averaged") {
+    free <- runif(1) < priors$asymmetry_probability
+    shares <- if (free) dirichlet(n, priors$frequency_concentration) else rep(1 / n, n)
+    truth <- c(asymmetric = free, indexed("state_frequency", states, shares))
+    return(c(averaged_process(rate, shares), list(truth = c(transition_rate = rate, truth))))
+  }
+  rates <- matrix(if (case$transitions == "ER") 1 else rexp(n^2), n, n)
+  dimnames(rates) <- list(states, states)
+  if (case$transitions == "SYM") rates[lower.tri(rates)] <- t(rates)[lower.tri(rates)]
+  rates[do.call(rbind, c(case$forbid, lapply(states, rep, 2)))] <- 0
+  rates <- unname(rates) * rate / mean(rowSums(rates))
+  root <- if (is.null(case$root)) stationary(rates) else as.numeric(states == case$root)
+  list(rates = rates, root = root, truth = c(
+    transition_rate = rate,
+    if (case$transitions == "SYM") cells("pair_rate", states, rates),
+    if (case$transitions == "ARD") cells("pair_rate", states, rates, rates > 0),
+    if (case$transitions == "ARD" && is.null(case$root)) indexed("state_frequency", states, root)
+  ))
+}
+
+# Uniform over the partitions with several blocks, each of which has one labelling in order of
+# first appearance.
+draw_partition <- function(n) {
+  repeat {
+    blocks <- sample(n, n, TRUE)
+    if (max(blocks) > 1 && all(blocks == match(blocks, unique(blocks)))) {
+      return(blocks)
+    }
+  }
+}
+
+draw_state_rates <- function(case, states) {
+  n <- length(states)
+  tested <- case$state_effect == "test"
+  blocks <- if (case$state_effect == "estimate") seq_len(n) else rep(1, n)
+  if (tested && runif(1) < case$priors$dependence_probability) blocks <- draw_partition(n)
+  rates <- rgamma(n, case$priors$state_concentration)[blocks]
+  rates <- rates / mean(rates)
+  list(rates = rates, truth = c(
+    if (case$state_effect != "none") {
+      c(indexed("state_rate", states, rates), indexed("rate_ratio", states, rates / rates[1])[-1])
+    },
+    if (tested) c(state_dependent = max(blocks) > 1),
+    if (tested && n > 2) cells("states_differ", states, outer(blocks, blocks, "!="))
+  ))
+}
+
+draw_covariance <- function(case, traits) {
+  n <- length(traits)
+  rates <- n * dirichlet(n, case$priors$trait_concentration)
+  correlations <- if (case$correlated) lkj(n, case$priors$correlation_concentration) else diag(n)
+  list(sigma = sqrt(outer(rates, rates)) * correlations, truth = c(
+    if (n > 1) indexed("trait_rate", traits, rates),
+    if (case$correlated) cells("correlation", traits, correlations)
+  ))
+}
+
+draw_replicate <- function(case) {
+  tree <- case$tree()
+  states <- letters[seq_len(case$n_states)]
+  traits <- paste0("y", seq_len(case$n_traits))
+  process <- draw_process(case, tree, states)
+  history <- draw_history(tree, process)
+  effect <- draw_state_rates(case, states)
+  covariance <- draw_covariance(case, traits)
+  mean <- log_uniform(case$priors$background_mean[1], case$priors$background_mean[2])
+  background <- draw_background(tree, case$background, mean, case$priors)
+  variances <- background$rates * drop(history$times %*% effect$rates)
+  paths <- tip_paths(tree)
+  changes <- replicate(length(traits), rnorm(length(variances), 0, sqrt(variances)))
+  values <- paths %*% changes %*% chol(covariance$sigma)
+  colnames(values) <- traits
+  data <- data.frame(species = tree$tip.label, state = factor(states[history$tips], states), values)
+  seen <- case$observe(data, traits, case$priors)
+  # A fit's likelihood is that of the true values of the species that have any trait.
+  measured <- tree$tip.label %in% seen$data$species[rowSums(!is.na(seen$data[traits])) > 0]
+  log_likelihood <- history$log_density + trait_log_likelihood(
+    paths[measured, ], variances, covariance$sigma, values[measured, , drop = FALSE]
+  )
+  list(
+    arguments = c(list(tree = tree, traits = traits), seen[names(seen) != "truth"]),
+    truth = c(
+      effect$truth, background_mean = mean, background$truth, covariance$truth, seen$truth,
+      process$truth, n_transitions = history$changes, log_likelihood = log_likelihood,
+      root_state = history$root, first_tip_state = history$tips[1]
+    )
+  )
+}
+
+# musscrat() refuses data in which no two species are known to differ in state.
+is_usable <- function(case, data) {
+  allowed <- strsplit(setdiff(as.character(data$state), c(NA, "?")), "&")
+  length(Reduce(intersect, allowed)) == 0 && case$keeps(data)
+}
+
+# A node's state probabilities count every draw, so they give back the draws, in sorted order.
+state_draws <- function(chances) {
+  rep(as.integer(chances$state), round(chances$probability * n_draws))
+}
+
+fit_ranks <- function(seed, case) {
+  set.seed(seed)
+  while (!is_usable(case, (made <- draw_replicate(case))$arguments$data)) next
+  fit <- do.call(musscrat, c(
+    made$arguments, case[c("background", "state_effect", "correlated")],
+    list(
+      state = "state", species = "species", priors = case$assumed, chains = 1, cores = 1,
+      transitions = transition_model(case$transitions, case$forbid, root = case$root),
+      control = run_control(n_draws * thin, iter_warmup = 150, thin = thin, heats = case$heats)
+    )
+  ))
+  tree <- made$arguments$tree
+  nodes <- ancestral_states(fit)
+  draws <- cbind(as.matrix(fit), root_state = state_draws(nodes[nodes$node == tree$edge[1, 1], ]))
+  if (is.na(made$arguments$data$state[1])) {
+    tips <- imputed_tips(fit)$states
+    draws <- cbind(draws, first_tip_state = state_draws(tips[tips$species == tree$tip.label[1], ]))
+  }
+  stopifnot(nrow(draws) == n_draws, colnames(draws) %in% names(made$truth))
+  # Rounding keeps values that are equal in the model equal in R and in Rust.
+  true_ranks(signif(made$truth[colnames(draws)], 10), signif(draws, 10))
+}
+
+# Two z scores for each quantity. A biased posterior moves the mean rank, and one that is too narrow
+# or too wide moves the ranks' spread.
+z_scores <- function(ranks) {
+  shapes <- sqrt(n_draws + 1) * stats::poly(seq_len(n_draws + 1), 2)
+  scores <- apply(ranks, 1, function(x) colSums(shapes[x, ]) / sqrt(length(x)))
+  stats::setNames(c(scores), paste(c("mean of", "spread of"), rep(rownames(ranks), each = 2)))
+}
+
+calibrate <- function(name, replicates) {
+  seeds <- 1e6 * match(name, names(cases)) + seq_len(replicates)
+  # So few draws never count as converged, and each fit warns of that.
+  time <- system.time(z <- z_scores(suppressWarnings(sapply(seeds, fit_ranks, cases[[name]]))))
+  worst <- which.max(abs(z))
+  cat(sprintf(
+    "%-17s %5d %8.0f %8.2f  %s\n", name, length(z), time[["user.self"]], z[worst], names(worst)
+  ))
+  z
+}
+
+arguments <- commandArgs(TRUE)
+is_count <- grepl("^[0-9]+$", arguments)
+replicates <- as.numeric(c(arguments[is_count], 1000)[1])
+chosen <- if (all(is_count)) names(cases) else arguments[!is_count]
+if (!all(chosen %in% names(cases))) stop("The cases are: ", toString(names(cases)))
+
+cat(replicates, "replicates a case\ncase              tests    CPU s  worst z\n")
+scores <- sapply(chosen, calibrate, replicates, simplify = FALSE)
+limit <- qnorm(level / 2 / sum(lengths(scores)), lower.tail = FALSE)
+failed <- vapply(scores, function(z) max(abs(z)) > limit, NA)
+mismatched <- vapply(cases[chosen], function(case) !identical(case$priors, case$assumed), NA)
+cat("With Bonferroni's correction for", sum(lengths(scores)), "tests,")
+cat(" |z| must stay under", round(limit, 2), "\n")
+if (any(failed & !mismatched)) stop("Miscalibrated: ", toString(chosen[failed & !mismatched]))
+if (any(mismatched & !failed)) stop("Wrong, yet passed: ", toString(chosen[mismatched & !failed]))
+cat("Passed.", if (any(failed)) c("These failed, as they must:", chosen[failed]), "\n")

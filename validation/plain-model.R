@@ -1,0 +1,103 @@
+# The model of traits and states in plain R, with no code of the package. The validation scripts
+# source this file to simulate their data and to score the truth.
+
+dirichlet <- function(n, concentration) {
+  proportions(if (missing(concentration)) rexp(n) else rgamma(n, concentration))
+}
+log_uniform <- function(low, high) exp(runif(1, log(low), log(high)))
+lognormal <- function(n, mean, sd) rlnorm(n, log(mean) - sd^2 / 2, sd)
+
+# The correlations of a Wishart matrix have an LKJ distribution.
+lkj <- function(n, concentration) {
+  cov2cor(matrix(rWishart(1, 2 * concentration + n - 1, diag(n)), n))
+}
+
+# A process is a matrix of `rates`, with zeros on its diagonal, and the `root`'s frequencies.
+averaged_process <- function(rate, frequencies) {
+  rates <- outer(rep(rate, length(frequencies)), frequencies) / (1 - sum(frequencies^2))
+  diag(rates) <- 0
+  list(rates = rates, root = frequencies)
+}
+
+stationary <- function(rates) {
+  qr.solve(rbind(t(rates) - diag(rowSums(rates)), 1), c(0 * rates[1, ], 1))
+}
+
+# The state at each node, and the time that each branch spends in each state. Here and below, a
+# tree lists each edge after its parent.
+draw_history <- function(tree, process) {
+  exits <- rowSums(process$rates)
+  states <- rep(sample(length(exits), 1, prob = process$root), nrow(tree$edge) + 1)
+  times <- matrix(0, nrow(tree$edge), length(exits))
+  jumps <- numeric()
+  for (edge in seq_len(nrow(tree$edge))) {
+    state <- states[tree$edge[edge, 1]]
+    repeat {
+      left <- tree$edge.length[edge] - sum(times[edge, ])
+      wait <- if (exits[state] > 0) rexp(1, exits[state]) else Inf
+      times[edge, state] <- times[edge, state] + min(wait, left)
+      if (wait >= left) break
+      rates <- process$rates[state, ]
+      state <- if (sum(rates > 0) == 1) which.max(rates) else sample(length(rates), 1, prob = rates)
+      jumps <- c(jumps, rates[state])
+    }
+    states[tree$edge[edge, 2]] <- state
+  }
+  root <- states[tree$edge[1, 1]]
+  list(
+    tips = states[seq_along(tree$tip.label)], root = root, times = times, changes = length(jumps),
+    log_density = log(process$root[root]) + sum(log(jumps)) - sum(times %*% exits)
+  )
+}
+
+# For each node, the sum of `steps` over the edges from the root. `steps` has a row for each edge.
+from_root <- function(tree, steps) {
+  steps <- as.matrix(steps)
+  sums <- matrix(0, nrow(steps) + 1, ncol(steps))
+  for (edge in seq_len(nrow(steps))) {
+    sums[tree$edge[edge, 2], ] <- sums[tree$edge[edge, 1], ] + steps[edge, ]
+  }
+  sums
+}
+
+# Each branch's rate, and the parameter that the kind of background reports.
+draw_background <- function(tree, kind, mean, priors) {
+  lengths <- tree$edge.length
+  n <- length(lengths)
+  sd <- rexp(1, 1 / priors$background_sd)
+  switch(kind,
+    constant = list(rates = rep(mean, n)),
+    ucln = list(rates = lognormal(n, mean, sd), truth = c(background_sd = sd)),
+    acln = {
+      nodes <- mean * exp(from_root(tree, rnorm(n, 0, sd * sqrt(lengths))))
+      list(rates = rowMeans(matrix(nodes[c(tree$edge)], n)), truth = c(background_sd = sd))
+    },
+    rlc = {
+      shifted <- lengths > 0 & runif(n) < priors$expected_shifts / sum(lengths > 0)
+      nodes <- mean * exp(from_root(tree, shifted * log(lognormal(n, 1, priors$shift_sd))))
+      list(rates = nodes[tree$edge[, 2]], truth = c(n_shifts = sum(shifted)))
+    }
+  )
+}
+
+# Whether each tip (a row) descends from each edge (a column).
+tip_paths <- function(tree) {
+  from_root(tree, diag(nrow(tree$edge)))[seq_along(tree$tip.label), ]
+}
+
+# The REML log likelihood: the density of the tips' differences from the first.
+trait_log_likelihood <- function(paths, variances, sigma, values) {
+  differences <- cbind(-1, diag(nrow(values) - 1))
+  paths <- differences %*% paths
+  factors <- list(tips = chol(paths %*% (variances * t(paths))), traits = chol(sigma))
+  scores <- solve(t(factors$tips), differences %*% values) %*% solve(factors$traits)
+  sum(dnorm(scores, log = TRUE)) - ncol(scores) * sum(log(diag(factors$tips))) -
+    nrow(scores) * sum(log(diag(factors$traits)))
+}
+
+# The rank of each true value among the draws of its column. A right sampler makes it uniform.
+true_ranks <- function(truth, draws) {
+  vapply(names(truth), FUN.VALUE = 0, function(name) {
+    rank(c(truth[[name]], draws[, name]), ties.method = "random")[1]
+  })
+}
