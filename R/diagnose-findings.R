@@ -3,7 +3,8 @@
 findings <- function(diagnosis) {
   finders <- list(
     find_non_finite, find_stuck, find_split_conflict, find_disagreement, find_drift,
-    find_slow_topology, find_low_ess, find_history_failure, find_nothing_judged
+    find_slow_topology, find_low_ess, find_history_failure, find_trapped_replicas,
+    find_nothing_judged
   )
   if (is_too_short_to_tell(diagnosis) && !all(diagnosis$table$pass, na.rm = TRUE)) {
     finders <- list(find_non_finite, find_too_short)
@@ -270,7 +271,7 @@ strongest_pair <- function(pairs, least) {
 }
 
 find_history_failure <- function(diagnosis) {
-  checks <- setdiff(diagnosis$chains$checks$diagnostic, names(limit_rules))
+  checks <- setdiff(diagnosis$chains$checks$diagnostic, c(names(limit_rules), "replica_spread"))
   rows <- failures_of(diagnosis$table, checks)
   if (nrow(rows) == 0) {
     return(NULL)
@@ -286,6 +287,23 @@ find_history_failure <- function(diagnosis) {
       "quite different histories fit the data, and each run stays with one of them."
     } else {
       "the history changes slowly from one sample to the next."
+    },
+    if (are_modes) heating_remedy(diagnosis), length_remedy(diagnosis)
+  )
+}
+
+find_trapped_replicas <- function(diagnosis) {
+  rows <- failures_of(diagnosis$table, "replica_spread")
+  if (nrow(rows) == 0) {
+    return(NULL)
+  }
+  are_modes <- rows$value > 0.25
+  finding(
+    paste0("The coupled states of the heated chains disagree on ", columns_in(rows), "."),
+    if (are_modes) {
+      "each stays in its own mode, so the draws visit the modes without learning their weights."
+    } else {
+      "each has covered too little of the posterior."
     },
     if (are_modes) heating_remedy(diagnosis), length_remedy(diagnosis)
   )

@@ -18,7 +18,8 @@ limit_rules <- list(
 
 other_labels <- c(
   stuck = "Stuck columns", non_finite = "Columns that are not finite",
-  history_ess = "ESS of the history", node_state_spread = "Spread of node states across runs"
+  history_ess = "ESS of the history", node_state_spread = "Spread of node states across runs",
+  replica_spread = "Spread across heated replicas"
 )
 
 # The limit of Vehtari et al. (2021), at which this package's sampler stops.

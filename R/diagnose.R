@@ -16,8 +16,9 @@
 #' | `pseudo_ess` | at least 200 | The median pseudo-ESS of the topology in each run |
 #'
 #' This package's fits must also have `rhat` at most 1.01, and pass the checks of the character
-#' history, `history_ess` and `node_state_spread`. A fit to several fixed trees is judged tree by
-#' tree, and gets the worst verdict.
+#' history, `history_ess` and `node_state_spread`. Heated chains must pass `replica_spread`, which
+#' asks that their coupled states agree. A fit to several fixed trees is judged tree by tree, and
+#' gets the worst verdict.
 #'
 #' @section Other diagnostics:
 #' These are reported but not judged, unless `thresholds` names them, as it may those marked *.

@@ -49,8 +49,9 @@ The runs pass if no column is stuck or holds values that are not finite, and the
 
 
 This package's fits must also have \code{rhat} at most 1.01, and pass the checks of the character
-history, \code{history_ess} and \code{node_state_spread}. A fit to several fixed trees is judged tree by
-tree, and gets the worst verdict.
+history, \code{history_ess} and \code{node_state_spread}. Heated chains must pass \code{replica_spread}, which
+asks that their coupled states agree. A fit to several fixed trees is judged tree by tree, and
+gets the worst verdict.
 }
 
 \section{Other diagnostics}{

@@ -35,3 +35,10 @@ pub fn psrf(chains: &[&[f64]]) -> f64 {
     let freedom = 2.0 * pooled * pooled / uncertainty;
     ((1.0 + 2.0 / (freedom + 1.0)) * pooled).sqrt()
 }
+
+/// The factor by which any of `count` sample variances exceeds its true value at most one time in
+/// twenty, by the chi-squared bound of Laurent & Massart (2000).
+pub fn variance_allowance(freedom: f64, count: usize) -> f64 {
+    let surprise = (20.0 * count as f64).ln() / freedom;
+    1.0 + 2.0 * surprise.sqrt() + 2.0 * surprise
+}

@@ -16,11 +16,11 @@ pub mod report;
 mod stationarity;
 pub mod trees;
 
-pub use agreement::{psrf, split_rhat};
+pub use agreement::{psrf, split_rhat, variance_allowance};
 pub use components::{principal_components, Components};
 pub use constancy::{constancy, is_rare_event, Constancy};
 pub use ess::{basic_ess, tail_ess, tracer_ess};
-pub use moments::quantile;
+pub use moments::{mean, quantile};
 pub use ranks::{mixing, Mixing};
 
 #[cfg(test)]

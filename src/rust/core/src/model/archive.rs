@@ -4,6 +4,7 @@
 //! an effective sample size, and the spread across chains of each node's state probabilities.
 
 use super::sampler::State;
+use crate::diagnostics::variance_allowance;
 use crate::run::{DiscreteCheck, Thinned};
 use serde::{Deserialize, Serialize};
 
@@ -131,13 +132,11 @@ fn history_ess(chains: &[&StateCounts], pooled: &[f64]) -> f64 {
 }
 
 /// The cell whose standard deviation across chains is largest beside its limit. The limit is what
-/// chains that had just reached `min_ess` would exceed somewhere at most one time in twenty
-/// (by the chi-squared bound of Laurent & Massart 2000).
+/// chains that had just reached `min_ess` would exceed somewhere at most one time in twenty.
 fn worst_spread(each: &[Vec<f64>], pooled: &[f64], min_ess: f64) -> Option<(usize, f64, f64)> {
     let freedom = Some(each.len() as f64 - 1.0).filter(|&freedom| freedom > 0.0)?;
     let in_doubt = pooled.iter().filter(|&&p| p.min(1.0 - p) > RAREST).count().max(1);
-    let surprise = (20.0 * in_doubt as f64).ln() / freedom;
-    let allowance = (1.0 + 2.0 * surprise.sqrt() + 2.0 * surprise) * each.len() as f64 / min_ess;
+    let allowance = variance_allowance(freedom, in_doubt) * each.len() as f64 / min_ess;
     let spreads = pooled.iter().enumerate().map(|(cell, p)| {
         let variance = each.iter().map(|chain| (chain[cell] - p).powi(2)).sum::<f64>() / freedom;
         (cell, variance.sqrt(), (allowance * (p * (1.0 - p)).max(RAREST)).sqrt())

@@ -1,6 +1,6 @@
 //! The stopping rule: how far the draws are from being enough.
 
-use super::{threads, DiscreteCheck, Model, Run};
+use super::{replicas, threads, DiscreteCheck, Model, Run};
 use crate::diagnostics::{constancy, is_rare_event, mixing, psrf, tracer_ess, Constancy};
 
 /// The limit of Vehtari et al. (2021).
@@ -67,8 +67,10 @@ impl Assessment {
         columns.chain(self.discrete.iter().map(|check| check.shortfall)).fold(0.0, f64::max)
     }
 
+    /// Between chains, or between the replicas of heated chains.
     pub fn largest_rhat(&self) -> f64 {
-        self.columns.iter().map(|check| check.rhat).fold(1.0, f64::max)
+        let between_replicas = self.discrete.iter().filter_map(replicas::rhat);
+        self.columns.iter().map(|check| check.rhat).chain(between_replicas).fold(1.0, f64::max)
     }
 
     /// NaN if no column has one.
@@ -86,20 +88,20 @@ impl Assessment {
 }
 
 impl<M: Model> Run<M> {
-    /// Assesses the chosen columns alone.
+    /// Assesses the chosen columns alone, and the replicas.
     pub(super) fn assess_columns(&self, chosen: &[usize], min_ess: f64, cores: usize) -> Assessment {
         let columns = self.columns();
         let check =
             |&column: &usize| ColumnCheck::new(&self.draws(column), columns[column].log_scale, min_ess);
-        Assessment { columns: threads::map(chosen, cores, check), discrete: Vec::new() }
+        let discrete = self.check_replicas(min_ess).into_iter().collect();
+        Assessment { columns: threads::map(chosen, cores, check), discrete }
     }
 
     /// Assesses every column, and the history or the topology.
     pub fn assess(&self, min_ess: f64, cores: usize) -> Assessment {
         let every: Vec<usize> = (0..self.columns().len()).collect();
-        Assessment {
-            discrete: self.model.check_archives(&self.archives(), min_ess),
-            ..self.assess_columns(&every, min_ess, cores)
-        }
+        let mut assessment = self.assess_columns(&every, min_ess, cores);
+        assessment.discrete.extend(self.model.check_archives(&self.archives(), min_ess));
+        assessment
     }
 }

@@ -10,10 +10,14 @@ pub struct Chain<M: Model> {
     pub sweeps: u64,
     /// The kept draws of each column.
     pub trace: Vec<Vec<f64>>,
+    /// The replica that made each kept draw; empty if there is only one.
+    pub makers: Vec<u8>,
     pub archive: M::Archive,
     pub ladder: Ladder,
     pub tunings: Vec<M::Tuning>,
     states: Vec<M::State>,
+    /// Each state's first rung, which names it as it moves along the ladder.
+    replicas: Vec<u8>,
     stones: bool,
     rng: Rng,
     #[serde(skip)]
@@ -27,10 +31,12 @@ impl<M: Model> Chain<M> {
         Self {
             sweeps: 0,
             trace: vec![Vec::new(); model.columns().len() + if settings.stones { settings.heats } else { 0 }],
+            makers: Vec::new(),
             archive: M::Archive::default(),
             ladder: Ladder::new(settings),
             tunings: vec![model.tuning(); settings.heats],
             states: (0..settings.heats).map(|_| model.start(&mut rng)).collect(),
+            replicas: (0..settings.heats).map(|rung| rung as u8).collect(),
             stones: settings.stones,
             rng,
             workspaces: Vec::new(),
@@ -59,7 +65,9 @@ impl<M: Model> Chain<M> {
         // Even and odd pairs take turns, which carries a state along the ladder without diffusing.
         for colder in ((self.sweeps % 2) as usize..self.states.len() - 1).step_by(2) {
             let log_likelihoods = [colder, colder + 1].map(|rung| self.heated_log_likelihood(model, rung));
-            if self.ladder.swaps(colder, log_likelihoods, tuning, &mut self.rng) {
+            let mut sweep = Sweep { rng: &mut self.rng, power: 1.0, tuning, number: self.sweeps };
+            if self.ladder.swaps(colder, log_likelihoods, &mut sweep) {
+                self.replicas.swap(colder, colder + 1);
                 self.states.swap(colder, colder + 1);
                 self.workspaces.swap(colder, colder + 1);
             }
@@ -83,11 +91,15 @@ impl<M: Model> Chain<M> {
             }
         }
         self.trace.iter_mut().zip(&self.row).for_each(|(column, &value)| column.push(value));
+        if self.replicas.len() > 1 {
+            self.makers.push(self.replicas[0]);
+        }
         model.archive(&self.states[0], &mut self.archive);
     }
 
     pub fn forget_draws(&mut self) {
         self.trace.iter_mut().for_each(Vec::clear);
+        self.makers.clear();
         self.archive = M::Archive::default();
     }
 
@@ -95,5 +107,6 @@ impl<M: Model> Chain<M> {
         for column in &mut self.trace {
             *column = column.iter().copied().step_by(2).collect();
         }
+        self.makers = self.makers.iter().copied().step_by(2).collect();
     }
 }

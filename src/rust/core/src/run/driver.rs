@@ -204,7 +204,10 @@ impl<M: Model> Run<M> {
         let thin = if goal.sweeps.is_some() { 1 } else { ((sweeps_per_sample / 4.0) as u64).clamp(1, 16) };
         self.schedule.suspects = assessment.worst_columns(SUSPECTS);
         self.schedule.begin_sampling(self.settings.thin.unwrap_or(thin));
-        self.chains.iter_mut().for_each(|chain| chain.forget_draws());
+        for chain in &mut self.chains {
+            chain.forget_draws();
+            chain.ladder.settle();
+        }
         // Warm-up is short and still adapting, so its estimate errs on the slow side.
         let draws = (goal.min_ess / chains * (0.5 * sweeps_per_sample / self.schedule.thin as f64).max(1.0))
             .max(100.0);

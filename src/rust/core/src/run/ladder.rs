@@ -1,13 +1,14 @@
 //! The temperatures of a Metropolis-coupled chain.
 
-use super::Settings;
+use super::{Settings, Sweep};
 use crate::numerics::{
     steps::{Stride, Tally},
-    Draw, Rng,
+    Draw,
 };
 use serde::{Deserialize, Serialize};
 
 const TARGET_SWAP_RATE: f64 = 0.3;
+const FIRST_GAP: f64 = 0.2;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ladder {
@@ -15,6 +16,8 @@ pub struct Ladder {
     pub powers: Vec<f64>,
     /// The log ratio of each pair of neighbouring powers.
     gaps: Vec<Stride>,
+    /// A gap wanders as it is tuned, so sampling uses its running mean.
+    mean_gaps: Vec<f64>,
     fixed: bool,
 }
 
@@ -23,7 +26,8 @@ impl Ladder {
         let steps = settings.heats - 1;
         let mut ladder = Self {
             powers: vec![1.0; settings.heats],
-            gaps: vec![Stride::aiming_at(TARGET_SWAP_RATE, 0.2, 3.0); steps],
+            gaps: vec![Stride::aiming_at(TARGET_SWAP_RATE, FIRST_GAP, 3.0); steps],
+            mean_gaps: vec![FIRST_GAP; steps],
             fixed: settings.stones,
         };
         if settings.stones {
@@ -41,15 +45,24 @@ impl Ladder {
         }
     }
 
+    /// Ends the tuning.
+    pub fn settle(&mut self) {
+        if !self.fixed {
+            self.gaps.iter_mut().zip(&self.mean_gaps).for_each(|(gap, &mean)| gap.size = mean);
+            self.space_out();
+        }
+    }
+
     /// Decides whether rung `colder` and the next exchange their states.
-    pub fn swaps(&mut self, colder: usize, log_likelihoods: [f64; 2], tuning: bool, rng: &mut Rng) -> bool {
+    pub fn swaps(&mut self, colder: usize, log_likelihoods: [f64; 2], sweep: &mut Sweep) -> bool {
         let log_ratio =
             (self.powers[colder] - self.powers[colder + 1]) * (log_likelihoods[1] - log_likelihoods[0]);
-        if tuning && self.fixed {
-            return rng.accepts(log_ratio);
+        if sweep.tuning && self.fixed {
+            return sweep.rng.accepts(log_ratio);
         }
-        let accepted = self.gaps[colder].decide(log_ratio, tuning, rng);
-        if tuning {
+        let accepted = self.gaps[colder].decide(log_ratio, sweep.tuning, sweep.rng);
+        if let Some(weight) = sweep.lesson_weight() {
+            self.mean_gaps[colder] += weight * (self.gaps[colder].size - self.mean_gaps[colder]);
             self.space_out();
         }
         accepted

@@ -10,6 +10,7 @@ pub mod checkpoint;
 mod driver;
 mod ladder;
 mod model;
+mod replicas;
 mod schedule;
 mod session;
 mod thinned;
@@ -44,6 +45,10 @@ pub struct Settings {
 impl Settings {
     pub fn new(chains: usize, seed: u64) -> Self {
         Self { chains, seed, heats: 1, stones: false, warmup: None, thin: None }
+    }
+
+    fn tunes_ladder(&self) -> bool {
+        self.heats > 1 && !self.stones
     }
 }
 

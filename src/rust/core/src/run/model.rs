@@ -99,11 +99,11 @@ impl Column {
     }
 }
 
-/// One convergence check of a history or a topology.
+/// One convergence check of a history, a topology or the replicas.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiscreteCheck {
     pub diagnostic: String,
-    /// The worst node or split, where the check has one.
+    /// The worst node, split or column, where the check has one.
     pub item: String,
     pub value: f64,
     pub threshold: f64,

@@ -4,6 +4,8 @@ use super::Settings;
 use serde::{Deserialize, Serialize};
 
 const FIRST_WARMUP_STAGE: u64 = 64;
+/// A ladder learns from one swap in two sweeps, and successive swaps are much alike.
+const FIRST_HEATED_STAGE: u64 = 256;
 /// Warm-up ends here even if the chains disagree, so that the user sees how they disagree.
 const LONGEST_WARMUP: u64 = 65_536;
 /// Enough draws to judge a stage of warm-up by.
@@ -24,7 +26,8 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(settings: &Settings) -> Self {
-        let target = settings.warmup.unwrap_or(FIRST_WARMUP_STAGE);
+        let first_stage = if settings.tunes_ladder() { FIRST_HEATED_STAGE } else { FIRST_WARMUP_STAGE };
+        let target = settings.warmup.unwrap_or(first_stage);
         Self { warm: false, start: 0, target, thin: (target / DRAWS_PER_STAGE).max(1), suspects: Vec::new() }
     }
 
