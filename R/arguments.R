@@ -38,6 +38,18 @@ check_class <- function(x, class, maker, arg = deparse(substitute(x))) {
   x
 }
 
+# Users edit the lists that a function such as `run_control()` makes, so its checks run again.
+check_again <- function(x, maker, arg = deparse(substitute(x))) {
+  known <- names(formals(maker))
+  if (!all(names(x) %in% known)) {
+    fail(
+      "argument", paste0("`", arg, "` has no setting ", name_list(setdiff(names(x), known)), "."),
+      paste0("Choose from ", name_list(known, 20, "or"), ".")
+    )
+  }
+  do.call(maker, lapply(rlang::set_names(known), function(name) x[[name]]), quote = TRUE)
+}
+
 bad_argument <- function(arg, x, wanted) {
   given <- if (is.null(x) || (is.atomic(x) && length(x) <= 3)) {
     deparse1(as.vector(x))
@@ -48,5 +60,5 @@ bad_argument <- function(arg, x, wanted) {
 }
 
 plain_number <- function(x) {
-  vapply(x, format, character(1), big.mark = ",", scientific = 8)
+  vapply(x, format, character(1), big.mark = ",", decimal.mark = ".", scientific = 8)
 }

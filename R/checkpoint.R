@@ -3,10 +3,32 @@
 checkpointing <- function(setup, control) {
   if (!is.null(control$checkpoint)) {
     list(
-      path = enc2utf8(control$checkpoint), every_seconds = control$checkpoint_every,
-      note = serialize(setup, NULL, version = 3)
+      path = as_text(control$checkpoint, "`checkpoint`"),
+      every_seconds = control$checkpoint_every, note = serialize(setup, NULL, version = 3)
     )
   }
+}
+
+# A run goes on from its checkpoint if that is ahead, and never writes over another analysis.
+take_up_checkpoint <- function(run) {
+  path <- run$control$checkpoint
+  if (is.null(path) || !file.exists(path)) {
+    return(run)
+  }
+  saved <- read_checkpoint(path)
+  has_begun <- !is.null(run$stored)
+  check_same_analysis(saved$setup, run$setup, path, has_begun)
+  if (has_begun && sweeps_stored(saved$stored) <= sweeps_stored(run$stored)) {
+    return(run)
+  }
+  tell("checkpoint", paste0("Resuming from ", quoted(path), "."))
+  saved$setup$goal <- run$setup$goal
+  c(saved, run[c("cores", "control")])
+}
+
+sweeps_stored <- function(stored) {
+  output <- from_rust(rust_stored_output(stored))
+  output$warmup + output$sweeps
 }
 
 # A worker may start in another directory.
@@ -41,8 +63,8 @@ read_checkpoint <- function(path) {
 }
 
 # A seed that was left to chance differs in every call, so only a chosen one is compared.
-check_same_analysis <- function(saved, setup, path) {
-  if (!isTRUE(setup$seed_chosen)) setup$settings$seed <- saved$settings$seed
+check_same_analysis <- function(saved, setup, path, has_begun = FALSE) {
+  if (!has_begun && !isTRUE(setup$seed_chosen)) setup$settings$seed <- saved$settings$seed
   parts <- setdiff(union(names(saved), names(setup)), c("goal", "seed_chosen"))
   if (!isTRUE(all.equal(saved[parts], setup[parts], tolerance = 1e-12))) {
     fail(

@@ -1,10 +1,12 @@
 #' Carry a fit's chains on
 #'
 #' The chains continue from exactly where they stopped, also in another R process after
-#' [saveRDS()], so a run split in two gives the same draws as one run.
+#' [saveRDS()]. A run of fixed length that is split in two, or any run that was cut short, ends with
+#' the same draws as one unbroken run.
 #'
 #' With neither `min_ess` nor `iter_sampling`, a run that was cut short goes on to its first goal,
-#' and one that reached its goal goes twice as far.
+#' and one that reached its goal goes twice as far. A checkpoint file always goes to its own goal,
+#' so that of a finished run just gives back its fit.
 #'
 #' @param fit A fit, or the path of a checkpoint file, which then goes on being updated.
 #' @param min_ess Go on until every column has this many effective samples.
@@ -12,7 +14,8 @@
 #'   run.
 #' @inheritParams musscrat
 #' @inheritParams run_control
-#' @param checkpoint A file to which the run is saved as it goes.
+#' @param checkpoint A file to which the run is saved as it goes. If it holds a later point of the
+#'   same run, the chains go on from there.
 #' @return The longer fit.
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
@@ -47,10 +50,6 @@ extend_run <- function(details, min_ess, cores, control) {
     setup <- details$setup
     if (!is.null(control$checkpoint)) setup$seed_chosen <- TRUE
     return(fit_pooled(setup, details$trees, cores, control))
-  }
-  if (!is.null(control$checkpoint) && file.exists(control$checkpoint)) {
-    setup <- replace(details$setup, "seed_chosen", TRUE)
-    check_same_analysis(read_checkpoint(control$checkpoint)$setup, setup, control$checkpoint)
   }
   resume_analysis(details$stored, details$setup, cores, control)
 }

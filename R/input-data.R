@@ -6,8 +6,8 @@ most_cells <- 5e6
 gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
                         sequenced = FALSE) {
   table <- as_table(data, "data")
-  check_columns(check_string(state), table, "state")
-  if (!is.null(species)) check_columns(check_string(species), table, "species")
+  state <- check_columns(check_string(state), table, "state")
+  if (!is.null(species)) species <- check_columns(check_string(species), table, "species")
   source <- find_species(table, tips, species)
   named <- named_rows(source$names, table)
   matched <- match_tips(source$names[named], tips)
@@ -20,11 +20,13 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   table <- table[named[!is.na(matched)], , drop = FALSE]
   rows <- match(matched[!is.na(matched)], species)
 
-  error_columns <- if (names_columns(standard_errors)) standard_errors
+  error_columns <- if (names_columns(standard_errors)) to_utf8(standard_errors)
   traits <- choose_traits(table, traits, c(state, source$column, error_columns))
   states <- read_states(table[[state]], state, rows, species)
   check_size(length(species), length(traits), length(states$names))
-  traits <- lapply(enc2utf8(traits), function(name) read_trait(table[[name]], name, rows, species))
+  check_pair_names(traits)
+  check_pair_names(states$names)
+  traits <- lapply(traits, function(name) read_trait(table[[name]], name, rows, species))
   if (!is.null(standard_errors)) {
     if (specimens) {
       cause <- "`specimens` already estimates measurement error."
@@ -55,18 +57,24 @@ as_table <- function(x, arg) {
     if (is.character(x)) columns <- utils::type.convert(columns, as.is = TRUE)
     x <- list2DF(c(if (!is.null(rownames(x))) list("row names" = rownames(x)), columns))
   }
-  if (anyDuplicated(names(x)) || !all(validUTF8(enc2utf8(names(x))))) {
-    repeated <- name_list(repeats(names(x)))
+  names <- as_text(rlang::names2(x), paste0("the column names of `", arg, "`"))
+  # Tidyverse readers name them so too.
+  names[names == ""] <- paste0("...", which(names == ""))
+  if (anyDuplicated(names)) {
     fail(
-      "columns", paste0("`", arg, "` has repeated or unreadable column names: ", repeated, "."),
+      "columns", paste0("`", arg, "` has several columns called ", name_list(repeats(names)), "."),
       "Give each column its own name."
     )
   }
-  as.data.frame(x)
+  stats::setNames(as.data.frame(x), names)
 }
 
+# Returns the names as the table spells them.
 check_columns <- function(names, table, arg) {
-  if (!is.character(names) || length(names) == 0) bad_argument(arg, names, "column names")
+  if (!is.character(names) || length(names) == 0 || anyNA(names)) {
+    bad_argument(arg, names, "column names")
+  }
+  names <- as_text(names, paste0("`", arg, "`"))
   absent <- setdiff(names, names(table))
   if (length(absent) > 0) {
     fail(
@@ -78,15 +86,20 @@ check_columns <- function(names, table, arg) {
       paste0("Choose from ", name_list(names(table), 20, "or"), ".")
     )
   }
-  nested <- names[!vapply(table[names], function(x) is.atomic(x) && NCOL(x) == 1, NA)]
+  nested <- names[!vapply(table[names], is_plain_column, NA)]
   if (length(nested) > 0) {
     fail("columns", paste0(name_list(nested), " is a list or a matrix."), "Split it into columns.")
   }
+  names
+}
+
+is_plain_column <- function(x) {
+  is.atomic(x) && !is.raw(x) && NCOL(x) == 1
 }
 
 # The rows that have a species. Those that have nothing at all are not rows of data.
 named_rows <- function(names, table) {
-  is_blank <- function(x) is.na(x) | trim(as.character(x)) == ""
+  is_blank <- function(x) is.na(x) | trim(enc2utf8(as.character(x))) == ""
   nameless <- which(is_blank(names))
   filled <- Filter(function(row) !all(is_blank(unlist(lapply(table[row, ], as.vector)))), nameless)
   if (length(filled) > 0) {
@@ -118,15 +131,4 @@ check_size <- function(n_species, n_traits, n_states) {
       "Use fewer traits or states, or analyse clades separately."
     )
   }
-}
-
-as_text <- function(x, name) {
-  text <- enc2utf8(as.character(x))
-  if (!all(validUTF8(text))) {
-    fail(
-      "encoding", paste0(quoted(name), " holds text in an unknown encoding."),
-      "Save the file as UTF-8, and read it again."
-    )
-  }
-  text
 }

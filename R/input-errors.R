@@ -4,8 +4,10 @@
 add_standard_errors <- function(traits, errors, table, rows, species, species_column) {
   names(traits) <- vapply(traits, `[[`, "", "name")
   if (names_columns(errors)) {
-    check_columns(unname(errors), table, "standard_errors")
-    errors <- rlang::set_names(table[errors], rlang::names2(errors))
+    columns <- check_columns(errors, table, "standard_errors")
+    sole_trait <- if (length(c(traits, columns)) == 2) names(traits)
+    targets <- names(errors) %||% sole_trait %||% rlang::names2(errors)
+    errors <- rlang::set_names(table[columns], as_text(targets, "`standard_errors`"))
   } else {
     errors <- errors_table(errors, names(traits))
     source <- find_species(errors, species, NULL, "`standard_errors`")
@@ -33,9 +35,22 @@ add_standard_errors <- function(traits, errors, table, rows, species, species_co
         "Give each measured species a number: zero if its value is exact."
       )
     }
+    check_error_scale(values, traits[[name]])
     traits[[name]]$standard_errors <- values
   }
   unname(traits)
+}
+
+# Values scatter at least as widely as their errors, so far larger errors are in another unit.
+check_error_scale <- function(errors, trait) {
+  measured <- !is.na(trait$values)
+  if (stats::median(errors[measured]) > 2 * stats::sd(trait$values[measured])) {
+    caution(
+      "standard_errors",
+      paste0("The standard errors of ", quoted(trait$name), " exceed the spread of its values."),
+      "Give them on the trait's own scale. For a logged trait, divide each by the unlogged mean."
+    )
+  }
 }
 
 names_columns <- function(errors) {
@@ -43,7 +58,7 @@ names_columns <- function(errors) {
 }
 
 errors_table <- function(errors, traits) {
-  if (is.numeric(errors) && is.null(dim(errors))) {
+  if (is.numeric(errors) && length(dim(errors)) < 2) {
     if (length(traits) > 1 || !rlang::is_named(errors)) {
       bad_argument(
         "standard_errors", errors,

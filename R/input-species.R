@@ -1,23 +1,25 @@
 # Matching the rows of a table to the tips of a tree, by name.
 
 species_key <- function(names) {
-  chartr(" \u00a0", "__", trim(names))
+  gsub(" ", "_", tidy_text(names), fixed = TRUE)
 }
 
 # For finding near matches only.
 loose_key <- function(names) {
-  tolower(gsub("[[:space:][:punct:]\u00a0]", "", names))
+  readable <- iconv(names, "UTF-8", "UTF-8", sub = "byte")
+  tolower(gsub("[[:space:][:punct:]\u00a0]", "", readable))
 }
 
 # Each row's species, and the column that they came from (NULL for row names).
 find_species <- function(table, tips, column, what = "`data`") {
   if (!is.null(column)) {
-    return(list(names = as_text(table[[column]], column), column = column))
+    return(list(names = as_text(table[[column]], quoted(column)), column = column))
   }
-  may_name <- vapply(table, function(x) is.character(x) || is.factor(x) || is.integer(x), NA)
+  may_name <- vapply(table, may_name_species, NA)
   sources <- c(if (is.character(attr(table, "row.names"))) list(rownames(table)), table[may_name])
   columns <- c(rep(list(NULL), length(sources) - sum(may_name)), names(table)[may_name])
-  sources <- Map(as_text, sources, lapply(columns, `%||%`, "row names"))
+  places <- vapply(columns, function(x) if (is.null(x)) "the row names" else quoted(x), "")
+  sources <- lapply(sources, to_utf8)
   keys <- loose_key(tips)
   scores <- vapply(sources, function(names) sum(keys %in% loose_key(unique(names))), 0)
   if (!any(scores > 0)) {
@@ -31,15 +33,18 @@ find_species <- function(table, tips, column, what = "`data`") {
   }
   best <- which(scores == max(scores))
   if (length(unique(lapply(sources[best], loose_key))) > 1) {
-    places <- vapply(columns[best], function(x) if (is.null(x)) "the row names" else quoted(x), "")
     fail(
       "ambiguous_species",
-      paste0("In ", what, ", ", enumerate(places), " all match the tips, but in different orders."),
+      paste0("In ", what, ", ", enumerate(places[best]), " match the tips in different orders."),
       "Name the right column in `species`."
     )
   }
   best <- best[which.max(vapply(sources[best], function(names) sum(tips %in% names), 0))]
-  list(names = sources[[best]], column = columns[[best]])
+  list(names = as_text(sources[[best]], places[best]), column = columns[[best]])
+}
+
+may_name_species <- function(x) {
+  is_plain_column(x) && (is.character(x) || is.factor(x) || is.integer(x))
 }
 
 # The tip that each name stands for, or NA.

@@ -1,7 +1,6 @@
 # Reading the discrete character. A species' possible states are the bits of one number.
 
 most_states <- 20
-unknown_states <- c("", "?", "-", "NA")
 
 # `rows` gives each cell's species, among `species`.
 read_states <- function(column, name, rows, species) {
@@ -11,9 +10,10 @@ read_states <- function(column, name, rows, species) {
       "Name a discrete column in `state`, or make one with `cut()`."
     )
   }
-  cells <- trim(as_text(replace(column, is.na(column), NA), name))
-  labels <- if (is.factor(column)) trim(as_text(levels(column), name)) else cells
-  labels <- setdiff(labels, c(NA, unknown_states))
+  cells <- tidy_text(as_text(replace(column, is.na(column), NA), quoted(name)))
+  labels <- if (is.factor(column)) tidy_text(as_text(levels(column), quoted(name))) else cells
+  # A dash is a gap, unless it stands against a plus.
+  labels <- setdiff(labels, c(NA, no_value, if (!"+" %in% labels) "-"))
   meanings <- interpret_labels(labels, name)
   is_plain <- lengths(meanings) == 1
   states <- unique(unlist(c(meanings[is_plain], meanings)))
@@ -39,8 +39,8 @@ read_states <- function(column, name, rows, species) {
 interpret_labels <- function(labels, name) {
   if (length(labels) > 1000) check_state_names(labels, name)
   bracketed <- grepl("^(\\(.*\\)|\\{.*\\})$", labels)
-  plain <- labels[!bracketed & !grepl("[&/+|]", labels)]
-  symbols <- all(nchar(plain) == 1)
+  plain <- labels[!bracketed & !grepl("&", labels, fixed = TRUE)]
+  symbols <- all(grepl("^.([/+|,; ]+.)*$", plain))
   Map(function(label, bracketed) {
     parts <- split_label(label, bracketed, symbols)
     is_list <- bracketed | grepl("&", label, fixed = TRUE)
@@ -62,14 +62,16 @@ are_states <- function(parts, plain, symbols) {
 
 split_label <- function(label, bracketed, symbols) {
   if (bracketed) label <- trim(substr(label, 2, nchar(label) - 1))
-  separator <- if (!bracketed) {
-    "[&/+|]"
-  } else if (grepl("[,&]", label)) {
-    "[,&]"
+  separator <- if (grepl("&", label, fixed = TRUE)) {
+    "&"
+  } else if (grepl("[/+|,;]", label)) {
+    "[/+|,;]"
   } else if (symbols) {
     ""
-  } else {
+  } else if (bracketed) {
     " "
+  } else {
+    return(label)
   }
   setdiff(trim(strsplit(label, separator)[[1]]), "")
 }
@@ -93,11 +95,17 @@ check_state_names <- function(states, name) {
       "Merge rare states, or drop unused levels with `droplevels()`."
     )
   }
-  alike <- states[tolower(states) %in% repeats(tolower(states))]
+  folded <- utf8::utf8_normalize(states, map_case = TRUE, map_compat = TRUE)
+  spellings <- gsub("[ _]+", " ", sub("(.)[.]$", "\\1", folded))
+  alike <- states[spellings %in% repeats(spellings)]
   if (length(alike) > 0) {
     fail(
-      "states", paste0("In ", quoted(name), ", ", name_list(alike), " differ only in letter case."),
-      "Spell each state one way, as `tolower()` would. If they are different states, rename them."
+      "states",
+      paste0(
+        "In ", quoted(name), ", ", name_list(alike),
+        " differ only in letter case, spacing or a full stop."
+      ),
+      "Spell each state one way. If they are different states, rename them."
     )
   }
 }

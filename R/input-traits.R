@@ -4,7 +4,8 @@ most_traits <- 200
 
 choose_traits <- function(table, traits, taken) {
   if (is.null(traits)) {
-    traits <- setdiff(names(table)[vapply(table, is.numeric, NA)], taken)
+    is_trait <- vapply(table, is.numeric, NA) & !mapply(is_row_numbers, table, names(table))
+    traits <- setdiff(names(table)[is_trait], taken)
     check_no_spoilt_column(table[setdiff(names(table), c(traits, taken))])
     if (length(traits) == 0) {
       fail("traits", "`data` has no numeric column to analyse.", "Add the continuous traits.")
@@ -12,7 +13,7 @@ choose_traits <- function(table, traits, taken) {
     count <- count_of(length(traits), "trait")
     tell("traits", paste0("Using ", count, ": ", name_list(traits, 20), "."))
   }
-  check_columns(traits, table, "traits")
+  traits <- check_columns(traits, table, "traits")
   if (any(traits %in% taken) || anyDuplicated(traits)) {
     twice <- unique(c(intersect(traits, taken), repeats(traits)))
     fail("traits", paste0(name_list(twice), " is used twice."), "Give each column one role.")
@@ -26,13 +27,26 @@ choose_traits <- function(table, traits, taken) {
   traits
 }
 
+# What `write.csv()` puts first, as R's readers then name it.
+is_row_numbers <- function(values, name) {
+  grepl("^(X|X[.][0-9]|[.]{3}[0-9]+)$", name) && rlang::is_integerish(values, finite = TRUE) &&
+    !anyDuplicated(values)
+}
+
 # One mistyped cell makes a whole column text, which would then be left out unnoticed.
 check_no_spoilt_column <- function(others) {
-  for (name in names(others)[vapply(others, is.character, NA)]) {
-    if (mean(grepl("^\\s*[-+]?[0-9]*[.,][0-9]+\\s*$", others[[name]])) > 0.5) {
-      check_numeric(others[[name]], name)
-    }
+  for (name in names(others)[vapply(others, function(x) is.character(x) || is.factor(x), NA)]) {
+    if (looks_measured(others[[name]])) check_numeric(others[[name]], name)
   }
+}
+
+# Whole numbers are more often codes, unless they take many values and have gaps marked.
+looks_measured <- function(column) {
+  cells <- trim(enc2utf8(as.character(column[!is.na(column)])))
+  is_gap <- cells %in% no_number
+  numbers <- cells[is_numeral(cells)]
+  may_be_whole <- any(is_gap) && length(unique(numbers)) > most_states
+  sum(may_be_whole | grepl("[.,]|[eE][-+]", numbers)) > sum(!is_gap) / 2
 }
 
 check_numeric <- function(values, name) {

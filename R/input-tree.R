@@ -38,11 +38,10 @@ check_trees <- function(tree) {
 
 check_tree <- function(tree, subject) {
   broken <- function(cause, remedy) fail("tree", paste0(subject, " ", cause, "."), remedy)
-  edge <- tree$edge
-  if (!is_edge_matrix(edge) || !is.atomic(tree$tip.label)) {
+  if (!is.list(tree) || !is_edge_matrix(tree[["edge"]]) || !is.atomic(tree$tip.label)) {
     broken("has no valid `edge` matrix and tip labels", "Read it from its file again.")
   }
-  tree$tip.label <- enc2utf8(as.character(tree$tip.label))
+  tree$tip.label <- as_text(tree$tip.label, "the tip labels")
   check_tip_labels(tree$tip.label, subject)
   check_branch_lengths(tree, broken)
   depths <- from_rust(rust_tip_depths(edge_list(tree, tree$tip.label)))
@@ -50,15 +49,16 @@ check_tree <- function(tree, subject) {
     broken(paste("has a height of", max(depths)), "Give it branch lengths in a usual unit of time.")
   }
   check_rooted(tree, depths, broken)
-  # ape trusts this attribute, and users who reorder edges leave it behind.
+  # ape trusts these, and users who edit a tree leave them behind.
   attr(tree, "order") <- NULL
+  tree$Nnode <- nrow(tree$edge) + 1L - length(tree$tip.label)
   tree
 }
 
 # ape takes any root edge for a root, but programs also end an unrooted tree with ":0.0;". It takes
 # any other polytomy at the base for the lack of one, but level tips show a root.
 check_rooted <- function(tree, depths, broken) {
-  at_base <- sum(tree$edge[, 1] == setdiff(tree$edge[, 1], tree$edge[, 2]))
+  at_base <- sum(tree$edge[, 1] == root_node(tree))
   if (at_base > 2 && !isTRUE(tree$root.edge > 0) && min(depths) < 0.999 * max(depths)) {
     broken(
       paste("is unrooted:", at_base, "branches meet at its base, and its tips are not level"),
@@ -68,6 +68,10 @@ check_rooted <- function(tree, depths, broken) {
       )
     )
   }
+}
+
+root_node <- function(tree) {
+  setdiff(tree$edge[, 1], tree$edge[, 2])
 }
 
 is_edge_matrix <- function(edge) {
@@ -86,9 +90,9 @@ check_tip_labels <- function(labels, subject) {
       "Analyse its clades separately."
     )
   }
-  if (length(labels) < 3 || anyNA(labels) || !all(validUTF8(labels))) {
+  if (length(labels) < 3 || anyNA(labels)) {
     fail(
-      "tree", paste(subject, "needs at least three tips, each with a name in valid text."),
+      "tree", paste(subject, "needs at least three tips, each with a name."),
       "Read it from its file with `read_trees()`."
     )
   }
@@ -137,6 +141,11 @@ keep_species <- function(tree, species) {
   if (length(species) == length(tree$tip.label)) {
     return(tree)
   }
+  # ape needs the root to be the first node after the tips.
+  swapped <- c(root_node(tree), length(tree$tip.label) + 1L)
+  numbers <- replace(seq_len(nrow(tree$edge) + 1), swapped, rev(swapped))
+  tree$edge[] <- numbers[tree$edge]
+  tree$node.label <- tree$node.label[numbers[-seq_along(tree$tip.label)] - length(tree$tip.label)]
   pruned <- ape::keep.tip(tree, species)
   # Given a root edge, ape keeps a polytomy at the base as a root.
   pruned$root.edge <- pruned$root.edge %||% 0

@@ -27,7 +27,7 @@ musscrat_many <- function(tree, data, states, traits = NULL, ..., seed = NULL, s
     bad_argument("state_effect", "none", "\"estimate\" or \"test\"")
   }
   table <- as_table(data, "data")
-  check_columns(states, table, "states")
+  states <- check_columns(states, table, "states")
   species <- find_species(table, check_trees(tree)[[1]]$tip.label, arguments$species)$column
   error_columns <- if (rlang::is_character(arguments$standard_errors)) arguments$standard_errors
   sets <- trait_sets(traits, table, c(states, species, error_columns))
@@ -63,8 +63,8 @@ fit_one_of_many <- function(job, shared, allowance) {
 trait_sets <- function(traits, table, taken) {
   sets <- as.list(traits %||% choose_traits(table, NULL, taken))
   if (length(sets) == 0) bad_argument("traits", traits, "column names")
-  lapply(sets, check_columns, table, "traits")
-  given <- rlang::names2(sets)
+  sets <- lapply(sets, check_columns, table, "traits")
+  given <- to_utf8(rlang::names2(sets))
   names(sets) <- ifelse(nzchar(given), given, vapply(sets, paste, "", collapse = ", "))
   if (anyDuplicated(names(sets))) {
     bad_argument("traits", traits, "each trait or set once, under its own name")

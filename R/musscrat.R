@@ -109,7 +109,7 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   check_states_vary(data, state, prior_only)
   check_trait_rank(trait_matrix(data), correlated)
   setup <- list(
-    trees = lapply(trees, keep_species, unlist(data$species)), state = state,
+    trees = lapply(trees, keep_species, unlist(data$species)), state = to_utf8(state),
     spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),
     settings = settings, seed_chosen = !is.null(seed),
     goal = run_goal(min_ess, control$iter_sampling)

@@ -49,7 +49,8 @@ musscrat_priors <- function(state_concentration = 1, trait_concentration = 1,
                             tree_length = NULL, expected_shifts = 5, shift_sd = 0.587405,
                             dependence_probability = 0.5, asymmetry_probability = 0.5,
                             specimen_variance = c(1e-8, 1e4), unit_free = TRUE) {
-  check_priors(structure(mget(names(formals())), class = "musscrat_priors"))
+  given <- mget(names(formals()))
+  structure(Map(check_prior, given, names(given)), class = "musscrat_priors")
 }
 
 #' @rdname musscrat_priors
@@ -66,19 +67,9 @@ change_priors <- function(priors, changes) {
   check_priors(priors)
 }
 
-# Runs again when a fit starts, because users edit the list.
 check_priors <- function(priors) {
   check_class(priors, "musscrat_priors", "`musscrat_priors()` or `may_moore_priors()`")
-  known <- names(formals(musscrat_priors))
-  if (!all(names(priors) %in% known)) {
-    fail(
-      "argument",
-      paste0("There is no prior called ", name_list(setdiff(names(priors), known)), "."),
-      paste0("Choose from ", name_list(known, 20, "or"), ".")
-    )
-  }
-  checked <- lapply(rlang::set_names(known), function(name) check_prior(priors[[name]], name))
-  structure(checked, class = "musscrat_priors")
+  check_again(priors, musscrat_priors)
 }
 
 check_prior <- function(x, arg) {

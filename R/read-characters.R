@@ -33,6 +33,7 @@
 #' @export
 read_characters <- function(file, as_text = NULL) {
   if (!is.null(as_text) && !is.character(as_text)) bad_argument("as_text", as_text, "column names")
+  as_text <- to_utf8(as_text)
   text <- read_text(file)
   data <- if (is_nexus(text)) nexus_characters(text) else table_characters(text, as_text)
   repeated <- unique(names(data)[duplicated(names(data))])

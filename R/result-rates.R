@@ -88,7 +88,7 @@ clade_rates <- function(fit, clades, rate = "overall", tree = NULL) {
 check_clade_list <- function(clades) {
   given <- clades
   if (!is.list(clades)) clades <- if (is.numeric(clades)) as.list(clades) else list(clades)
-  clades <- lapply(clades, function(x) if (is.factor(x)) as.character(x) else x)
+  clades <- lapply(clades, function(x) if (is.factor(x) || is.character(x)) to_utf8(x) else x)
   is_clade <- function(x) is.character(x) || (is.numeric(x) && length(x) == 1)
   if (length(clades) == 0 || !all(vapply(clades, is_clade, NA))) {
     bad_argument("clades", given, "names of species, numbers of nodes, or a list of either")

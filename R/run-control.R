@@ -15,7 +15,8 @@
 #'   Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.
 #' @param checkpoint A file to which the run is saved as it goes. If it exists, the run resumes from
 #'   it, so after a crash repeat the same call, or give the file to [extend()].
-#' @param checkpoint_every Seconds between checkpoints.
+#' @param checkpoint_every Seconds between checkpoints; more if writing them would take over a fifth
+#'   of the time.
 #' @param progress Whether long runs show a progress bar.
 #' @return A list of class `musscrat_control`, for the `control` argument of [musscrat()].
 #' @examples
@@ -45,6 +46,7 @@ run_control <- function(iter_sampling = NULL, iter_warmup = NULL, thin = NULL, m
 # What is fixed for the life of a run, as the Rust core reads it.
 run_settings <- function(chains, seed, control) {
   check_class(control, "musscrat_control", "`run_control()`")
+  check_again(control, run_control)
   list(
     chains = check_number(chains, at_least = 1, at_most = 64, whole = TRUE),
     seed = choose_seed(seed), heats = control$heats, stones = FALSE,

@@ -6,13 +6,6 @@
 
 # `analysis` is what the bindings' `Analysis` reads. The caller raises the fit's warnings.
 run_analysis <- function(analysis, setup, cores, control) {
-  if (!is.null(control$checkpoint) && file.exists(control$checkpoint)) {
-    saved <- read_checkpoint(control$checkpoint)
-    check_same_analysis(saved$setup, setup, control$checkpoint)
-    tell("checkpoint", paste0("Resuming from ", quoted(control$checkpoint), "."))
-    saved$setup$goal <- setup$goal
-    return(resume_analysis(saved$stored, saved$setup, cores, control))
-  }
   place_run(list(analysis = analysis, setup = setup, cores = cores, control = control))
 }
 
@@ -23,6 +16,7 @@ resume_analysis <- function(stored, setup, cores, control) {
 # Chains meet after every round, so they stay together: on this machine's threads or, under a plan
 # for other machines, as one job there.
 place_run <- function(run) {
+  run <- take_up_checkpoint(run)
   if (!plan_is(c("cluster", "batchtools")) || plan_is("multisession")) {
     return(watch_run(run))
   }
@@ -41,25 +35,46 @@ watch_run <- function(run, cores = run$cores) {
   setup <- run$setup
   control <- run$control
   goal <- c(setup$goal, list(max_seconds = control$max_time, cores = check_cores(cores)))
+  check_memory(setup)
   began <- clock()
   saving <- checkpointing(setup, control)
-  session <- from_rust(if (is.null(run$stored)) {
-    rust_start(run$analysis, setup$settings, goal, saving)
-  } else {
-    rust_resume(run$stored, goal, saving)
+  with_gentle_interrupts(function(is_interrupted) {
+    session <- from_rust(if (is.null(run$stored)) {
+      rust_start(run$analysis, setup$settings, goal, saving)
+    } else {
+      rust_resume(run$stored, goal, saving)
+    })
+    on.exit(rust_abandon(session))
+    wait_for(session, control$progress, is_interrupted)
+    new_fit(from_rust(rust_finish(session)), setup, clock() - began)
   })
-  on.exit(rust_abandon(session))
-  tryCatch(
-    wait_for(session, control$progress),
-    interrupt = function(condition) rlang::signal("", "musscrat_interrupt")
-  )
-  result <- from_rust(rust_finish(session))
-  new_fit(result, setup, clock() - began)
 }
 
-wait_for <- function(session, show_progress) {
+# Ctrl-C only raises a flag for `work` to read. If it unwound the stack, it could leave threads
+# running as they start, and a second one could cost the draws as they are collected.
+with_gentle_interrupts <- function(work) {
+  seen <- new.env()
+  withCallingHandlers(
+    {
+      result <- work(function() isTRUE(seen$interrupt))
+      notice_interrupt()
+      result
+    },
+    interrupt = function(condition) {
+      seen$interrupt <- TRUE
+      rlang::signal("", "musscrat_interrupt")
+      tryInvokeRestart("resume")
+    }
+  )
+}
+
+notice_interrupt <- function() {
+  Sys.sleep(0)
+}
+
+wait_for <- function(session, show_progress, is_interrupted) {
   bar <- NULL
-  while (!is.null(progress <- rust_wait(session, 0.1))) {
+  while (!is_interrupted() && !is.null(progress <- rust_wait(session, 0.1))) {
     if (show_progress) {
       bar <- bar %||% cli::cli_progress_bar(
         total = 100, auto_terminate = FALSE,
@@ -70,7 +85,6 @@ wait_for <- function(session, show_progress) {
         status = if (progress$warm) "Sampling" else "Warming up"
       )
     }
-    # R notices Ctrl-C here.
-    Sys.sleep(0)
+    notice_interrupt()
   }
 }

@@ -51,7 +51,7 @@ list_subsets <- function(alignments) {
     )
   }
   subsets[is_file] <- lapply(subsets[is_file], read_alignment)
-  stats::setNames(subsets, enc2utf8(names))
+  stats::setNames(subsets, as_text(names, "the subsets' names"))
 }
 
 are_subsets <- function(x) {
@@ -70,7 +70,7 @@ check_subset <- function(subset, name) {
     refuse("is not a set of sequences.", "Give a DNAbin matrix with a row for each species.")
   }
   if (all(lengths(subset) == 0)) refuse("is empty.", "Leave it out.")
-  species <- enc2utf8(rlang::names2(subset))
+  species <- as_text(rlang::names2(subset), paste("subset", quoted(name)))
   if (any(species == "")) refuse("has sequences without a name.", "Name each after its species.")
   if (anyDuplicated(species)) {
     repeated <- name_list(unique(species[duplicated(species)]))

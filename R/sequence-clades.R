@@ -39,6 +39,7 @@ tree_clades <- function(tree, species, arg = deparse(substitute(tree))) {
 }
 
 tip_numbers <- function(names, species, label) {
+  names <- to_utf8(names)
   unknown <- setdiff(names, species)
   if (length(unknown) > 0) {
     fail(

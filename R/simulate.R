@@ -67,6 +67,7 @@ named_rates <- function(x, default_names, least, most, arg = deparse(substitute(
     wanted <- paste("from", least, "to", most, "distinct names or positive rates, or their number")
     bad_argument(arg, given, wanted)
   }
+  names <- as_text(names, paste0("`", arg, "`"))
   list(names = names, rates = if (is.numeric(x)) as.list(as.numeric(x)))
 }
 

@@ -83,6 +83,8 @@ write_whole <- function(content, file) {
   on.exit(unlink(draft))
   write <- function() {
     saveRDS(content, draft)
+    # R does not notice a disk that fills as the file is closed.
+    if (is.null(read_list(draft))) stop("the disk seems to be full.")
     file.rename(draft, file)
     NULL
   }

@@ -21,17 +21,14 @@
 #' @export
 transition_model <- function(kind = "ER", forbid = NULL, order = NULL, root = NULL) {
   check_choice(kind, transition_kinds)
-  if (is.atomic(forbid) && length(forbid) == 2) forbid <- list(forbid)
-  is_pair <- function(pair) is.atomic(pair) && length(pair) == 2 && !anyDuplicated(pair)
-  if (is.data.frame(forbid) || !all(vapply(forbid, is_pair, NA))) {
-    bad_argument("forbid", forbid, "a list of pairs of states, each as `c(from, to)`")
-  }
+  forbid <- check_pairs(forbid)
+  if (!is.null(order) && !is.atomic(order)) bad_argument("order", order, "the states, in order")
   if (kind == "averaged" && length(c(forbid, order)) > 0) {
     bad_argument("kind", kind, "\"ER\", \"SYM\" or \"ARD\" when some transitions are forbidden")
   }
   structure(
     list(
-      kind = kind, forbid = lapply(forbid, as.character), order = as.character(order),
+      kind = kind, forbid = forbid, order = to_utf8(order),
       root = root_frequencies(root)
     ),
     class = "musscrat_transitions"
@@ -40,18 +37,27 @@ transition_model <- function(kind = "ER", forbid = NULL, order = NULL, root = NU
 
 transition_kinds <- c("averaged", "ER", "SYM", "ARD")
 
+check_pairs <- function(forbid) {
+  if (is.atomic(forbid) && length(forbid) == 2) forbid <- list(forbid)
+  is_pair <- function(pair) is.atomic(pair) && length(pair) == 2 && !anyDuplicated(pair)
+  if (is.data.frame(forbid) || !all(vapply(forbid, is_pair, NA))) {
+    bad_argument("forbid", forbid, "a list of pairs of states, each as `c(from, to)`")
+  }
+  lapply(forbid, to_utf8)
+}
+
 root_frequencies <- function(root) {
   if (is.null(root)) {
     return(NULL)
   }
   if (is_one_state(root)) {
-    return(rlang::set_names(1, as.character(root)))
+    return(rlang::set_names(1, to_utf8(root)))
   }
   sound <- is.numeric(root) && isTRUE(all(root >= 0, abs(sum(root) - 1) < 0.02))
   if (!sound || !rlang::is_dictionaryish(root)) {
     bad_argument("root", root, "one state, or probabilities that sum to 1, named by state")
   }
-  root
+  rlang::set_names(root, to_utf8)
 }
 
 is_one_state <- function(x) {
@@ -61,8 +67,10 @@ is_one_state <- function(x) {
 
 # The choice of model, as the Rust core reads it.
 model_structure <- function(states, background, transitions, state_effect, correlated, prior_only) {
-  if (!inherits(transitions, "musscrat_transitions")) {
-    transitions <- transition_model(check_choice(transitions, transition_kinds))
+  transitions <- if (inherits(transitions, "musscrat_transitions")) {
+    check_again(transitions, transition_model)
+  } else {
+    transition_model(check_choice(transitions, transition_kinds))
   }
   root <- transitions$root
   unknown <- setdiff(c(unlist(transitions$forbid), transitions$order, names(root)), states)

@@ -42,6 +42,9 @@ failure_text <- function(details) {
     return(paste(why, "during warm-up, so its draws are not yet from the posterior."))
   }
   columns <- details$columns
+  if (all(is.na(columns$bulk_ess))) {
+    return(paste(why, "with too few draws to judge by."))
+  }
   checks <- details$checks
   worst <- if (max(checks$shortfall, 0) > max(columns$shortfall)) {
     check <- checks[which.max(checks$shortfall), ]

@@ -65,7 +65,9 @@ write_utf8 <- function(lines, file) {
 # Comments nest, and their strings have no escapes.
 fit_for_notes <- function(names) {
   is_paired <- !grepl("[][]", gsub("\\[(?:[^][]++|(?R))*+\\]", "", names, perl = TRUE))
-  written <- chartr("\"", "\uff02", ifelse(is_paired, names, chartr("[]", "\uff3b\uff3d", names)))
+  # `chartr()` loses these characters in the C locale.
+  widened <- gsub("]", "\uff3d", gsub("[", "\uff3b", names, fixed = TRUE), fixed = TRUE)
+  written <- gsub("\"", "\uff02", ifelse(is_paired, names, widened), fixed = TRUE)
   if (any(written != names)) {
     caution(
       "names", paste0("FigTree cannot read ", name_list(names[written != names]), "."),

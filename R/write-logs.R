@@ -35,7 +35,7 @@ write_logs <- function(x, prefix, overwrite = FALSE) {
   for (run in chains$parameters) {
     interval <- max(1, diff(run$generations[1:2]), na.rm = TRUE)
     from_rust(rust_write_log(
-      files[run$number], enc2utf8(chains$columns), run$values, run$generations[1], interval
+      files[run$number], to_utf8(chains$columns), run$values, run$generations[1], interval
     ))
   }
   invisible(files)

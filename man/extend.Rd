@@ -25,7 +25,8 @@ run.}
 \item{max_time}{Seconds after which the run stops with a warning, and can be carried on with
 \code{\link[=extend]{extend()}}.}
 
-\item{checkpoint}{A file to which the run is saved as it goes.}
+\item{checkpoint}{A file to which the run is saved as it goes. If it holds a later point of the
+same run, the chains go on from there.}
 
 \item{cores}{The most threads to use. It never changes the draws.}
 
@@ -36,11 +37,13 @@ The longer fit.
 }
 \description{
 The chains continue from exactly where they stopped, also in another R process after
-\code{\link[=saveRDS]{saveRDS()}}, so a run split in two gives the same draws as one run.
+\code{\link[=saveRDS]{saveRDS()}}. A run of fixed length that is split in two, or any run that was cut short, ends with
+the same draws as one unbroken run.
 }
 \details{
 With neither \code{min_ess} nor \code{iter_sampling}, a run that was cut short goes on to its first goal,
-and one that reached its goal goes twice as far.
+and one that reached its goal goes twice as far. A checkpoint file always goes to its own goal,
+so that of a finished run just gives back its fit.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)

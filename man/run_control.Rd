@@ -34,7 +34,8 @@ Their temperatures are tuned during warm-up. Start with 4: fewer are often too c
 \item{checkpoint}{A file to which the run is saved as it goes. If it exists, the run resumes from
 it, so after a crash repeat the same call, or give the file to \code{\link[=extend]{extend()}}.}
 
-\item{checkpoint_every}{Seconds between checkpoints.}
+\item{checkpoint_every}{Seconds between checkpoints; more if writing them would take over a fifth
+of the time.}
 
 \item{progress}{Whether long runs show a progress bar.}
 }

@@ -18,6 +18,9 @@ test_that("the form of the table does not change the draws", {
   same(rbind(reef_fish[1:9, ], NA, reef_fish[10:60, ]))
   same(transform(reef_fish, species = factor(paste0(" ", sub("_", " ", species), "\u00a0"))))
   same(transform(reef_fish, note = "x", weight = 1), traits = names(reef_fish)[3:6])
+  same(cbind(X = 60:1, reef_fish))
+  same(stats::setNames(cbind(1:60, reef_fish, NA, NA), c("", names(reef_fish), "", NA)))
+  same(cbind(reef_fish, code = as.character(1:60), diet = c("0", "1", "?"), note = "caf\xe9"))
   same(as.matrix(reef_fish))
   same(data.matrix(data.frame(reef_fish[-1], row.names = reef_fish$species))[60:1, ])
   same(structure(reef_fish, class = c("tbl_df", "tbl", "data.frame")))
@@ -38,11 +41,33 @@ test_that("the reference state is the first level, or the first in the C locale"
 test_that("every way to write an unknown or ambiguous state means the same", {
   states <- replace(as.character(as.integer(reef_fish$habitat) - 1), 60, "2")
   written <- function(code) with_states(replace(states, c(3, 30), code))
-  for (code in c("?", "", "-", "0&1&2", "{012}")) expect_same_draws(written(code), written(NA))
+  unknown <- written(NA)
+  for (code in c("?", "", "-", "N/A", "0&1&2", "{012}")) expect_same_draws(written(code), unknown)
   either <- written("0&1")
   for (code in c("(0 1)", "{01}", "{1,0}", "0 & 1")) expect_same_draws(written(code), either)
-  expect_false(identical(draws_of(either), draws_of(written(NA))))
-  expect_refusal(written("0/1"), "states", "\"0/1\"")
+  expect_false(identical(draws_of(either), draws_of(unknown)))
+  for (code in c("0/1", "0 1", "0,1", "0+1")) expect_refusal(written(code), "states", code)
+  in_words <- replace(as.character(reef_fish$habitat), 1, "reef, open")
+  expect_refusal(with_states(in_words), "states", "\"reef, open\"")
+})
+
+test_that("what a reader cannot see makes no new state or species", {
+  states <- c("open sea", "r\u00e9cif")[reef_fish$habitat]
+  unseen <- c("open\u00a0sea", "re\u0301cif")[reef_fish$habitat]
+  expect_same_draws(with_states(ifelse(1:60 %% 2 == 0, states, unseen)), with_states(states))
+  tree <- edited(reef_tree, "tip.label", 60, "fish_\u00e9")
+  expect_same_values(short_fit(tree, edited(reef_fish, "species", 60, "fish e\u0301")))
+  for (typo in c("open_sea", "open  sea", "open sea.", "\uff4fpen sea")) {
+    expect_refusal(with_states(replace(states, 1, typo)), "states", "differ only")
+  }
+})
+
+test_that("labels that only look like codes are states", {
+  sets <- list(
+    c("+", "-", "0"), c("R&D", "sales"), c("(0,1]", "(1,2]"), c("edge", "forest", "forest edge"),
+    c("A", "AB", "B"), c("deep, cold", "deep, warm"), c("1", "10", "2")
+  )
+  for (labels in sets) expect_identical(summary(with_states(labels))$state_rates$state, labels)
 })
 
 test_that("unknown tips are not taken for the first state", {
@@ -92,6 +117,17 @@ test_that("standard errors are matched by name", {
   expect_refusal(short_fit(standard_errors = cbind(errors, eey = 1)), "standard_errors", "\"eey\"")
   expect_refusal(short_fit(standard_errors = errors[-2]), "unmatched_species")
   expect_refusal(short_fit(traits = "eye", standard_errors = errors$eye), "argument", "named")
+  eye_with <- function(errors) short_fit(data = data, traits = "eye", standard_errors = errors)
+  expect_same_draws(eye_with("b"), eye_with(errors))
+  expect_same_draws(eye_with(tapply(errors$eye, errors$species, mean)), eye_with(errors))
+})
+
+test_that("standard errors in another unit than their trait draw a warning", {
+  expect_warning(
+    check_error_scale(rep(30, 60), list(name = "eye", values = reef_fish$eye)), "\"eye\"",
+    class = "musscrat_warning_standard_errors"
+  )
+  expect_silent(check_error_scale(rep(0.3, 60), list(name = "eye", values = reef_fish$eye)))
 })
 
 test_that("the variance among specimens is estimated", {
@@ -131,6 +167,10 @@ test_that("bad traits and states are refused by name", {
   refused(transform(reef_fish, eye = NA_real_), "constant_trait", "\"eye\"")
   refused(edited(reef_fish, "eye", 9, -Inf), "infinite_trait", "\"fish_09\"")
   refused(edited(reef_fish, "eye", 9, "0,4"), "traits", "\"0,4\"")
+  refused(transform(reef_fish, eye = factor(eye)), "traits", "\"eye\" is not numeric")
+  refused(edited(reef_fish, "eye", 1:40, "?"), "traits", "\"?\"")
+  refused(edited(transform(reef_fish, eye = 1:60), "eye", 9, "?"), "traits", "\"?\"")
+  expect_refusal(short_fit(traits = c("eye", NA)), "argument", "`traits`")
   collinear <- transform(reef_fish, sum = 2 * gape - eye + 1)
   cause <- "\"sum\" is an exact linear function of \"gape\" and \"eye\""
   refused(collinear, "collinear_traits", cause)
@@ -166,4 +206,36 @@ test_that("odd names pass unharmed", {
   flat <- tree
   flat$edge.length[flat$edge[, 2] <= 60] <- 0
   expect_refusal(short_fit(flat, data), "zero_distance", odd[1])
+})
+
+test_that("names pass unharmed in the C locale, marked as UTF-8 or not", {
+  skip_on_os("windows")
+  marked <- c("\u9b5a \"a\"", "\u00e9[")
+  bare <- vapply(marked, function(name) rawToChar(charToRaw(name)), "", USE.NAMES = FALSE)
+  withr::local_locale(LC_CTYPE = "C")
+  data <- edited(reef_fish, "species", 1:2, marked)
+  levels(data$habitat) <- bare
+  names(data)[2:3] <- bare
+  file <- file.path(withr::local_tempdir(), bare[2])
+  fit <- quietly(full_fit(
+    edited(reef_tree, "tip.label", 1:2, bare), data, bare[1],
+    traits = c(marked[2], "eye"), transitions = transition_model(root = bare[1]),
+    control = run_control(20, 20, checkpoint = file)
+  ))
+  expect_identical(summary(fit)$state_rates$state, marked)
+  expect_true(paste0("trait_rate[", marked[2], "]") %in% coda::varnames(fit))
+  expect_identical(nrow(quietly(clade_rates(fit, bare))), 1L)
+  expect_true(file.exists(file))
+  suppressWarnings(write_figtree(fit, file, overwrite = TRUE))
+  expect_true(all(marked %in% read_trees(file)$tip.label))
+  expect_match(read_text(file), "probability.\u9b5a \uff02a\uff02", fixed = TRUE)
+})
+
+test_that("names that cannot pass unharmed are refused", {
+  commas <- stats::setNames(reef_fish, c("species", "habitat", "a", "b,c", "a,b", "c"))
+  expect_refusal(short_fit(data = commas), "columns", "\"a,b\"")
+  skip_if_not(l10n_info()$`UTF-8`)
+  expect_refusal(with_states(c("caf\xe9", "tea")), "encoding", "caf<e9>")
+  expect_refusal(short_fit(data = edited(reef_fish, "species", 1, "caf\xe9")), "encoding")
+  expect_refusal(short_fit(edited(reef_tree, "tip.label", 1, "caf\xe9")), "encoding", "tip labels")
 })

@@ -22,6 +22,13 @@ test_that("the way a tree is written does not change the draws", {
   expect_same_draws(short_fit(replace(reef_tree, "root.edge", 3)), clean)
 })
 
+test_that("pruning does not depend on how the nodes are numbered or counted", {
+  pruned <- function(tree) short_fit(tree, reef_fish[-(1:5), ], prune = TRUE)
+  backwards <- replace(reef_tree, "Nnode", 5L)
+  backwards$edge[backwards$edge > 60] <- 180L - backwards$edge[backwards$edge > 60]
+  expect_same_draws(pruned(backwards), pruned(reef_tree))
+})
+
 test_that("single-child nodes and resolved polytomies are the same tree", {
   data <- data.frame(species = letters[1:5], state = c(0, 1, 1, 0, 0), x = c(1, 2.5, 7, 6, 3))
   fit_text <- function(text) short_fit(ape::read.tree(text = text), data, "state")
@@ -55,6 +62,7 @@ test_that("a transition is found on the tiniest branch", {
 
 test_that("a bad tree is refused with its cause", {
   expect_refusal(short_fit("tree.nex"), "argument", "read_trees()")
+  expect_refusal(short_fit(structure(list(1, 2), class = "multiPhylo")), "tree", "Tree 1")
   bare <- replace(reef_tree, "edge.length", list(NULL))
   expect_refusal(short_fit(bare), "tree", "no branch lengths")
   expect_refusal(short_fit(with_lengths(above("fish_07"), -0.1)), "tree", "\"fish_07\"")

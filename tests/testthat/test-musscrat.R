@@ -122,3 +122,29 @@ test_that("bad arguments are refused by name", {
   expect_refusal(short_fit(priors = musscrat_priors(expected_transitions = 5e6)), "limit")
   expect_refusal(short_fit(sweeps = 1e10), "limit")
 })
+
+test_that("settings that were edited are checked again", {
+  with_control <- function(...) full_fit(control = utils::modifyList(run_control(), list(...)))
+  expect_refusal(with_control(heats = 0), "argument", "`heats`")
+  expect_refusal(with_control(heats = NULL), "argument", "`heats`")
+  expect_refusal(with_control(max_tme = 1), "argument", "\"max_tme\"")
+  unknown_kind <- replace(transition_model(), "kind", "F81")
+  expect_refusal(short_fit(transitions = unknown_kind), "argument", "`kind`")
+  negative <- replace(musscrat_priors(), "shift_sd", -1)
+  expect_refusal(short_fit(priors = negative), "argument", "`shift_sd`")
+})
+
+test_that("a run that memory cannot hold is refused before it starts", {
+  many_states <- transform(reef_fish, habitat = 1:20)
+  tree <- ape::compute.brlen(ape::stree(600), 1)
+  data <- transform(many_states[rep(1:60, 10), ], species = tree$tip.label)
+  hottest <- run_control(heats = 64)
+  expect_refusal(full_fit(tree, data, chains = 64, control = hottest), "limit", "16 GB")
+  expect_false(rust_can_allocate(1e18))
+})
+
+test_that("a decimal comma in the session does not garble the answer", {
+  plain <- printed(fit)
+  withr::local_options(OutDec = ",")
+  expect_identical(expect_no_warning(printed(fit)), plain)
+})

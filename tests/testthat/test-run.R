@@ -42,6 +42,7 @@ test_that("a run that reaches its time limit warns, and carries on to the same d
 test_that("a fixed length, a thinning and a single chain are honoured", {
   fit <- controlled(iter_sampling = 120, iter_warmup = 30, thin = 4)
   expect_identical(coda::mcpar(fit[[1]]), c(31, 147, 4))
+  expect_says(controlled(iter_sampling = 1, iter_warmup = 0), "too few draws")
   expect_true(summary(full_fit(chains = 1, min_ess = 200))$convergence$converged)
 })
 
@@ -56,6 +57,19 @@ test_that("a checkpoint resumes its own analysis and no other", {
   expect_refusal(extend(short_fit(), checkpoint = file), "checkpoint", "other data")
   expect_identical(tools::md5sum(file), before)
   expect_refusal(controlled(checkpoint = file.path(file, "x")), "checkpoint", "not be written")
+})
+
+test_that("extending an older fit does not set its checkpoint back", {
+  file <- withr::local_tempfile()
+  early <- controlled(iter_sampling = 20, iter_warmup = 20, checkpoint = file)
+  late <- quietly(extend(file, iter_sampling = 40, cores = 1))
+  expect_same_draws(quietly(extend(early, iter_sampling = 10, checkpoint = file, cores = 1)), late)
+})
+
+test_that("checkpoints cannot be so frequent that the chains stand still", {
+  file <- withr::local_tempfile()
+  fit <- controlled(10, 10, checkpoint = file, checkpoint_every = 1e-9, max_time = 60)
+  expect_same_draws(fit, controlled(10, 10))
 })
 
 test_that("a damaged checkpoint is refused and left alone", {
@@ -80,6 +94,21 @@ test_that("a full disk costs a checkpoint but neither the last one nor the run",
   file.symlink("/dev/full", paste0(file, ".musscrat-draft"))
   expect_refusal(extend(fit, checkpoint = file), "checkpoint", "space")
   expect_identical(tools::md5sum(file), before)
+})
+
+test_that("a disk that fills as a file is closed leaves the earlier file whole", {
+  skip_on_cran()
+  skip_on_os("windows")
+  folder <- withr::local_tempdir()
+  write_header(list(seed = 1), folder, "store")
+  script <- withr::local_tempfile(lines = c(
+    paste0(".libPaths(", deparse1(.libPaths()), ")"),
+    "musscrat:::write_header(list(seed = sqrt(1:400)), commandArgs(TRUE), 'store')"
+  ))
+  command <- paste(shQuote(c(file.path(R.home("bin"), "Rscript"), script, folder)), collapse = " ")
+  said <- suppressWarnings(system(paste("trap '' XFSZ; ulimit -f 1;", command, "2>&1"), TRUE))
+  expect_match(paste(said, collapse = " "), "cannot be written")
+  expect_identical(read_header(folder, "store")$seed, 1)
 })
 
 test_that("a run that is killed resumes to the same draws", {
@@ -119,6 +148,27 @@ test_that("Ctrl-C keeps the draws and leaves no thread", {
   expect_gt(coda::niter(result$fit), 100)
   expect_match(summary(result$fit)$convergence$text, "interrupted")
   expect_true(summary(extend(result$fit, min_ess = 500, cores = 2))$convergence$converged)
+})
+
+test_that("Ctrl-C as a run starts or is collected costs neither the fit nor a thread", {
+  skip_on_os("windows")
+  child <- in_background(function(thread_count) {
+    press <- quote({
+      tools::pskill(Sys.getpid(), tools::SIGINT)
+      Sys.sleep(0)
+    })
+    trace("rust_start", exit = press, where = asNamespace("musscrat"))
+    trace("new_fit", press, where = asNamespace("musscrat"))
+    threads <- thread_count()
+    fit <- musscrat::musscrat(
+      musscrat::reef_tree, musscrat::reef_fish, "habitat",
+      cores = 2, min_ess = 1e6
+    )
+    list(fit = fit, left = thread_count() - threads)
+  }, rlang::set_env(thread_count, baseenv()))
+  child$wait(60000)
+  expect_identical(child$get_result()$left, 0L)
+  expect_match(summary(child$get_result()$fit)$convergence$text, "interrupted")
 })
 
 test_that("forked workers give the same draws after the parent has used threads", {

@@ -21,6 +21,15 @@ fn launch(run: Box<dyn AnyRun>, goal: &Robj, saving: &Robj) -> Outcome<Robj> {
     Ok(ExternalPtr::new(session).into())
 }
 
+/// Whether the system would grant this much memory. None of it is touched.
+#[extendr]
+fn rust_can_allocate(bytes: f64) -> bool {
+    let mut room = Vec::<u8>::new();
+    let granted = room.try_reserve_exact(bytes as usize).is_ok();
+    std::hint::black_box(room);
+    granted
+}
+
 #[extendr]
 fn rust_start(analysis: Robj, settings: Robj, goal: Robj, saving: Robj) -> List {
     reply(|| launch(parse::<Analysis>(&analysis)?.begin(parse(&settings)?)?, &goal, &saving))
@@ -133,6 +142,7 @@ fn assessment_list(Assessment { columns, discrete }: &Assessment) -> List {
 
 extendr_module! {
     mod sessions;
+    fn rust_can_allocate;
     fn rust_start;
     fn rust_resume;
     fn rust_stored_note;

@@ -113,7 +113,7 @@ fn check_priors_suit_tree(priors: &Priors, structure: &Structure, mean_rate: f64
         let [expected, most] = [mean_rate, fastest].map(|rate| rate * tree.total_length());
         return Err(Error::new(
             "limit",
-            format!("The prior expects {expected:.0} transitions, and the limit on this tree is {most:.0}."),
+            format!("The prior expects {expected:.1e} transitions, and this tree's limit is {most:.0}."),
             "Lower `expected_transitions`. With so many, the tips say nothing about the states' history.",
         ));
     }

@@ -20,6 +20,8 @@ const MOST_STORED_VALUES: f64 = 2.5e8;
 /// A short warm-up can misjudge the mixing badly, so the run looks again by this many sweeps.
 const LONGEST_FIRST_ROUND: u64 = 2048;
 const SUSPECTS: usize = 4;
+/// However often checkpoints are asked for, the chains run this many times as long as one takes.
+const WORK_PER_SAVE: f64 = 4.0;
 
 /// When to stop, and with what resources.
 #[derive(Clone, Debug, Deserialize)]
@@ -121,8 +123,10 @@ impl<M: Model> Run<M> {
                 break (Ending::TimeLimit, None);
             }
             if seconds(Instant::now()) >= next_save {
+                let saving = Instant::now();
                 self.save(checkpointing, control);
-                next_save = seconds(Instant::now()) + save_every;
+                let rest = WORK_PER_SAVE * saving.elapsed().as_secs_f64();
+                next_save = seconds(Instant::now()) + save_every.max(rest);
             }
         };
         self.save(checkpointing, control);
