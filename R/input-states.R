@@ -19,6 +19,7 @@ read_states <- function(column, name, rows, species) {
   states <- unique(unlist(c(meanings[is_plain], meanings)))
   if (!is.factor(column)) states <- sort(as.character(states), method = "radix")
   check_state_names(states, name)
+  warn_of_unknown_state(states, name)
   codes <- vapply(meanings, function(parts) sum(2^(match(parts, states) - 1)), 0)
   cell_codes <- codes[match(cells, labels)]
   known <- which(!is.na(cell_codes))
@@ -106,6 +107,16 @@ check_state_names <- function(states, name) {
         " differ only in letter case, spacing or a full stop."
       ),
       "Spell each state one way. If they are different states, rename them."
+    )
+  }
+}
+
+warn_of_unknown_state <- function(states, name) {
+  suspect <- states[tolower(states) %in% c("unknown", "missing", "na", "nan", "null")]
+  if (length(suspect) > 0) {
+    caution(
+      "states", paste0("In ", quoted(name), ", ", name_list(suspect), " was taken for a state."),
+      "If it means that the state is not known, set those cells to NA and drop the level."
     )
   }
 }

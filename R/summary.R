@@ -74,7 +74,9 @@ uncertainty_from_trees <- function(columns) {
 
 # `draws` is a list of vectors.
 intervals <- function(draws) {
-  points <- vapply(draws, stats::quantile, numeric(3), c(0.5, 0.025, 0.975), names = FALSE)
+  points <- vapply(draws, FUN.VALUE = numeric(3), function(x) {
+    if (anyNA(x)) rep(NaN, 3) else stats::quantile(x, c(0.5, 0.025, 0.975), names = FALSE)
+  })
   list2DF(list(median = points[1, ], lower = points[2, ], upper = points[3, ]))
 }
 

@@ -103,7 +103,8 @@ run_case <- function(case) {
   } else {
     stopifnot(case$expected == "fit", all(is.finite(unlist(outcome))))
     setup <- attr(outcome, "musscrat")$setup
-    foreseen <- sprintf("%.2f foreseen", musscrat:::run_bytes(setup$spec$data, setup$settings) / 1e9)
+    bytes <- musscrat:::run_bytes(setup$spec$data, setup$settings)
+    foreseen <- sprintf("%.2f foreseen", bytes / 1e9)
   }
   cat(sprintf("%6.1f CPU s, peak %.2f GB, %s\n", cpu, peak / 1e9, foreseen))
 }

@@ -51,6 +51,13 @@ test_that("every way to write an unknown or ambiguous state means the same", {
   expect_refusal(with_states(in_words), "states", "\"reef, open\"")
 })
 
+test_that("a state called Unknown draws a warning", {
+  expect_warning(
+    read_states(c("a", "b", "Unknown"), "diet", 1:3, c("x", "y", "z")), "\"Unknown\"",
+    class = "musscrat_warning_states"
+  )
+})
+
 test_that("what a reader cannot see makes no new state or species", {
   states <- c("open sea", "r\u00e9cif")[reef_fish$habitat]
   unseen <- c("open\u00a0sea", "re\u0301cif")[reef_fish$habitat]
