@@ -99,7 +99,7 @@ is_plain_column <- function(x) {
 
 # The rows that have a species. Those that have nothing at all are not rows of data.
 named_rows <- function(names, table) {
-  is_blank <- function(x) is.na(x) | trim(enc2utf8(as.character(x))) == ""
+  is_blank <- function(x) is.na(x) | trim(legible(x)) == ""
   nameless <- which(is_blank(names))
   filled <- Filter(function(row) !all(is_blank(unlist(lapply(table[row, ], as.vector)))), nameless)
   if (length(filled) > 0) {

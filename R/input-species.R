@@ -6,8 +6,7 @@ species_key <- function(names) {
 
 # For finding near matches only.
 loose_key <- function(names) {
-  readable <- iconv(names, "UTF-8", "UTF-8", sub = "byte")
-  tolower(gsub("[[:space:][:punct:]\u00a0]", "", readable))
+  tolower(gsub("[[:space:][:punct:]\u00a0]", "", legible(names)))
 }
 
 # Each row's species, and the column that they came from (NULL for row names).

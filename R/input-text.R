@@ -9,11 +9,16 @@ to_utf8 <- function(x) {
   enc2utf8(text)
 }
 
+# Valid text for cells that are only looked at, which may be in any encoding.
+legible <- function(x) {
+  iconv(to_utf8(x), "UTF-8", "UTF-8", sub = "byte")
+}
+
 # `what` says where the text stands.
 as_text <- function(x, what) {
   text <- to_utf8(x)
   if (!all(validUTF8(text))) {
-    example <- iconv(text[!validUTF8(text)][1], "UTF-8", "UTF-8", sub = "byte")
+    example <- legible(text[!validUTF8(text)][1])
     fail(
       "encoding", paste0("In ", what, ", ", quoted(example), " is text in an unknown encoding."),
       "Save the file as UTF-8, and read it again."

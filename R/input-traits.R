@@ -42,7 +42,7 @@ check_no_spoilt_column <- function(others) {
 
 # Whole numbers are more often codes, unless they take many values and have gaps marked.
 looks_measured <- function(column) {
-  cells <- trim(enc2utf8(as.character(column[!is.na(column)])))
+  cells <- trim(legible(column[!is.na(column)]))
   is_gap <- cells %in% no_number
   numbers <- cells[is_numeral(cells)]
   may_be_whole <- any(is_gap) && length(unique(numbers)) > most_states
@@ -51,7 +51,7 @@ looks_measured <- function(column) {
 
 check_numeric <- function(values, name) {
   if (!is.numeric(values) && !all(is.na(values))) {
-    text <- as.character(values)
+    text <- legible(values)
     stray <- text[!is.na(text) & is.na(suppressWarnings(as.numeric(text)))]
     example <- if (length(stray) > 0) paste0(": it holds ", name_list(unique(stray), 3))
     fail(
