@@ -4,7 +4,7 @@ most_tips <- 200000
 
 # A list of checked trees that all have the same tips. The import loads ape's methods, without which
 # `[[` misses the tip labels that a saved multiPhylo holds only once.
-#' @importFrom ape keep.tip
+#' @importFrom ape collapse.singles
 check_trees <- function(tree) {
   if (inherits(tree, "phylo")) {
     return(list(check_tree(tree, "The tree")))
@@ -137,17 +137,25 @@ edge_list <- function(tree, species) {
   )
 }
 
+# As `ape::keep.tip()`, which overflows the stack on a deep tree and needs the root numbered first.
 keep_species <- function(tree, species) {
-  if (length(species) == length(tree$tip.label)) {
+  n_tips <- length(tree$tip.label)
+  if (length(species) == n_tips) {
     return(tree)
   }
-  # ape needs the root to be the first node after the tips.
-  swapped <- c(root_node(tree), length(tree$tip.label) + 1L)
-  numbers <- replace(seq_len(nrow(tree$edge) + 1), swapped, rev(swapped))
-  tree$edge[] <- numbers[tree$edge]
-  tree$node.label <- tree$node.label[numbers[-seq_along(tree$tip.label)] - length(tree$tip.label)]
-  pruned <- ape::keep.tip(tree, species)
-  # Given a root edge, ape keeps a polytomy at the base as a root.
-  pruned$root.edge <- pruned$root.edge %||% 0
-  pruned
+  layout <- tree_layout(tree)
+  tips <- which(tree$tip.label %in% species)
+  tips_passed <- cumsum(tabulate(layout$entry[tips], max(layout$exit)))
+  is_kept <- tips_passed[layout$exit] > c(0, tips_passed)[layout$entry]
+  inner <- setdiff(c(root_node(tree), which(is_kept)), tips)
+  edges <- order(layout$entry[tree$edge[, 2]])
+  edges <- edges[is_kept[tree$edge[edges, 2]]]
+  # Given a root edge, ape takes a polytomy at the base for a root.
+  pruned <- list(
+    edge = matrix(match(tree$edge[edges, ], c(tips, inner)), ncol = 2),
+    edge.length = tree$edge.length[edges], tip.label = tree$tip.label[tips],
+    Nnode = length(inner), root.edge = tree$root.edge %||% 0
+  )
+  pruned$node.label <- tree$node.label[inner - n_tips]
+  ape::collapse.singles(structure(pruned, class = "phylo", order = "cladewise"))
 }

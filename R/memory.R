@@ -2,17 +2,21 @@
 
 most_run_bytes <- 16e9
 
-# Fitted to peak use; validation/limits.R compares the two. Each heat of each chain has a workspace.
-# A chain's kept states take about as much again, and setting up takes three more.
-run_bytes <- function(data, settings) {
+# Fitted to peak use; validation/limits.R compares the two. Each heat of each chain has a workspace,
+# setting up takes two more, and each chain keeps some states, which are copied into the fit.
+run_bytes <- function(setup) {
+  data <- setup$spec$data
   n_traits <- length(data$traits)
   per_species <- 800 + 64 * (n_traits + length(data$state_names)^2)
   workspace <- length(data$species) * per_species + 200 * n_traits^2
-  workspace * (settings$chains * (settings$heats + 1) + 3)
+  # The core refuses more transitions than this, with its own message.
+  transitions <- min(setup$scales$expected_transitions %||% 0, 2e5)
+  kept <- 2500 * length(data$species) + 800 * transitions
+  2 * workspace + setup$settings$chains * (setup$settings$heats * workspace + kept)
 }
 
 check_memory <- function(setup) {
-  bytes <- run_bytes(setup$spec$data, setup$settings)
+  bytes <- run_bytes(setup)
   if (bytes > most_run_bytes || !rust_can_allocate(bytes)) {
     obstacle <- if (bytes > most_run_bytes) {
       paste0("the limit is ", most_run_bytes / 1e9, " GB.")

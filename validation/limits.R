@@ -1,5 +1,5 @@
 # Tries each stated limit from both sides, in a new R process under a cap on its address space.
-# It needs Linux, and takes about four CPU minutes.
+# It needs Linux, and takes about five CPU minutes.
 #
 #   Rscript validation/limits.R [PATTERN]
 library(musscrat)
@@ -29,7 +29,7 @@ noise_table <- function(n, traits = 1, states = 2) {
   data.frame(species = paste0("t", seq_len(n)), state = ceiling(states * seq_len(n) / n), values)
 }
 
-# Sixteen sweeps keep as many states of a large tree as any longer run would.
+# Sixteen sweeps keep as many states of a large tree as a longer run would.
 brief_fit <- function(tree, data, ..., sweeps = 16, heats = 1) {
   control <- run_control(iter_warmup = 1, iter_sampling = sweeps, heats = heats)
   musscrat(tree, data, "state", ..., cores = 1, seed = 1, control = control)
@@ -62,6 +62,20 @@ whole_ladder <- function() {
   fit
 }
 
+cpu_seconds <- function() sum(proc.time()[1:2])
+
+# Presses Ctrl-C after ten seconds. R looks for it every tenth of a second.
+interrupted_fit <- function(n, traits, min_ess = 1000) {
+  seen <- new.env()
+  system(paste("(sleep 10; kill -INT", Sys.getpid(), ")"), wait = FALSE)
+  fit <- withCallingHandlers(
+    musscrat(balanced_tree(n), noise_table(n, traits), "state", cores = 1, min_ess = min_ess),
+    musscrat_interrupt = function(condition) seen$at <- cpu_seconds()
+  )
+  cat(sprintf("%d draws back in %.2f CPU s;", coda::niter(fit), cpu_seconds() - seen$at))
+  fit
+}
+
 sparse_file <- function(bytes) {
   file <- tempfile()
   system2("truncate", c("-s", format(bytes, scientific = FALSE), file))
@@ -77,6 +91,11 @@ cases <- list(
   "12,500 tips, 20 states" = inside(sized_fit(12500, 1, 20)),
   "200,000 transitions" = inside(expecting(199000)),
   "ladder of 100,000" = inside(whole_ladder(), cap = 4),
+  "Ctrl-C, 60 tips" = inside(interrupted_fit(60, 4, 1e6)),
+  "Ctrl-C, 5,000 tips" = inside(interrupted_fit(5000, 4, 1e4)),
+  "Ctrl-C, 50,000 tips" = inside(interrupted_fit(50000, 4)),
+  "Ctrl-C, 50 traits" = inside(interrupted_fit(300, 50, 1e4)),
+  "Ctrl-C, 200 traits" = inside(interrupted_fit(300, 200)),
   "200,001 tips" = past(sized_fit(200001)),
   "201 traits" = past(sized_fit(300, 201)),
   "21 states" = past(sized_fit(300, 1, 21)),
@@ -96,14 +115,13 @@ run_case <- function(case) {
   outcome <- tryCatch(suppressMessages(suppressWarnings(eval(case$code))), error = identity)
   peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
   peak <- as.numeric(gsub("[^0-9]", "", peak)) * 1024
-  cpu <- sum(proc.time()[1:2])
+  cpu <- cpu_seconds()
   if (inherits(outcome, "error")) {
     stopifnot(inherits(outcome, paste0("musscrat_error_", case$expected)))
     foreseen <- "refused"
   } else {
     stopifnot(case$expected == "fit", all(is.finite(unlist(outcome))))
-    setup <- attr(outcome, "musscrat")$setup
-    bytes <- musscrat:::run_bytes(setup$spec$data, setup$settings)
+    bytes <- musscrat:::run_bytes(attr(outcome, "musscrat")$setup)
     foreseen <- sprintf("%.2f foreseen", bytes / 1e9)
   }
   cat(sprintf("%6.1f CPU s, peak %.2f GB, %s\n", cpu, peak / 1e9, foreseen))

@@ -22,6 +22,18 @@ test_that("the way a tree is written does not change the draws", {
   expect_same_draws(short_fit(replace(reef_tree, "root.edge", 3)), clean)
 })
 
+test_that("pruning gives the tree that ape gives", {
+  withr::local_seed(1)
+  for (replicate in 1:30) {
+    tree <- ape::makeNodeLabel(ape::di2multi(ape::rtree(20), 0.2))
+    tree$root.edge <- 1
+    kept <- sample(tree$tip.label, sample(3:19, 1))
+    parts <- c("edge", "edge.length", "tip.label", "Nnode", "node.label")
+    expected <- unclass(ape::keep.tip(tree, kept))
+    expect_equal(unclass(keep_species(tree, kept))[parts], expected[parts])
+  }
+})
+
 test_that("pruning does not depend on how the nodes are numbered or counted", {
   pruned <- function(tree) short_fit(tree, reef_fish[-(1:5), ], prune = TRUE)
   backwards <- replace(reef_tree, "Nnode", 5L)
@@ -95,6 +107,7 @@ test_that("a ladder of 100,000 tips overflows no stack", {
   ))
   data <- simulate_musscrat(ladder, c(1, 2), background_sd = 0.3, min_share = 0, seed = 1)
   control <- run_control(iter_warmup = 1, iter_sampling = 1)
-  fit <- suppressWarnings(full_fit(ladder, data, "state", chains = 1, control = control))
+  fit <- quietly(full_fit(ladder, data[-7, ], "state", chains = 1, prune = TRUE, control = control))
+  expect_length(keep_species(ladder, paste0("t", 1:10))$edge.length, 18)
   expect_true(all(is.finite(draws_of(fit))))
 })
