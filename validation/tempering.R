@@ -1,14 +1,17 @@
 # Fits the two-mode data of tests/testthat/helper-modes.R from several seeds, with plain chains,
-# with too few heats to cross between the modes, and with enough. About 4 CPU minutes:
+# with too few heats to cross between the modes, and with enough. About 2 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/tempering.R [seeds]
 library(musscrat)
 source("tests/testthat/helper-modes.R")
 
-seeds <- seq_len(as.numeric(c(commandArgs(TRUE), 8)[1]))
+seeds <- seq_len(as.numeric(c(commandArgs(TRUE), 12)[1]))
 exact <- root_prior[["a"]]
 
 outcome <- function(seed, heats) {
-  time <- system.time(fit <- two_mode_fit(seed, control = run_control(heats = heats)))
+  # Chains that cannot converge get a fixed length, which is ample for either mode alone.
+  control <- if (heats < 4) run_control(4000, 512, heats = heats) else run_control(heats = heats)
+  time <- system.time(fit <- two_mode_fit(seed, control = control))
+  message("Heats ", heats, ", seed ", seed)
   data.frame(
     heats, seed,
     converged = summary(fit)$convergence$converged, diagnosis = diagnose(fit)$converged,

@@ -1,4 +1,4 @@
-# validation/tempering.R repeats these over several seeds, with the default stopping rule.
+# validation/tempering.R repeats these over several seeds.
 
 remedies_of <- function(diagnosis) {
   unlist(lapply(diagnosis$findings, `[[`, "remedies"))
