@@ -63,6 +63,16 @@ impl Sampler<'_> {
         self.state.background.mean = model.clamp_mean(mean * log_factor.exp());
     }
 
+    /// Moves the mean while the effects follow, for a model in which it is only the root's rate.
+    pub fn update_root_rate(&mut self) {
+        self.begin_trial();
+        self.work.trial.background.mean *= self.tuning.root_stride.offset(self.sweep.rng).exp();
+        let log_ratio = self.follow_trial();
+        if self.tuning.root_stride.decide(log_ratio, self.sweep.tuning, self.sweep.rng) {
+            self.accept_trial();
+        }
+    }
+
     pub fn update_background_spread(&mut self) {
         let Some(time_power) = self.model.background().spread_time_power() else { return };
         self.begin_trial();

@@ -67,6 +67,7 @@ impl BackgroundModel for Autocorrelated {
         state.background.effects[tree.root()] = sweep.rng.normal();
         work.contrasts = None;
         work.messages_are_current = true;
+        sampler.update_root_rate();
     }
 
     /// Holds each score at its quantile under the guide, given the log rate above it.

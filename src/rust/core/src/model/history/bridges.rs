@@ -130,13 +130,38 @@ impl Bridges {
         self.chances.row(node)[from * self.n_states + to]
     }
 
+    /// The chance that one event leaves `state` as it is.
+    #[inline(always)]
+    fn idleness(&self, state: usize) -> f64 {
+        self.steps.row(1)[state * (self.n_states + 1)]
+    }
+
+    /// The chance of ending in `state` after too few events to have left it. Most paths do.
+    #[inline(always)]
+    fn under_two_events(&self, node: usize, state: usize) -> f64 {
+        self.quiet[node] * (1.0 + self.events[node] * self.idleness(state))
+    }
+
+    /// The odds of the paths that [`Bridges::detour_seed`] picks against never leaving `state`.
+    #[inline(always)]
+    pub fn detour_odds(&self, node: usize, state: usize) -> f64 {
+        let eventful = (self.chance(node, state, state) - self.under_two_events(node, state)).max(0.0);
+        eventful * exp(self.events[node] * (1.0 - self.idleness(state)))
+    }
+
+    /// Turns a seed into that of a path from `state` to itself with events enough to leave it.
+    #[inline(always)]
+    pub fn detour_seed(&self, node: usize, state: usize, seed: u64) -> u64 {
+        let eventful = 1.0 - self.under_two_events(node, state) / self.chance(node, state, state);
+        !((seed as f64 * eventful) as u64)
+    }
+
     /// Calls `stay` for each transition of the path that `seed` picks. Its ends must be possible.
     #[inline(always)]
     fn follow(&self, node: usize, [from, to]: [usize; 2], seed: u64, mut stay: impl FnMut(Stay)) {
         let cell = from * self.n_states + to;
         let mut point = (seed >> 11) as f64 / (1u64 << 53) as f64 * self.chances.row(node)[cell];
-        if from == to && point < self.quiet[node] * (1.0 + self.events[node] * self.steps.row(1)[cell]) {
-            // With under two events a path cannot leave and return. Most paths end here.
+        if from == to && point < self.under_two_events(node, from) {
             return;
         }
         let mut rng = SplitMix64::seed_from_u64(seed);

@@ -1,6 +1,6 @@
 //! Changing the history one node at a time, with the trait values integrated out.
 
-use super::{Bridges, History};
+use super::{path_average, Bridges, History, Stay};
 use crate::model::{brownian::Star, sampler::Sampler};
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;
@@ -18,6 +18,7 @@ impl Sampler<'_> {
             state_rates: &self.state.state_rates.rates,
             history: &mut self.state.history,
             effects: &mut work.branches.effects,
+            path: &mut work.trial.history.paths[0],
             power: self.sweep.power,
             hopeless,
             rng: self.sweep.rng,
@@ -47,6 +48,8 @@ struct Local<'a> {
     state_rates: &'a [f64],
     history: &'a mut History,
     effects: &'a mut [f64],
+    /// Room for a proposal.
+    path: &'a mut Vec<Stay>,
     power: f64,
     /// Prior odds below which a change of state is seldom worth trying.
     hopeless: f64,
@@ -76,13 +79,7 @@ impl Local<'_> {
         let (nodes, present) = (star.nodes, self.history.state(star.nodes[0]));
         let other = self.rng.index(self.root.len() - 1);
         let state = other + usize::from(other >= present);
-        // Odds that the traits could not overturn decide whether to try at all.
-        let odds = self.chance(nodes, state) / self.chance(nodes, present);
-        let kept_odds = odds.clamp(self.hopeless, self.hopeless.recip());
-        let gate = odds / kept_odds;
-        if self.rng.uniform() >= gate {
-            return None;
-        }
+        let kept_odds = self.gate(self.chance(nodes, state) / self.chance(nodes, present))?;
         let ends = self.ends(nodes, state);
         let (mut seeds, mut effects, mut factors) = ([0; 3], [0.0; 3], [0.0; 3]);
         for arm in 0..3 {
@@ -103,22 +100,46 @@ impl Local<'_> {
         Some(accepted)
     }
 
-    /// Proposes a new path between the same ends.
+    /// Proposes a new path between the same ends. A detour through another state is too rare under
+    /// the prior to wait for, so one is proposed whenever the traits could make up for that.
     #[inline(always)]
     fn change_path(&mut self, star: &mut Star, arm: usize) {
-        let (node, seed) = (star.nodes[arm], self.rng.next_u64());
-        let ends = [self.history.state(star.nodes[0]), self.history.state(node)];
-        let effect = self.bridges.effect(node, ends, seed, self.state_rates);
-        if effect == self.effects[node] {
-            return;
+        let node = star.nodes[arm];
+        let ends @ [from, to] = [self.history.state(star.nodes[0]), self.history.state(node)];
+        let adding = self.history.paths[node].is_empty();
+        let removing = from == to && !adding && self.rng.coin();
+        let mut odds = 1.0;
+        if adding || removing {
+            let detour_odds = 0.5 * self.bridges.detour_odds(node, from);
+            let Some(kept) = self.gate(if adding { detour_odds } else { detour_odds.recip() }) else { return };
+            odds = kept;
         }
+        if removing {
+            self.path.clear();
+        } else {
+            let seed = self.rng.next_u64();
+            let seed = if from == to { self.bridges.detour_seed(node, from, seed) } else { seed };
+            self.bridges.draw(node, ends, seed, self.path);
+            if self.path.is_empty() {
+                return;
+            }
+        }
+        let effect = path_average(self.path, to as u8, self.state_rates);
         let mut factors = [1.0; 3];
         factors[arm] = effect / self.effects[node];
         let change = star.scale_branches(factors);
-        if self.rng.accepts(self.power * change.log_ratio) {
+        if self.rng.accepts(self.power * change.log_ratio + odds.ln()) {
             star.apply(change);
-            self.bridges.draw(node, ends, seed, &mut self.history.paths[node]);
+            self.history.paths[node].clone_from(self.path);
             self.effects[node] = effect;
         }
+    }
+
+    /// Prior odds that the traits could not overturn decide whether to try a move at all. If so,
+    /// this returns what is left of them.
+    #[inline(always)]
+    fn gate(&mut self, odds: f64) -> Option<f64> {
+        let kept = odds.clamp(self.hopeless, self.hopeless.recip());
+        (self.rng.uniform() * kept < odds).then_some(kept)
     }
 }

@@ -50,6 +50,14 @@ pub fn segments(stays: &[Stay], end_state: u8) -> impl Iterator<Item = (usize, f
     stays.map(move |stay| (usize::from(stay.state), std::mem::replace(&mut from, stay.until), stay.until))
 }
 
+#[inline(always)]
+fn path_average(stays: &[Stay], end_state: u8, per_state: &[f64]) -> f64 {
+    if stays.is_empty() {
+        return per_state[usize::from(end_state)];
+    }
+    segments(stays, end_state).map(|(state, from, to)| per_state[state] * (to - from)).sum()
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct History {
     pub states: Vec<u8>,
@@ -95,12 +103,7 @@ impl History {
     /// The mean of `per_state` along a branch.
     #[inline(always)]
     pub fn average(&self, node: usize, per_state: &[f64]) -> f64 {
-        if self.paths[node].is_empty() {
-            return per_state[self.state(node)];
-        }
-        segments(&self.paths[node], self.states[node])
-            .map(|(state, from, to)| per_state[state] * (to - from))
-            .sum()
+        path_average(&self.paths[node], self.states[node], per_state)
     }
 
     /// Each branch's state-driven rate.
