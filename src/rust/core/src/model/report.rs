@@ -124,10 +124,11 @@ impl TraitModel {
         }
         if model.kind == TransitionKind::Averaged {
             let total: f64 = rates.iter().sum();
-            names
-                .iter()
-                .zip(rates)
-                .for_each(|(name, rate)| put(format_args!("state_frequency[{name}]"), PLAIN, rate / total));
+            for (name, rate) in names.iter().zip(rates) {
+                // Equal frequencies are a point mass, which rounding would hide from the diagnostics.
+                let share = if state.process.free { rate / total } else { 1.0 / names.len() as f64 };
+                put(format_args!("state_frequency[{name}]"), PLAIN, share);
+            }
             if model.jumps() {
                 put(format_args!("asymmetric"), PLAIN, f64::from(u8::from(state.process.free)));
             }

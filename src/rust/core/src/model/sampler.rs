@@ -1,6 +1,6 @@
 //! One sweep of the trait model, and the state, tuning and buffers that its updates share.
 
-use super::background::{Background, Guide, Setting};
+use super::background::{Background, Context, Guide, Setting};
 use super::brownian::{Ancestors, Contrasts, Messages, Slopes, Tour, VAGUE};
 use super::covariance::{Bartlett, BartlettTuning, Covariance, Whitening};
 use super::history::{Bridges, Candidates, Exposure, Fit, Generator, History, NodeStates, Process};
@@ -293,8 +293,14 @@ impl Sampler<'_> {
         let from = Setting { background: &self.state.background, state_effects: &work.branches.effects };
         let to =
             Setting { background: &mut work.trial.background, state_effects: &work.trial.branches.effects };
-        let log_ratio =
-            self.model.background().follow(from, to, self.tree, &self.tuning.guide, &mut work.scratch);
+        let context = Context {
+            tree: self.tree,
+            priors: &self.model.priors,
+            guide: &self.tuning.guide,
+            heated_traits: self.sweep.power * self.model.n_traits() as f64,
+            scratch: &mut work.scratch,
+        };
+        let log_ratio = self.model.background().follow(from, to, context);
         log_ratio + self.trial_log_likelihood_ratio(self.tree)
     }
 

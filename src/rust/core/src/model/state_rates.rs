@@ -49,7 +49,12 @@ impl StateRates {
 
     /// Restores a mean of 1, and returns the factor by which the background mean must make up.
     pub fn normalise(&mut self) -> f64 {
-        let mean = self.rates.iter().sum::<f64>() / self.rates.len() as f64;
+        // Equal rates are a point mass, which rounding would hide from the diagnostics.
+        let mean = if self.differ() {
+            self.rates.iter().sum::<f64>() / self.rates.len() as f64
+        } else {
+            self.rates[0]
+        };
         self.rates.iter_mut().for_each(|rate| *rate /= mean);
         mean
     }

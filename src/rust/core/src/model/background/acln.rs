@@ -3,7 +3,7 @@
 //! branch's change in log rate.
 
 use super::guide::{carry_score, score_posterior};
-use super::{Background, BackgroundModel, Guide, Setting};
+use super::{Background, BackgroundModel, Context, Guide, Setting};
 use crate::model::brownian::Star;
 use crate::model::{sampler::Sampler, spec::Priors};
 use crate::numerics::elementary::exp;
@@ -71,14 +71,8 @@ impl BackgroundModel for Autocorrelated {
     }
 
     /// Holds each score at its quantile under the guide, given the log rate above it.
-    fn follow(
-        &self,
-        from: Setting<&Background>,
-        to: Setting<&mut Background>,
-        tree: &Tree,
-        guide: &Guide,
-        scratch: &mut Vec<f64>,
-    ) -> f64 {
+    fn follow(&self, from: Setting<&Background>, to: Setting<&mut Background>, context: Context) -> f64 {
+        let Context { tree, guide, scratch, .. } = context;
         let [roots, slopes_0, curvatures_0, levels_0, slopes_1, curvatures_1, levels_1] =
             columns(scratch, tree.n_nodes());
         let mut sides = [

@@ -40,6 +40,16 @@ pub struct Setting<'a, B> {
     pub state_effects: &'a [f64],
 }
 
+/// What [`BackgroundModel::follow`] may use.
+pub struct Context<'a> {
+    pub tree: &'a Tree,
+    pub priors: &'a Priors,
+    pub guide: &'a Guide,
+    /// The number of traits times the power on their likelihood.
+    pub heated_traits: f64,
+    pub scratch: &'a mut Vec<f64>,
+}
+
 pub trait BackgroundModel {
     /// If the model has a spread, the power of time in its unit.
     fn spread_time_power(&self) -> Option<f64> {
@@ -65,14 +75,7 @@ pub trait BackgroundModel {
 
     /// When the mean, the spread or the state-driven rates move, the effects may move with them so
     /// that the traits notice less. Returns the log prior ratio and Jacobian of doing so.
-    fn follow(
-        &self,
-        _from: Setting<&Background>,
-        _to: Setting<&mut Background>,
-        _tree: &Tree,
-        _guide: &Guide,
-        _scratch: &mut Vec<f64>,
-    ) -> f64 {
+    fn follow(&self, _from: Setting<&Background>, _to: Setting<&mut Background>, _: Context) -> f64 {
         0.0
     }
 

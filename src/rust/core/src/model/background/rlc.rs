@@ -1,16 +1,18 @@
 //! A random local clock: a branch inherits its parent's rate unless it carries a shift. Each
 //! effect is the log of a shift's multiplier, and exactly zero where there is none.
 
-use super::{Background, BackgroundModel};
+use super::{Background, BackgroundModel, Context, Setting};
 use crate::model::brownian::Star;
 use crate::model::{sampler::Sampler, spec::Priors};
 use crate::numerics::steps::{bactrian, Tally};
-use crate::numerics::{rows::columns, Draw, Rng};
+use crate::numerics::{elementary::ln, lanes::vectorized, rows::columns, Draw, Rng};
 use crate::tree::Tree;
 use std::f64::consts::FRAC_1_SQRT_2;
 
 /// Moves of a whole clock in each sweep; each costs a pass over the tree.
 const CLOCK_MOVES: usize = 2;
+/// The precision that one trait gives a clock's log rate, for each of its branches.
+const BRANCH_INFORMATION: f64 = 0.25;
 
 pub struct LocalClocks;
 
@@ -92,6 +94,44 @@ impl BackgroundModel for LocalClocks {
         redraw_root(sampler, prior);
     }
 
+    /// Each clock takes back the mean change in its branches' log rates, as far as the traits know
+    /// its rate better than the prior does.
+    fn follow(&self, from: Setting<&Background>, to: Setting<&mut Background>, context: Context) -> f64 {
+        let (tree, prior) = (context.tree, ShiftPrior::new(context.priors, context.tree));
+        let [changes, branches] = columns(context.scratch, tree.n_nodes());
+        let (shifts, scale) = (&mut to.background.effects, to.background.mean / from.background.mean);
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((change, before), after) in
+                    changes.iter_mut().zip(from.state_effects).zip(to.state_effects)
+                {
+                    *change = ln(scale * after / before);
+                }
+            },
+        );
+        branches.fill(1.0);
+        for (node, parent) in tree.branches_downward().rev().filter(|&(node, _)| shifts[node] == 0.0) {
+            changes[parent] += changes[node];
+            branches[parent] += branches[node];
+        }
+        changes[tree.root()] /= branches[tree.root()];
+        to.background.mean *= (-changes[tree.root()]).exp();
+        let mut log_ratio = 0.0;
+        for (node, parent) in tree.branches_downward() {
+            let mut step = 0.0;
+            if shifts[node] != 0.0 {
+                let weight =
+                    BRANCH_INFORMATION * context.heated_traits * branches[node] * prior.sd * prior.sd;
+                step = (changes[node] / branches[node] - changes[parent]) * weight / (1.0 + weight);
+                log_ratio += prior.log_density(shifts[node] - step) - prior.log_density(shifts[node]);
+                shifts[node] -= step;
+            }
+            changes[node] = changes[parent] + step;
+        }
+        log_ratio
+    }
+
     fn report(&self, background: &Background) -> Option<(&'static str, f64)> {
         Some(("n_shifts", background.effects.iter().filter(|&&shift| shift != 0.0).count() as f64))
     }
@@ -121,7 +161,8 @@ fn move_one_clock(sampler: &mut Sampler, prior: ShiftPrior) {
     tree.branches_downward()
         .filter(|&(node, _)| trial.effects[node] == 0.0)
         .for_each(|(node, parent)| inside[node] = inside[parent]);
-    let information = 0.25 * sweep.power * work.messages.means.columns() as f64 * inside.iter().sum::<f64>();
+    let information =
+        BRANCH_INFORMATION * sweep.power * work.messages.means.columns() as f64 * inside.iter().sum::<f64>();
     let step = 2.0 * bactrian(rng) / (information + prior.sd.powi(-2)).sqrt();
 
     let mut log_ratio = 0.0;

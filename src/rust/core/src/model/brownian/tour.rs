@@ -45,6 +45,11 @@ pub struct Change {
 
 impl Star {
     #[inline(always)]
+    pub fn variance(&self, arm: usize) -> f64 {
+        self.variances[arm]
+    }
+
+    #[inline(always)]
     fn evaluate(&self, variances: [f64; 3], beyond: [f64; 3]) -> (f64, f64) {
         let [a, b, c] = [variances[0] + beyond[0], variances[1] + beyond[1], variances[2] + beyond[2]];
         let determinant = a * (b + c) + b * c;

@@ -111,7 +111,9 @@ impl Local<'_> {
         let mut odds = 1.0;
         if adding || removing {
             let detour_odds = 0.5 * self.bridges.detour_odds(node, from);
-            let Some(kept) = self.gate(if adding { detour_odds } else { detour_odds.recip() }) else { return };
+            let Some(kept) = self.gate(if adding { detour_odds } else { detour_odds.recip() }) else {
+                return;
+            };
             odds = kept;
         }
         if removing {

@@ -3,17 +3,20 @@
 mod joint;
 
 use super::guide::{carry_score, score_posterior};
-use super::{Background, BackgroundModel, Guide, Setting};
-use crate::model::{sampler::Sampler, spec::Priors};
+use super::{Background, BackgroundModel, Context, Setting};
+use crate::model::{brownian::Star, sampler::Sampler, spec::Priors};
 use crate::numerics::elementary::{exp, ln, sum};
 use crate::numerics::{lanes::vectorized, rows::columns, Draw, Rng};
 use crate::tree::Tree;
 
-/// The joint move does most of the work. Moves of one parameter teach the guide in warm-up, and
-/// afterwards free a chain from corners that a trajectory cannot leave.
-const SINGLE_MOVES_EVERY: u64 = 8;
-
 pub struct Uncorrelated;
+
+/// The joint move does most of the work. Moves of one parameter teach the guide in warm-up, and
+/// afterwards free a chain from corners that a trajectory cannot leave. The shorter its steps, the
+/// dearer a trajectory is beside them.
+fn single_moves_are_due(sampler: &Sampler) -> bool {
+    sampler.sweep.number % ((20.0 * sampler.tuning.joint_stride.size) as u64).clamp(1, 8) == 0
+}
 
 /// The mean of the log rates.
 fn log_median(background: &Background) -> f64 {
@@ -43,7 +46,7 @@ impl BackgroundModel for Uncorrelated {
     }
 
     fn update(&self, sampler: &mut Sampler) {
-        if !sampler.sweep.tuning && sampler.sweep.number % SINGLE_MOVES_EVERY != 0 {
+        if !sampler.sweep.tuning && !single_moves_are_due(sampler) {
             return;
         }
         sampler.freshen_messages();
@@ -76,6 +79,9 @@ impl BackgroundModel for Uncorrelated {
                         tuning.guide.learn(node, log_rate, (power * slope, power * curvature), weight);
                     }
                 }
+                if spread > 1.0 {
+                    exchange_variances(star, scores, spread, power, sweep.rng);
+                }
             },
         );
         scores[tree.root()] = sweep.rng.normal();
@@ -84,20 +90,14 @@ impl BackgroundModel for Uncorrelated {
 
     fn update_scales(&self, sampler: &mut Sampler) {
         joint::move_all_rates(sampler);
-        if sampler.sweep.number % SINGLE_MOVES_EVERY == 0 {
+        if single_moves_are_due(sampler) {
             sampler.update_state_rates();
             sampler.update_background_spread();
         }
     }
 
-    fn follow(
-        &self,
-        from: Setting<&Background>,
-        to: Setting<&mut Background>,
-        _: &Tree,
-        guide: &Guide,
-        scratch: &mut Vec<f64>,
-    ) -> f64 {
+    fn follow(&self, from: Setting<&Background>, to: Setting<&mut Background>, context: Context) -> f64 {
+        let Context { guide, scratch, .. } = context;
         let n = from.state_effects.len();
         let centres = [log_median(from.background), log_median(to.background)];
         let spreads = [from.background.spread, to.background.spread];
@@ -130,6 +130,26 @@ impl BackgroundModel for Uncorrelated {
 
     fn log_rates_are_independent_normals(&self) -> bool {
         true
+    }
+}
+
+/// Where rates differ widely, a large change in the traits belongs to one branch or to its
+/// neighbour, and seldom to both. This passes between the two by swapping their variances.
+#[inline(always)]
+fn exchange_variances(star: &mut Star, scores: &mut [f64], spread: f64, power: f64, rng: &mut Rng) {
+    let [first, second] = [[1, 2], [1, 2], [0, 1], [0, 2]][rng.index(4)];
+    let factor = star.variance(second) / star.variance(first);
+    if !factor.is_normal() {
+        return;
+    }
+    let mut branches = [1.0; 3];
+    (branches[first], branches[second]) = (factor, factor.recip());
+    let change = star.scale_branches(branches);
+    let (first, second, shift) = (star.nodes[first], star.nodes[second], ln(factor) / spread);
+    if rng.accepts(power * change.log_ratio + shift * (scores[second] - scores[first] - shift)) {
+        star.apply(change);
+        scores[first] += shift;
+        scores[second] -= shift;
     }
 }
 
