@@ -4,6 +4,7 @@
 //! posterior of those data. After any number of correct updates they still are, so no statistic
 //! may drift on average. The replicates are independent, which makes this a plain z test.
 
+use super::effort::Effort;
 use super::sampler::{Sampler, State, Tuning, Workspace};
 use super::simulate::{plain_model, Chosen, Scenario, Simulated};
 use super::spec::{BackgroundKind, Priors, StateEffect, Structure, TransitionKind};
@@ -171,6 +172,7 @@ fn arbitrary_tuning(model: &TraitModel, rng: &mut Rng) -> Tuning {
     tuning.guide.slopes.fill_with(|| 0.5 * rng.normal());
     tuning.guide.curvatures.fill_with(|| rng.exponential());
     tuning.joint_stride.size = 0.3;
+    tuning.effort = Effort { mean: 0.0, variance: 0.5, strong: 0.5 };
     tuning.covariance.bound_hits = f64::from(u8::from(rng.coin()));
     tuning
 }

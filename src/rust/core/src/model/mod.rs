@@ -7,6 +7,7 @@ pub mod background;
 pub mod brownian;
 mod carry;
 pub mod covariance;
+mod effort;
 pub mod evidence;
 mod fixed_tree;
 pub mod history;

@@ -3,6 +3,7 @@
 use super::background::{Background, Context, Guide, Setting};
 use super::brownian::{Ancestors, Contrasts, Messages, Slopes, Tour, VAGUE};
 use super::covariance::{Bartlett, BartlettTuning, Covariance, Whitening};
+use super::effort::Effort;
 use super::history::{Bridges, Candidates, Exposure, Fit, Generator, History, NodeStates, Process};
 use super::overall_rate::Ridge;
 use super::spec::StateEffect;
@@ -31,6 +32,7 @@ pub struct State {
 pub struct Tuning {
     pub guide: Guide,
     pub ridge: Ridge,
+    pub effort: Effort,
     pub covariance: BartlettTuning,
     pub state_rate_strides: Vec<Stride>,
     pub spread_stride: Stride,
@@ -50,6 +52,7 @@ impl Tuning {
         Self {
             guide: Guide::flat(model.n_nodes()),
             ridge: Ridge::default(),
+            effort: Effort::default(),
             covariance: BartlettTuning::new(model.n_traits(), model.tips.contrasts()),
             state_rate_strides: vec![stride.clone(); model.n_states()],
             spread_stride: stride.clone(),
@@ -231,6 +234,7 @@ impl Sampler<'_> {
     pub fn update_everything(&mut self) {
         self.update_latent_values();
         self.model.background().update(self);
+        self.work_harder_at_high_rates();
         self.update_history();
         self.model.background().update_scales(self);
         self.learn_ridge();

@@ -7,7 +7,13 @@ use crate::tree::Tree;
 use rand::RngCore;
 
 impl Sampler<'_> {
+    /// Detours cost the most, so of several walks only one proposes them.
     pub fn update_history_locally(&mut self) {
+        let walks = if self.evidence_is_strong() { 4 } else { 1 };
+        (0..walks).for_each(|walk| self.walk_history(walk == 0));
+    }
+
+    fn walk_history(&mut self, detours: bool) {
         self.freshen_messages();
         let hopeless = (0.1 * (-self.evidence_of_state()).exp()).max(1e-4);
         let work = &mut *self.work;
@@ -33,8 +39,8 @@ impl Sampler<'_> {
                 if let Some(accepted) = local.change_node(star) {
                     tally.count(accepted);
                 }
-                local.change_path(star, 1);
-                local.change_path(star, 2);
+                local.change_path(star, 1, detours);
+                local.change_path(star, 2, detours);
             },
         );
         work.contrasts = None;
@@ -103,9 +109,12 @@ impl Local<'_> {
     /// Proposes a new path between the same ends. A detour through another state is too rare under
     /// the prior to wait for, so one is proposed whenever the traits could make up for that.
     #[inline(always)]
-    fn change_path(&mut self, star: &mut Star, arm: usize) {
+    fn change_path(&mut self, star: &mut Star, arm: usize, detours: bool) {
         let node = star.nodes[arm];
         let ends @ [from, to] = [self.history.state(star.nodes[0]), self.history.state(node)];
+        if from == to && !detours {
+            return;
+        }
         let adding = self.history.paths[node].is_empty();
         let removing = from == to && !adding && self.rng.coin();
         let mut odds = 1.0;

@@ -51,8 +51,8 @@ impl Sampler<'_> {
         } else {
             // Strong evidence ties short branches to the trait changes that were drawn for them,
             // so then the moves that integrate those out do most of the work.
-            let strong = self.evidence_of_state() > STRONG_EVIDENCE;
-            (0..if strong { 3 } else { 1 }).for_each(|_| self.update_history_locally());
+            let strong = self.evidence_is_strong();
+            self.update_history_locally();
             if self.sweep.power < 1.0 {
                 self.redraw_history_blind();
             } else if !strong || self.sweep.number % 4 == 0 {
@@ -68,6 +68,10 @@ impl Sampler<'_> {
         let rates = self.state.state_rates.rates.iter().copied();
         let ratio = rates.clone().fold(0.0, f64::max) / rates.fold(f64::INFINITY, f64::min);
         0.5 * self.sweep.power * self.model.n_traits() as f64 * (ratio - 1.0 - ratio.ln())
+    }
+
+    pub fn evidence_is_strong(&self) -> bool {
+        self.evidence_of_state() > STRONG_EVIDENCE
     }
 
     /// Whether a branch's background rate has more room than its trait change leaves its variance.
