@@ -32,6 +32,15 @@ terms <- rbind(
   ),
   term("Bartlett factors: Jacobian", "model/covariance/bartlett.rs", "row as f64", "covariance"),
   term("node state: Hastings ratio", "model/history/local.rs", "kept_odds.ln()", "history"),
+  term("detour, added or removed: odds", "model/history/local.rs", "path_odds.ln()", "history"),
+  term(
+    "variances exchanged: prior ratio", "model/background/ucln/mod.rs",
+    "shift * (scores[second] - scores[first] - shift)", "branch_rates"
+  ),
+  term(
+    "clocks following the states: prior ratio", "model/background/rlc.rs",
+    "prior.log_density(shifts[node] - step) - prior.log_density(shifts[node])", "state_rates"
+  ),
   term(
     "equal or free frequencies: proposal density", "model/history/process_updates.rs",
     "log_normal_density(process.rates[group.unwrap_or(0)].ln(), mean, sd)", "transition_rates"

@@ -1,5 +1,5 @@
-# The expected values, with their Monte Carlo errors, come from RevBayes and from a separate
-# implementation. validation/published-data.R has the longer comparisons.
+# The expected values, with their Monte Carlo errors, come from RevBayes and from separate
+# implementations. docs/model.md has the longer comparisons.
 
 grunt_fit <- function(background) {
   tree <- read_trees(outside_data("haemulids", "sequence_tree.tree"))
@@ -27,9 +27,11 @@ test_that("the grunts give the paper's posterior under a constant background", {
 test_that("three states under a local clock give RevBayes's posterior", {
   tree <- read_trees(outside_data("simulated", "states3.tre"))
   data <- read_characters(outside_data("simulated", "states3.csv"))
-  fit <- full_fit(tree, data, "state", background = "rlc", transitions = "ER", priors = may_moore_priors())
+  priors <- may_moore_priors()
+  fit <- full_fit(tree, data, "state", background = "rlc", transitions = "ER", priors = priors)
   expect_posterior_mean(fit, "state_rate[a]", 0.395, 0.016)
   expect_posterior_mean(fit, "state_rate[c]", 2.039, 0.016)
-  expect_posterior_mean(fit, "n_shifts", 4.61, 0.03)
   expect_posterior_mean(fit, "n_transitions", 10.01, 0.10)
+  # By importance sampling in plain R. RevBayes gives 4.61, which no other method does.
+  expect_posterior_mean(fit, "n_shifts", 5.024, 0.032)
 })

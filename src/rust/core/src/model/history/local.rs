@@ -117,13 +117,13 @@ impl Local<'_> {
         }
         let adding = self.history.paths[node].is_empty();
         let removing = from == to && !adding && self.rng.coin();
-        let mut odds = 1.0;
+        let mut path_odds = 1.0;
         if adding || removing {
             let detour_odds = 0.5 * self.bridges.detour_odds(node, from);
             let Some(kept) = self.gate(if adding { detour_odds } else { detour_odds.recip() }) else {
                 return;
             };
-            odds = kept;
+            path_odds = kept;
         }
         if removing {
             self.path.clear();
@@ -139,7 +139,7 @@ impl Local<'_> {
         let mut factors = [1.0; 3];
         factors[arm] = effect / self.effects[node];
         let change = star.scale_branches(factors);
-        if self.rng.accepts(self.power * change.log_ratio + odds.ln()) {
+        if self.rng.accepts(self.power * change.log_ratio + path_odds.ln()) {
             star.apply(change);
             self.history.paths[node].clone_from(self.path);
             self.effects[node] = effect;
