@@ -15,7 +15,10 @@ for (version in list.files(test_path("stored"))) {
       fit <- fits[[kind]]
       expect_says(fit, "NOT CONVERGED")
       expect_s3_class(as.data.frame(diagnose(fit)), "data.frame")
-      if (kind != "tree") expect_equal(nrow(suppressWarnings(branch_rates(fit))), 10)
+      if (kind != "tree") {
+        rates <- suppressWarnings(branch_rates(fit, tree = if (kind == "pooled") 2))
+        expect_equal(nrow(rates), 10)
+      }
 
       longer <- carried_on(fit)
       expect_equal(coda::niter(longer), 1.5 * coda::niter(fit))
