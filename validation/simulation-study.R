@@ -79,36 +79,41 @@ cells <- cells[experiments$whole_grid[cells$experiment] | is_reused, ]
 fits <- do.call(rbind, Map(run_cell, cells$experiment, cells$size, cells$traits))
 utils::write.csv(fits, file.path(folder, "fits.csv"), row.names = FALSE)
 
-# The paper's figure has as much sampling error as ours, so `z` allows for both.
-compare <- function(experiment, measure, outcomes) {
-  share <- mean(outcomes)
-  paper <- experiments[experiment, measure]
-  both <- (share + paper / 100) / 2
+# The cells are fixed, so only the variance within them is sampling error. The paper's figure has as
+# much of it as ours, and `z` allows for both.
+compare <- function(rows, measure, outcome) {
+  outcomes <- 100 * rows[[outcome]]
+  within <- stats::ave(outcomes, rows$n_tips, rows$n_traits, rows$ratio, FUN = stats::var)
+  error <- sqrt(mean(within) / nrow(rows))
+  paper <- experiments[rows$experiment[1], measure]
   data.frame(
-    experiment, measure,
-    fits = length(outcomes), ours = 100 * share,
-    error = 100 * sqrt(share * (1 - share) / length(outcomes)), paper,
-    z = (share - paper / 100) / sqrt(2 * both * (1 - both) / length(outcomes))
+    experiment = rows$experiment[1], measure, fits = nrow(rows), ours = mean(outcomes), error,
+    paper, z = (mean(outcomes) - paper) / (sqrt(2) * error)
   )
 }
 table <- do.call(rbind, lapply(split(fits, fits$experiment), function(rows) {
   rbind(
-    compare(rows$experiment[1], "false_positives", rows$detected[rows$ratio == 1]),
-    compare(rows$experiment[1], "power", rows$detected[rows$ratio > 1]),
-    compare(rows$experiment[1], "coverage", rows$covered)
+    compare(rows[rows$ratio == 1, ], "false_positives", "detected"),
+    compare(rows[rows$ratio > 1, ], "power", "detected"), compare(rows, "coverage", "covered")
   )
 }))
 print(table, digits = 3, row.names = FALSE)
-cat("Mean background_sd in experiment 3:", mean(fits$background_sd[fits$experiment == 3]), "\n")
+spreads <- fits$background_sd[fits$experiment == 3]
+cat(sprintf(
+  "Mean background_sd in experiment 3: %.3f (%.3f)\n",
+  mean(spreads), stats::sd(spreads) / sqrt(length(spreads))
+))
 cat(nrow(fits), "fits,", sum(fits$converged), "converged; least ESS", min(fits$least_ess), "\n")
 
 grid <- fits[fits$experiment <= 2, ]
-cat("Mean per cent error of the faster state's rate:\n")
-print(
-  round(
-    stats::ftable(tapply(grid$rate_error, grid[c("experiment", "n_tips", "n_traits")], mean)), 1
-  )
-)
+by_cell <- function(title, rows, values) {
+  cat(title, "\n")
+  means <- tapply(values, rows[c("experiment", "n_tips", "n_traits")], mean)
+  print(round(stats::ftable(means), 1))
+}
+with_effect <- grid[grid$ratio > 1, ]
+by_cell("Power (%):", with_effect, 100 * with_effect$detected)
+by_cell("Mean error of the faster state's rate (%):", with_effect, with_effect$rate_error)
 grid$background <- c("Constant background", "Variable background")[grid$experiment]
 grid$tips <- factor(grid$n_tips, labels = paste(tip_counts, "tips"))
 figure <- ggplot2::ggplot(
@@ -124,3 +129,7 @@ figure <- ggplot2::ggplot(
   ggplot2::labs(x = "Traits", y = "Error of the faster state's rate (%)") +
   ggplot2::theme_bw()
 ggplot2::ggsave(file.path(folder, "rate-error.png"), figure, width = 8, height = 4.5, dpi = 100)
+stopifnot(
+  "some fits failed" = nrow(fits) == nrow(cells) * length(ratios) * replicates,
+  "some fits did not converge" = all(fits$converged)
+)
