@@ -2,7 +2,6 @@
 % Please edit documentation in R/musscrat-package.R
 \docType{package}
 \name{musscrat-package}
-\alias{musscrat}
 \alias{musscrat-package}
 \title{musscrat: State-Dependent Rates of Continuous Trait Evolution}
 \description{

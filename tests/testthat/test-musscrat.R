@@ -52,16 +52,22 @@ test_that("the seed governs the draws, and the cores do not", {
 })
 
 test_that("a change of unit changes only the columns that have one", {
+  tree <- reef_tree
+  tree$edge.length <- tree$edge.length * 1e6
+  data <- transform(reef_fish, eye = eye * 1e14, gape = gape / 1e6)
   for (background in c("ucln", "acln")) {
-    plain <- draws_of(short_fit(background = background, sweeps = 2, chains = 1))
-    tree <- reef_tree
-    # Powers of two near 1e6 and 1e14 keep rounding from sending the chains separate ways.
-    tree$edge.length <- tree$edge.length * 2^20
-    data <- transform(reef_fish, eye = eye * 2^46)
-    scaled <- draws_of(short_fit(tree, data, background = background, sweeps = 2, chains = 1))
-    free <- c("rate_ratio[reef]", "n_transitions", "correlation[gape,eye]")
-    expect_equal(scaled[, free], plain[, free], tolerance = 1e-3)
-    expect_equal(scaled[, "transition_rate"] * 2^20, plain[, "transition_rate"], tolerance = 1e-3)
+    plain <- full_fit(background = background)
+    scaled <- full_fit(tree, data, background = background)
+    units <- c(
+      "state_rate[open]" = 1, n_transitions = 1, "correlation[gape,eye]" = 1,
+      transition_rate = 1e-6, background_sd = if (background == "acln") 1e-3 else 1
+    )
+    for (column in names(units)) {
+      # At least 1,000 effective samples.
+      draws <- draws_of(plain)[, column]
+      in_old_unit <- function(x) x / units[[column]]
+      expect_posterior_mean(scaled, column, mean(draws), sd(draws) / sqrt(1000), in_old_unit)
+    }
   }
 })
 
