@@ -107,7 +107,10 @@ invariant_remedy <- function(diagnosis) {
 substitution_remedy <- function(diagnosis, slow) {
   kinds <- classify(slow)
   rates <- for_program(diagnosis,
-    musscrat = ": `sequence_model(substitution = \"HKY\")`",
+    musscrat = paste(
+      " (`sequence_model(substitution = \"HKY\")`), or average over the submodels of GTR",
+      "(`substitution = \"averaged\"`)"
+    ),
     MrBayes = " (`lset nst=2`), or average over the submodels of GTR (`lset nst=mixed`)", NULL
   )
   frequencies <- for_program(diagnosis,

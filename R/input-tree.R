@@ -10,7 +10,7 @@ check_trees <- function(tree) {
     return(list(check_tree(tree, "The tree")))
   }
   if (!inherits(tree, "multiPhylo") || length(tree) == 0) {
-    bad_argument("tree", tree, "a phylo or multiPhylo object, such as `read_trees()` returns")
+    bad_argument("tree", tree, "a phylo or multiPhylo from `read_trees()`, or a `sequence_model()`")
   }
   if (length(tree) > most_trees) {
     fail(

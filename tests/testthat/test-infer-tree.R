@@ -86,6 +86,37 @@ test_that("the remedies of diagnose() can be applied", {
   expect_false("invariant" %in% columns(invariant = FALSE))
 })
 
+test_that("diagnose() words its remedies for sequence_model()", {
+  withr::local_seed(1)
+  genes <- mice(1:4)
+  model <- sequence_model(genes, invariant = TRUE, topology = ape::stree(4, "left", labels(genes)))
+  fit <- short_run(infer_tree, model, sweeps = 400, chains = 2)
+  advice <- function(slow) {
+    for (chain in 1:2) {
+      fit[[chain]][] <- stats::runif(length(fit[[chain]]))
+      fit[[chain]][, slow] <- 2 + sin(seq_len(400) / 20) + stats::rnorm(400 * length(slow), 0, 0.1)
+    }
+    gsub("\\s+", " ", paste(utils::capture.output(print(diagnose(fit))), collapse = " "))
+  }
+  expect_match(advice("exchange_rate[dna,AG]"), 'substitution = "HKY".*substitution = "averaged"')
+  expect_match(advice("base_frequency[dna,C]"), 'frequencies = "empirical"')
+  expect_match(advice(c("gamma_shape[dna]", "invariant[dna]")), "invariant = FALSE")
+})
+
+test_that("a heated run of the tree carries on from its checkpoint", {
+  model <- sequence_model(mice(1:6), "averaged")
+  run <- function(sweeps, checkpoint = NULL) {
+    control <- run_control(sweeps, iter_warmup = 20, heats = 2, checkpoint = checkpoint)
+    suppressWarnings(infer_tree(model, chains = 2, cores = 1, seed = 1, control = control))
+  }
+  file <- withr::local_tempfile()
+  run(10, file)
+  expect_message(resumed <- run(30, file), class = "musscrat_message_checkpoint")
+  whole <- run(30)
+  expect_identical(as.matrix(resumed), as.matrix(whole))
+  expect_identical(sampled_trees(resumed), sampled_trees(whole))
+})
+
 test_that("the predictive check passes the true model and fails a wrong one", {
   withr::local_seed(2)
   made <- simulated_genes(8, 500, rate = 2)
