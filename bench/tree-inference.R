@@ -78,7 +78,7 @@ effective_sizes <- function(chains, columns) {
   )
 }
 
-# Both programs are charged for their warm-up.
+# Both programs run for a fixed length, of about the same cost, and are charged for their warm-up.
 compare <- function(name, subsets, mrbayes_seconds) {
   cat("\n", name, "\n", sep = "")
   trials <- vapply(seq_len(nrow(engines)), FUN.VALUE = 0, function(i) {
@@ -88,7 +88,9 @@ compare <- function(name, subsets, mrbayes_seconds) {
   generations <- 2500 * round(4 * mrbayes_seconds / min(trials, na.rm = TRUE))
   folder <- withr::local_tempdir()
   theirs <- run_mrbayes(engines[which.min(trials), ], subsets, generations, folder)
-  ours <- cpu_seconds(fit <- infer_tree(sequence_model(subsets), cores = 1, seed = 1))
+  control <- run_control(iter_warmup = 256, iter_sampling = 7000, max_time = Inf)
+  model <- sequence_model(subsets)
+  ours <- cpu_seconds(fit <- infer_tree(model, cores = 1, seed = 1, control = control))
   columns <- shared_columns(subsets)
   chains <- read_chains(folder)
   sizes <- rbind(
@@ -104,10 +106,10 @@ compare <- function(name, subsets, mrbayes_seconds) {
 alignments <- file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", "alignments")
 files <- list.files(alignments, full.names = TRUE)
 grunts <- lapply(files, function(file) as.matrix(ape::as.DNAbin(ape::read.nexus.data(file))))
-compare("Grunts", stats::setNames(grunts, basename(files)), 600)
+compare("Grunts", stats::setNames(grunts, basename(files)), 450)
 
 # No move or setting was chosen with an eye on this one.
 invisible(loadNamespace("phangorn"))
 utils::data("Laurasiatherian", package = "phangorn")
 mammals <- ape::as.DNAbin(Laurasiatherian)
-compare("Laurasiatherian", list(mtDNA = mammals), 400)
+compare("Laurasiatherian", list(mtDNA = mammals), 200)
