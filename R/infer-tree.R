@@ -95,7 +95,8 @@ print.musscrat_tree_summary <- function(x, ...) {
 }
 
 #' @export
-plot.musscrat_tree_fit <- function(x, ...) {
+plot.musscrat_tree_fit <- function(x, type = "ages", ...) {
+  check_choice(type, "ages")
   plot_ages(mcc_tree(x))
 }
 

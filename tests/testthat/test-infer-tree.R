@@ -34,6 +34,7 @@ test_that("it finds a simulated tree, and converges by every diagnostic", {
   expect_true(diagnose(fit)$converged)
   expect_output(print(summary(fit)), "8 species.*Converged.*clock_mean")
   expect_s3_class(ggplot2::ggplot_build(plot(fit)), "ggplot_built")
+  expect_refusal(plot(fit, "history"), "argument", "\"ages\"")
 })
 
 test_that("the MCC tree's figures are those of the sampled trees", {
