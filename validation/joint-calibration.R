@@ -1,11 +1,11 @@
 # Simulation-based calibration of the joint model on six tips. The tree, the sequences, the states
 # and the traits are simulated here in R, with no code of the package. If the sampler is right, the
-# rank of each true value among the posterior draws is uniform. About 5 CPU minutes:
+# rank of each true value among the posterior draws is uniform. About 7 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/joint-calibration.R [count]
 library(musscrat)
 source("validation/plain-model.R")
 
-replicates <- as.numeric(c(commandArgs(TRUE), 1000)[1])
+replicates <- as.numeric(c(commandArgs(TRUE), 2000)[1])
 n_tips <- 6
 sites <- c(x = 30, y = 50)
 fraction <- 0.7
