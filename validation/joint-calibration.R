@@ -1,6 +1,6 @@
 # Simulation-based calibration of the joint model on six tips. The tree, the sequences, the states
 # and the traits are simulated here in R, with no code of the package. If the sampler is right, the
-# rank of each true value among the posterior draws is uniform. About 7 CPU minutes:
+# rank of each true value among the posterior draws is uniform. About 10 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/joint-calibration.R [count]
 library(musscrat)
 source("validation/plain-model.R")
