@@ -57,7 +57,7 @@ impl Tuning {
             state_rate_strides: vec![stride.clone(); model.n_states()],
             spread_stride: stride.clone(),
             root_stride: stride,
-            joint_stride: Stride::aiming_at(0.8, 0.1, 1.0),
+            joint_stride: Stride::aiming_at(0.9, 0.2, 1.0),
             process_strides: [Stride::new(0.8), Stride::new(1.0)],
             background_moves: Tally::default(),
             node_moves: Tally::default(),

@@ -3,7 +3,15 @@
 use super::elementary::dot;
 use super::{steps::Stride, Draw, Rng};
 
-const MOST_STEPS: usize = 64;
+const MOST_STEPS: f64 = 21.0;
+
+/// The shares of a step by which the momentum and then the position move, in the three-stage
+/// integrator of Blanes, Casas & Sanz-Serna (2014). Near a normal density it errs far less than
+/// three leapfrog steps, so its steps barely shrink as the dimensions grow.
+const KICKS: [f64; 3] = [2.0 * END_KICK, 0.5 - END_KICK, 0.5 - END_KICK];
+const DRIFTS: [f64; 3] = [END_DRIFT, 1.0 - 2.0 * END_DRIFT, END_DRIFT];
+const END_KICK: f64 = 0.118_880_1;
+const END_DRIFT: f64 = 0.296_195;
 
 pub trait Surface {
     /// Sets the gradient of the log density. The result is the log density, if that is wanted.
@@ -29,25 +37,27 @@ impl Trajectory {
         }
     }
 
-    /// Leapfrogs for about `duration`, in which a standard normal turns by that many radians.
+    /// Moves for about `duration`, in which a standard normal turns by that many radians, with about
+    /// one gradient a `stride`.
     /// Returns the log acceptance ratio. The surface was last evaluated at the new position.
     #[inline(always)]
     pub fn fly(&mut self, surface: &mut impl Surface, stride: &Stride, duration: f64, rng: &mut Rng) -> f64 {
-        let steps = ((duration / stride.size).round() as usize).clamp(1, MOST_STEPS);
-        let stride = stride.size * (0.85 + 0.3 * rng.uniform());
+        let duration = duration.min(3.0 * stride.size * MOST_STEPS);
+        let steps = (duration / (3.0 * stride.size) + rng.uniform()).floor().max(1.0);
+        let (stages, step) = (3 * steps as usize, duration / steps * (0.85 + 0.3 * rng.uniform()));
         self.momentum.fill_with(|| rng.normal());
         let mut log_ratio = 0.5 * dot(&self.momentum, &self.momentum);
-        for step in 0..=steps {
-            let at_an_end = step == 0 || step == steps;
+        for stage in 0..=stages {
+            let at_an_end = stage == 0 || stage == stages;
             let log_density = surface.evaluate(&self.position, &mut self.gradient, at_an_end);
-            if step == 0 {
+            if stage == 0 {
                 log_ratio -= log_density;
                 self.first_gradient.copy_from_slice(&self.gradient);
-            } else if step == steps {
+            } else if stage == stages {
                 log_ratio += log_density;
             }
-            let kick = if at_an_end { 0.5 * stride } else { stride };
-            let drift = if step == steps { 0.0 } else { stride };
+            let kick = step * if at_an_end { END_KICK } else { KICKS[stage % 3] };
+            let drift = if stage == stages { 0.0 } else { step * DRIFTS[stage % 3] };
             let moving = self.position.iter_mut().zip(&mut self.momentum);
             for ((position, momentum), (gradient, scale)) in
                 moving.zip(self.gradient.iter().zip(&self.scales))
