@@ -4,12 +4,15 @@
 //! the distances and the clock made up the difference; those are scaled once, at the end.
 
 use super::{Move, Mover, Passenger};
-use crate::numerics::{log_gamma, steps::Stride, Draw, Rng};
-use crate::sequence::substitution::{Matrix, Process, Step, Substitution, RATE};
+use crate::numerics::{lanes::Lanes, log_gamma, steps::Stride, Draw, Rng};
+use crate::sequence::substitution::{
+    Matrix, Process, SiteRates, Step, Substitution, LOG_SHAPE_SD, RATE, SHAPE,
+};
 use crate::sequence::State;
 
 const LEARNED_STEPS: usize = 2;
 const TIE_STEPS: usize = 2;
+const SWEEPS_PER_SHAPE_JUMP: usize = 8;
 
 impl<P: Passenger> Mover<'_, P> {
     pub(super) fn update_subsets(&mut self) {
@@ -26,6 +29,9 @@ impl<P: Passenger> Mover<'_, P> {
             }
             for _ in 0..LEARNED_STEPS {
                 self.move_subset(subset, log_distance);
+            }
+            if form.site_rates == SiteRates::Quadrature && self.rng.index(SWEEPS_PER_SHAPE_JUMP) == 0 {
+                self.jump_in_shape(subset);
             }
             if averaged {
                 (0..TIE_STEPS).for_each(|_| self.tie_or_untie(subset));
@@ -54,6 +60,21 @@ impl<P: Passenger> Mover<'_, P> {
         let mut stride = learned.stride.clone();
         self.take_step(Move::Subset, subset, &step, log_hastings, &mut stride);
         self.tuning.subsets[subset].learned.stride = stride;
+    }
+
+    /// At a tiny shape the quadrature puts nearly every site in one category, which mimics a large
+    /// shape at another rate and can trap a chain. This draws the shape from its prior, and keeps
+    /// the rate of a typical site roughly as it is.
+    fn jump_in_shape(&mut self, subset: usize) {
+        let log_shapes = [self.state.subsets[subset].shape.ln(), LOG_SHAPE_SD * self.rng.normal()];
+        let [old, new] = log_shapes.map(|log_shape| {
+            let (rates, weights) = SiteRates::Quadrature.categories(log_shape.exp());
+            (Lanes(rates.0.map(f64::ln)) * weights).sum()
+        });
+        let mut step = Step::default();
+        (step[SHAPE], step[RATE]) = (log_shapes[1] - log_shapes[0], old - new + 0.1 * self.rng.normal());
+        let log_hastings = 0.5 * (log_shapes[1].powi(2) - log_shapes[0].powi(2)) / LOG_SHAPE_SD.powi(2);
+        self.take_step(Move::Parameter, subset, &step, log_hastings, &mut Stride::new(1.0));
     }
 
     fn take_step(&mut self, kind: Move, subset: usize, step: &Step, log_hastings: f64, stride: &mut Stride) {

@@ -21,7 +21,7 @@ pub const LOG_SHAPE_SD: f64 = 2.0 * H;
 /// frequencies and the six exchange rates.
 pub type Step = [f64; 13];
 pub const RATE: usize = 0;
-const SHAPE: usize = 1;
+pub const SHAPE: usize = 1;
 const INVARIANT: usize = 2;
 const FREQUENCIES: usize = 3;
 const EXCHANGE: usize = 7;
