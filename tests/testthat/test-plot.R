@@ -8,10 +8,11 @@ fit <- state_fit(tree, data, background = "rlc", draws = 200)
 
 # All the text of a drawn figure.
 drawn_text <- function(figure) {
-  withr::local_pdf(NULL)
+  # The PDF device cannot measure letters that its fonts lack.
+  skip_if_not(capabilities("png"))
+  withr::local_png(withr::local_tempfile())
   labels <- function(grob) c(grob[["label"]], unlist(lapply(c(grob$grobs, grob$children), labels)))
-  # The PDF device warns of letters that its fonts lack.
-  as.character(labels(suppressWarnings(ggplot2::ggplotGrob(figure))))
+  as.character(labels(ggplot2::ggplotGrob(figure)))
 }
 
 area <- function(curve) sum(diff(curve$x) * curve$ymax[-1])
