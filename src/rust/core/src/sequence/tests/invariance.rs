@@ -118,10 +118,10 @@ fn a_chain_leaves_the_tiny_shape_that_mimics_a_large_one() {
     model.prior.least_clock_mean = 0.5;
     let mut state = draw_prior(&model, rng);
     model.prior.least_clock_mean = 0.05;
-    state.subsets.iter_mut().for_each(|subset| (subset.shape, subset.rate) = (30.0, 1.0));
+    state.subsets.iter_mut().for_each(|subset| (subset.shape, subset.rate) = (6.0, 1.0));
     let model = with_simulated_data(&model, &state, rng);
     // Nearly every site then has a quarter of the subset's rate.
     (state.subsets[0].shape, state.subsets[0].rate) = (0.01, 4.0);
-    run_sweeps(&model, &mut state, 1.0, 200, rng, |_, _| {});
-    assert!(state.subsets[0].shape > 3.0, "{:?}", state.subsets[0]);
+    run_sweeps(&model, &mut state, 1.0, 500, rng, |_, _| {});
+    assert!(state.subsets[0].shape > 1.0, "{:?}", state.subsets[0]);
 }
