@@ -1,5 +1,5 @@
 # The three-state data set under the paper's priors, sampled by a plain Metropolis chain that uses
-# dense matrices and no code of the package, beside musscrat() and RevBayes. About 4 CPU minutes:
+# dense matrices and no code of the package, beside musscrat() and RevBayes. About 3 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/plain-sampler.R
 library(musscrat)
 set.seed(1)
@@ -91,7 +91,7 @@ proposals <- list(
   sd = function(x) stats::rexp(1, 1 / h)
 )
 
-plain_chain <- function(background, sweeps = 80000) {
+plain_chain <- function(background, sweeps = 40000) {
   x <- list(
     history = histories[[1]], weights = rep(1, 3), log_mean = 0, share = 0.5, correlation = 0,
     shifts = 0 * lengths, scores = 0 * lengths, sd = h

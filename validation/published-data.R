@@ -1,4 +1,4 @@
-# Published data sets through musscrat(), with MUSSCRAT_DATA set. About 3 CPU minutes:
+# Published data sets through musscrat(), with MUSSCRAT_DATA set. About 4 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/published-data.R
 library(musscrat)
 measures <- new.env()
@@ -36,21 +36,27 @@ snake_fit <- function(...) {
 snake_fit("Skull_PACA_PC.csv", 40)
 
 # The braincase's rates are near 1e-6, far below the paper's bound on the background mean.
-braincase <- function(priors) {
+braincase <- function(priors, ...) {
   fit <- snake_fit(
     "Braincase_PACA.nex",
-    background = "constant", state_effect = "test", priors = priors
+    background = "constant", state_effect = "test", priors = priors, ...
   )
   summary(fit)$test$probability[1]
 }
 chances <- c(
   default = braincase(musscrat_priors()),
-  low_bound = braincase(may_moore_priors(background_mean = c(1e-12, 10))),
-  paper = braincase(may_moore_priors())
+  low_bound = braincase(may_moore_priors(background_mean = c(1e-12, 10)))
 )
 cat("\nThe probability that the braincase's rate depends on the state:\n")
 print(round(chances, 3))
-stopifnot(chances[["default"]] < 0.5, chances[["paper"]] > 0.99)
+stopifnot(chances < 0.5)
+tryCatch(
+  {
+    braincase(may_moore_priors(), control = run_control(iter_sampling = 2000))
+    stop("The paper's bound drew no warning.")
+  },
+  musscrat_warning_bound = function(bound) cat("With the paper's bound:", bound$message, "\n")
+)
 
 # Means and their errors from a separate implementation, in four chains of 270,000 sweeps.
 expected <- utils::read.table(header = TRUE, text = "
