@@ -2,13 +2,15 @@
 #
 #   MUSSCRAT_DATA=... Rscript bench/checks.R
 library(musscrat)
+measures <- new.env()
+sys.source("bench/measures.R", measures)
 
-folder <- file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids")
+folder <- measures$outside_data("haemulids")
 tree <- read_trees(file.path(folder, "sequence_tree.tree"))
 data <- read_characters(file.path(folder, "traits.csv"))
 
 timed <- function(name, code) {
-  cat("\n", name, ": ", sum(system.time(code)[1:2]), " CPU seconds\n", sep = "")
+  cat("\n", name, ": ", measures$timed(code)$cpu, " CPU seconds\n", sep = "")
   code
 }
 

@@ -2,9 +2,11 @@
 # PATH, Linux (for the peak memory), and a release build:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript bench/diagnostics.R
 library(musscrat)
+measures <- new.env()
+sys.source("bench/measures.R", measures)
 
 cpu_seconds <- function(work, repeats = 5) {
-  min(replicate(repeats, sum(system.time(work())[-3])))
+  min(replicate(repeats, measures$timed(work())$cpu))
 }
 
 everything <- function(path) {
@@ -17,7 +19,7 @@ report <- function(what, ...) {
 }
 
 outside_chains <- function(...) {
-  file.path(Sys.getenv("MUSSCRAT_DATA"), "chains", ...)
+  measures$outside_data("chains", ...)
 }
 
 # MrBayes wants its own file names, a matrix of the taxa, and no taxa block among the trees.
@@ -95,7 +97,7 @@ large_trees <- function(wanders) {
 
 default_fit <- function() {
   files <- c("sequence_tree.tree", "traits.csv")
-  grunts <- file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", files)
+  grunts <- measures$outside_data("haemulids", files)
   fit <- suppressMessages(
     musscrat(read_trees(grunts[1]), read_characters(grunts[2]), "habitat", cores = 2, seed = 1)
   )

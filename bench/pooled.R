@@ -3,9 +3,11 @@
 #
 #   MUSSCRAT_DATA=... Rscript bench/pooled.R [TREES]
 library(musscrat)
+measures <- new.env()
+sys.source("bench/measures.R", measures)
 
 n_trees <- as.numeric(c(commandArgs(trailingOnly = TRUE), 1000)[1])
-grunts <- function(file) file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", file)
+grunts <- function(file) measures$outside_data("haemulids", file)
 tree <- read_trees(grunts("sequence_tree.tree"))
 set.seed(1)
 trees <- lapply(seq_len(n_trees), function(i) {

@@ -1,6 +1,8 @@
 # CPU seconds of every result and figure, beside those of the fit. Figures are drawn to a PNG.
 #   tools/dev-install release && R_LIBS=.dev/library Rscript bench/results.R [case ...]
 library(musscrat)
+measures <- new.env()
+sys.source("bench/measures.R", measures)
 
 # The largest trees get a short run of fixed length, which keeps as many states as a long one.
 cases <- list(
@@ -23,7 +25,7 @@ ladder_tree <- function(n) {
 }
 
 cpu_seconds <- function(code) {
-  sum(system.time(suppressMessages(suppressWarnings(code)))[1:2])
+  measures$timed(suppressWarnings(code))$cpu
 }
 
 measure <- function(tips, traits, sweeps = NULL, is_ladder = FALSE) {

@@ -3,13 +3,15 @@
 #   tools/dev-install release && R_LIBS=.dev/library Rscript bench/tree-inference.R [mb ...]
 # Of the MrBayes programs given, each with and without BEAGLE, a short trial picks the fastest.
 library(musscrat)
+measures <- new.env()
+sys.source("bench/measures.R", measures)
 
 programs <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE) else "mb"
 engines <- expand.grid(stringsAsFactors = FALSE, program = programs, options = c(
   "usebeagle=no", "usebeagle=yes beagleprecision=double beaglesse=yes beaglescaling=dynamic"
 ))
 
-cpu_seconds <- function(code) sum(system.time(code)[-3])
+cpu_seconds <- function(code) measures$timed(code)$cpu
 
 # GTR with gamma rates for each subset, on a relaxed clock and a birth-death tree of age 1. Version
 # 3.2.7 lacks the lognormal clock, and its gamma clock is then the closest.
@@ -103,7 +105,7 @@ compare <- function(name, subsets, mrbayes_seconds) {
   print(compare_trees(fit, chains))
 }
 
-alignments <- file.path(Sys.getenv("MUSSCRAT_DATA"), "haemulids", "alignments")
+alignments <- measures$outside_data("haemulids", "alignments")
 files <- list.files(alignments, full.names = TRUE)
 grunts <- lapply(files, function(file) as.matrix(ape::as.DNAbin(ape::read.nexus.data(file))))
 compare("Grunts", stats::setNames(grunts, basename(files)), 450)
