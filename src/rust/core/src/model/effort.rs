@@ -25,15 +25,16 @@ impl Sampler<'_> {
         if background.log_rates_are_independent_normals() {
             return;
         }
-        let strong = f64::from(u8::from(self.evidence_is_strong()));
-        let effort = &mut self.tuning.effort;
-        let gap = self.model.process.overall_rate(&self.state.process.rates).ln() - effort.mean;
+        let gap = self.model.process.overall_rate(&self.state.process.rates).ln() - self.tuning.effort.mean;
         if let Some(weight) = self.sweep.lesson_weight() {
+            let strong = f64::from(u8::from(self.evidence_is_strong()));
+            let effort = &mut self.tuning.effort;
             effort.mean += weight * gap;
             effort.variance = (1.0 - weight) * (effort.variance + weight * gap * gap);
             effort.strong += weight * (strong - effort.strong);
             return;
         }
+        let effort = &self.tuning.effort;
         let excess = (gap / (effort.variance.sqrt() + 1e-6) - 0.75).max(0.0);
         let rounds = (4.0 * effort.strong * excess * excess).min(MOST_ROUNDS) as usize;
         if rounds > 0 {

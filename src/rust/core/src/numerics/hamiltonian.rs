@@ -7,7 +7,7 @@ const MOST_STEPS: f64 = 21.0;
 
 /// The shares of a step by which the momentum and then the position move, in the three-stage
 /// integrator of Blanes, Casas & Sanz-Serna (2014). Near a normal density it errs far less than
-/// three leapfrog steps, so its steps barely shrink as the dimensions grow.
+/// three leapfrog steps.
 const KICKS: [f64; 3] = [2.0 * END_KICK, 0.5 - END_KICK, 0.5 - END_KICK];
 const DRIFTS: [f64; 3] = [END_DRIFT, 1.0 - 2.0 * END_DRIFT, END_DRIFT];
 const END_KICK: f64 = 0.118_880_1;

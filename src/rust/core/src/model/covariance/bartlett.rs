@@ -2,7 +2,7 @@
 //!
 //! If the contrasts' scatter matrix is `C Cᵀ`, write the covariance's Cholesky factor as `C A⁻¹`.
 //! The likelihood alone makes the entries of the triangular `A` independent (Bartlett's
-//! decomposition), and the prior only bends that, so a few leapfrog steps cross the posterior at
+//! decomposition), and the prior only bends that, so a few gradients cross the posterior at
 //! any number of traits. The move changes the shape of `A`; its norm is an auxiliary variable.
 
 use crate::numerics::elementary::{dot, exp, ln};
