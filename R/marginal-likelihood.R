@@ -17,7 +17,7 @@ marginal_likelihood <- function(setup, max_error, stones, cores, control) {
       list(fixed_tree = analysis), one, stones, max_error * sqrt(15 / 16), cores, control
     )
     list(
-      value = states$value + traits$value + from_rust(rust_readings_evidence(traits$stored)),
+      value = states$value + traits$value + from_rust(rust_observations_evidence(traits$stored)),
       variance = states$error^2 + traits$error^2, problem = c(traits$problem, states$problem)
     )
   })

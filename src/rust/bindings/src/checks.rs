@@ -3,7 +3,7 @@
 use crate::analyses::reopen;
 use crate::convert::{reply, to_list};
 use extendr_api::prelude::*;
-use musscrat_core::checks::{predictive, readings, stones};
+use musscrat_core::checks::{observations, predictive, stones};
 use musscrat_core::model::FixedTree;
 use musscrat_core::numerics::random::stream;
 use musscrat_core::run::checkpoint::Stored;
@@ -15,8 +15,8 @@ fn rust_stepping_stones(stored: &[u8]) -> List {
 }
 
 #[extendr]
-fn rust_readings_evidence(stored: &[u8]) -> List {
-    reply(|| Ok(readings::log_evidence(&Stored::open(stored)?.run::<FixedTree>()?.model().traits)))
+fn rust_observations_evidence(stored: &[u8]) -> List {
+    reply(|| Ok(observations::log_evidence(&Stored::open(stored)?.run::<FixedTree>()?.model().traits)))
 }
 
 /// The statistics vary fastest.
@@ -36,6 +36,6 @@ fn rust_predictive(stored: &[u8], count: usize, seed: f64) -> List {
 extendr_module! {
     mod checks;
     fn rust_stepping_stones;
-    fn rust_readings_evidence;
+    fn rust_observations_evidence;
     fn rust_predictive;
 }

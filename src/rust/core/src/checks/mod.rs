@@ -1,10 +1,10 @@
 //! Checks of a fitted model: its marginal likelihood, and whether it predicts its own data.
 //!
 //! A marginal likelihood has three factors. Stepping stones heat only the traits' Brownian motion,
-//! so at power zero the [`readings`] and the [`TipStates`] are still conditioned on.
+//! so at power zero the [`observations`] and the [`TipStates`] are still conditioned on.
 
+pub mod observations;
 pub mod predictive;
-pub mod readings;
 pub mod stones;
 mod tip_states;
 

@@ -33,7 +33,7 @@ use history::{Generator, ProcessModel};
 use scales::Scales;
 use serde::{Deserialize, Serialize};
 use spec::{BackgroundKind, Priors, Spec, Structure};
-use tips::{readings, Tips};
+use tips::{observations, Tips};
 
 /// The data and the priors, in the sampler's units.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,9 +62,9 @@ impl TraitModel {
         let mean_rate = scales.expected_transitions / scales.tree_length;
         check_priors_suit_tree(&priors, &structure, mean_rate, tree)?;
 
-        let mut readings = readings::gather(tree, rows, data)?;
-        let tied_species = readings::loosen_ties(&mut readings).len();
-        let mut tips = Tips::new(readings, data, &scales.traits);
+        let mut observations = observations::gather(tree, rows, data)?;
+        let tied_species = observations::loosen_ties(&mut observations).len();
+        let mut tips = Tips::new(observations, data, &scales.traits);
         let mut tip_states: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
         if structure.prior_only {
             tips.uncertain.clear();

@@ -4,7 +4,7 @@
 use super::brownian::{Messages, VAGUE};
 use super::history::{parsimony_count, ProcessModel};
 use super::spec::Spec;
-use super::tips::readings::{combine, gather, Readings};
+use super::tips::observations::{combine, gather, Observations};
 use super::tips::Specimens;
 use crate::tree::Tree;
 use crate::{Error, Result};
@@ -35,18 +35,19 @@ impl Scales {
     /// `rows` gives each tip's row in the data. Fails if the data are impossible on this tree.
     pub fn measure(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<Self> {
         let mut scales = Self::plain(spec, tree);
-        let (readings, fewest) = (gather(tree, rows, &spec.data)?, fewest_transitions(spec, tree, rows)?);
+        let (observations, fewest) = (gather(tree, rows, &spec.data)?, fewest_transitions(spec, tree, rows)?);
         if spec.priors.expected_transitions.is_none() {
             scales.expected_transitions = fewest.max(FEWEST_EXPECTED_TRANSITIONS);
         }
         if spec.priors.unit_free {
             scales.time = tree.depths()[..tree.n_tips()].iter().sum::<f64>() / tree.n_tips() as f64;
             let lengths: Vec<f64> = tree.lengths.iter().map(|length| length / scales.time).collect();
-            for ((scale, readings), column) in scales.traits.iter_mut().zip(&readings).zip(&spec.data.traits)
+            for ((scale, observations), column) in
+                scales.traits.iter_mut().zip(&observations).zip(&spec.data.traits)
             {
                 let specimen_variance =
                     Specimens::of(column, 1.0).map_or(0.0, |specimens| specimens.pooled_variance());
-                *scale = constant_rate(tree, &lengths, readings, specimen_variance).sqrt();
+                *scale = constant_rate(tree, &lengths, observations, specimen_variance).sqrt();
                 if !scale.is_normal() {
                     return Err(Error::new(
                         "constant_trait",
@@ -77,8 +78,9 @@ impl Scales {
 }
 
 /// One trait's REML rate. Measurement error is weighed against the trait's plain variance.
-fn constant_rate(tree: &Tree, lengths: &[f64], readings: &Readings, specimen_variance: f64) -> f64 {
-    let known: Vec<_> = readings.iter().map(|readings| combine(readings, specimen_variance)).collect();
+fn constant_rate(tree: &Tree, lengths: &[f64], observations: &Observations, specimen_variance: f64) -> f64 {
+    let known: Vec<_> =
+        observations.iter().map(|observations| combine(observations, specimen_variance)).collect();
     let count = known.iter().flatten().count() as f64;
     let centre = known.iter().flatten().map(|(mean, _)| mean).sum::<f64>() / count;
     let variance = known.iter().flatten().map(|(mean, _)| (mean - centre).powi(2)).sum::<f64>() / count;

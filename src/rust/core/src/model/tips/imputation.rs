@@ -3,7 +3,7 @@
 //! Given the other traits, what is left of one trait after regression on them is a Brownian
 //! motion of its own, so all its uncertain cells are drawn together and exactly.
 
-use super::readings::combine;
+use super::observations::combine;
 use super::{Cell, Specimens, UncertainTrait};
 use crate::model::brownian::{Ancestors, Messages, VAGUE};
 use crate::model::sampler::Sampler;
@@ -14,7 +14,7 @@ impl UncertainTrait {
     fn evidence(&self, cell: &Cell, specimen_variance: f64, power: f64) -> (f64, f64) {
         let fallback =
             (0.0, if power < 1.0 { self.fallback_sd.powi(2) / (1.0 - power) } else { f64::INFINITY });
-        combine(&cell.readings, specimen_variance).unwrap_or(fallback)
+        combine(&cell.observations, specimen_variance).unwrap_or(fallback)
     }
 
     /// Under a log-uniform prior.
@@ -28,8 +28,9 @@ impl UncertainTrait {
     ) -> f64 {
         let (mut squares, mut count) = (specimens.squares, specimens.freedom);
         for (cell, value) in self.cells.iter().zip(values) {
-            for reading in cell.readings.iter().filter(|reading| reading.specimen_share > 0.0) {
-                squares += (reading.value - value).powi(2) / reading.specimen_share;
+            for observation in cell.observations.iter().filter(|observation| observation.specimen_share > 0.0)
+            {
+                squares += (observation.value - value).powi(2) / observation.specimen_share;
                 count += 1.0;
             }
         }

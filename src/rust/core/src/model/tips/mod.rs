@@ -2,11 +2,11 @@
 //! sampled like any other parameter, so the rest of the model always sees complete, exact data.
 
 mod imputation;
-pub mod readings;
+pub mod observations;
 
 use super::spec::{Data, Trait};
 use crate::numerics::{log_normal_density, rows::Rows};
-use readings::{combine, Reading, Readings};
+use observations::{combine, Observation, Observations};
 use serde::{Deserialize, Serialize};
 
 /// Inside the sampler a trait is `(value - centre) / scale`.
@@ -20,7 +20,8 @@ pub struct Unit {
 pub struct Cell {
     pub tip: usize,
     /// Empty if the value is missing.
-    pub readings: Vec<Reading>,
+    #[serde(rename = "readings")] // The name in stored fits.
+    pub observations: Vec<Observation>,
 }
 
 /// The scatter of specimens about their species' means.
@@ -61,7 +62,7 @@ pub struct Latent {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tips {
-    /// Tips without any reading drop out of the likelihood altogether.
+    /// Tips without any observation drop out of the likelihood altogether.
     pub has_data: Vec<bool>,
     pub units: Vec<Unit>,
     pub uncertain: Vec<UncertainTrait>,
@@ -73,10 +74,10 @@ pub struct Tips {
 }
 
 impl Tips {
-    pub fn new(mut readings: Vec<Readings>, data: &Data, scales: &[f64]) -> Self {
-        let (n_tips, n_traits) = (readings[0].len(), readings.len());
+    pub fn new(mut observations: Vec<Observations>, data: &Data, scales: &[f64]) -> Self {
+        let (n_tips, n_traits) = (observations[0].len(), observations.len());
         let has_data: Vec<bool> =
-            (0..n_tips).map(|tip| readings.iter().any(|column| !column[tip].is_empty())).collect();
+            (0..n_tips).map(|tip| observations.iter().any(|column| !column[tip].is_empty())).collect();
         let mut tips = Self {
             contrasts: has_data.iter().filter(|&&has| has).count().saturating_sub(1) as f64,
             has_data,
@@ -85,21 +86,26 @@ impl Tips {
             values: vec![0.0; n_tips * n_traits],
             log_jacobian: 0.0,
         };
-        for (column, (readings, &scale)) in readings.iter_mut().zip(scales).enumerate() {
-            let count = readings.iter().flatten().count().max(1) as f64;
-            let centre = readings.iter().flatten().map(|reading| reading.value).sum::<f64>() / count;
-            for reading in readings.iter_mut().flatten() {
-                reading.value = (reading.value - centre) / scale;
-                reading.known_variance /= scale * scale;
+        for (column, (observations, &scale)) in observations.iter_mut().zip(scales).enumerate() {
+            let count = observations.iter().flatten().count().max(1) as f64;
+            let centre =
+                observations.iter().flatten().map(|observation| observation.value).sum::<f64>() / count;
+            for observation in observations.iter_mut().flatten() {
+                observation.value = (observation.value - centre) / scale;
+                observation.known_variance /= scale * scale;
             }
             tips.units.push(Unit { centre, scale });
             tips.log_jacobian -= (count - 1.0) * scale.ln();
-            let squares: f64 = readings.iter().flatten().map(|reading| reading.value.powi(2)).sum();
+            let squares: f64 =
+                observations.iter().flatten().map(|observation| observation.value.powi(2)).sum();
             let mut cells = Vec::new();
-            for (tip, readings) in readings.iter_mut().enumerate().filter(|&(tip, _)| tips.has_data[tip]) {
-                tips.values[tip * n_traits + column] = combine(readings, 1.0).map_or(0.0, |(mean, _)| mean);
-                if !matches!(readings[..], [only] if only.is_exact()) {
-                    cells.push(Cell { tip, readings: std::mem::take(readings) });
+            for (tip, observations) in
+                observations.iter_mut().enumerate().filter(|&(tip, _)| tips.has_data[tip])
+            {
+                tips.values[tip * n_traits + column] =
+                    combine(observations, 1.0).map_or(0.0, |(mean, _)| mean);
+                if !matches!(observations[..], [only] if only.is_exact()) {
+                    cells.push(Cell { tip, observations: std::mem::take(observations) });
                 }
             }
             if !cells.is_empty() {
@@ -147,11 +153,11 @@ impl Tips {
     }
 
     /// Added to the log likelihood of the completed data, this gives the term whose mean over
-    /// temperatures is the log marginal likelihood of the readings, in the user's units.
+    /// temperatures is the log marginal likelihood of the observations, in the user's units.
     pub fn heating_offset(&self, latent: &Latent) -> f64 {
         let mut offset = self.log_jacobian;
         for (each, values) in self.uncertain.iter().zip(&latent.values) {
-            let missing = each.cells.iter().zip(values).filter(|(cell, _)| cell.readings.is_empty());
+            let missing = each.cells.iter().zip(values).filter(|(cell, _)| cell.observations.is_empty());
             offset -=
                 missing.map(|(_, &value)| log_normal_density(value, 0.0, each.fallback_sd)).sum::<f64>();
         }

@@ -1,15 +1,15 @@
 //! How probable it is that repeated measurements of one true value agree as they do: the specimens
 //! of a species, and species at distance zero. The tree has no say in that.
 
-use crate::model::tips::readings::combine;
+use crate::model::tips::observations::combine;
 use crate::model::tips::{Specimens, UncertainTrait};
 use crate::model::TraitModel;
 use crate::numerics::log_normal_density;
 
 const GRID_POINTS: usize = 2000;
 
-/// The log density of the readings with each true value integrated out under a flat prior. The
-/// heated likelihood already has the Jacobian of the readings themselves.
+/// The log density of the observations with each true value integrated out under a flat prior. The
+/// heated likelihood already has the Jacobian of the observations themselves.
 pub fn log_evidence(model: &TraitModel) -> f64 {
     let of_trait = |each: &UncertainTrait| match each.specimens {
         None => agreement(each, 0.0),
@@ -21,14 +21,14 @@ pub fn log_evidence(model: &TraitModel) -> f64 {
     model.tips.uncertain.iter().map(of_trait).sum()
 }
 
-/// Each reading of a cell as predicted by those before it.
+/// Each observation of a cell as predicted by those before it.
 fn agreement(each: &UncertainTrait, specimen_variance: f64) -> f64 {
     let mut total = 0.0;
-    for readings in each.cells.iter().map(|cell| &cell.readings) {
-        for (count, reading) in readings.iter().enumerate() {
-            if let Some((mean, variance)) = combine(&readings[..count], specimen_variance) {
-                let sd = (variance + reading.variance(specimen_variance)).sqrt();
-                total += log_normal_density(reading.value, mean, sd);
+    for observations in each.cells.iter().map(|cell| &cell.observations) {
+        for (count, observation) in observations.iter().enumerate() {
+            if let Some((mean, variance)) = combine(&observations[..count], specimen_variance) {
+                let sd = (variance + observation.variance(specimen_variance)).sqrt();
+                total += log_normal_density(observation.value, mean, sd);
             }
         }
     }
@@ -37,7 +37,8 @@ fn agreement(each: &UncertainTrait, specimen_variance: f64) -> f64 {
 
 /// By the midpoint rule, under the log-uniform prior.
 fn over_specimen_variance(each: &UncertainTrait, specimens: Specimens, bounds: [f64; 2]) -> f64 {
-    let shares = each.cells.iter().flat_map(|cell| &cell.readings).map(|reading| reading.specimen_share);
+    let shares =
+        each.cells.iter().flat_map(|cell| &cell.observations).map(|observation| observation.specimen_share);
     let of_means: f64 = shares.filter(|&share| share > 0.0).map(|share| 0.5 * share.ln()).sum();
     let log_density = |log: f64| {
         specimens.freedom * log_normal_density(0.0, 0.0, (0.5 * log).exp()) + agreement(each, log.exp())

@@ -10,14 +10,14 @@ const SAME: f64 = 1e-11;
 
 /// A measurement of a tip's true value.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Reading {
+pub struct Observation {
     pub value: f64,
     pub known_variance: f64,
     /// The share of the variance among specimens that remains in their mean.
     pub specimen_share: f64,
 }
 
-impl Reading {
+impl Observation {
     fn new(column: &Trait, row: usize) -> Option<Self> {
         column.values[row].map(|value| Self {
             value,
@@ -35,20 +35,21 @@ impl Reading {
     }
 }
 
-/// One trait's readings at each tip.
-pub type Readings = Vec<Vec<Reading>>;
+/// One trait's observations at each tip.
+pub type Observations = Vec<Vec<Observation>>;
 
-/// The mean and variance that a tip's readings give together.
-pub fn combine(readings: &[Reading], specimen_variance: f64) -> Option<(f64, f64)> {
-    let each = readings.iter().map(|reading| (reading.value, reading.variance(specimen_variance)));
+/// The mean and variance that a tip's observations give together.
+pub fn combine(observations: &[Observation], specimen_variance: f64) -> Option<(f64, f64)> {
+    let each =
+        observations.iter().map(|observation| (observation.value, observation.variance(specimen_variance)));
     each.reduce(|(mean, variance), (value, noise)| {
         let pull = variance / (variance + noise);
         (mean + pull * (value - mean), pull * noise)
     })
 }
 
-/// Tips at distance zero have one true value, so one of them takes all their readings.
-pub fn gather(tree: &Tree, rows: &[usize], data: &Data) -> Result<Vec<Readings>> {
+/// Tips at distance zero have one true value, so one of them takes all their observations.
+pub fn gather(tree: &Tree, rows: &[usize], data: &Data) -> Result<Vec<Observations>> {
     let mut points: Vec<usize> = (0..tree.n_nodes()).collect();
     tree.branches_downward()
         .filter(|&(node, _)| tree.lengths[node] == 0.0)
@@ -57,20 +58,20 @@ pub fn gather(tree: &Tree, rows: &[usize], data: &Data) -> Result<Vec<Readings>>
     let holders: Vec<usize> =
         (0..rows.len()).map(|tip| *first_tips[points[tip]].get_or_insert(tip)).collect();
     let gather_trait = |column: &Trait| {
-        let mut readings: Readings = vec![Vec::new(); rows.len()];
+        let mut observations: Observations = vec![Vec::new(); rows.len()];
         let mut exact: Vec<Option<(usize, f64)>> = vec![None; rows.len()];
         for (&row, &holder) in rows.iter().zip(&holders) {
-            let Some(reading) = Reading::new(column, row) else { continue };
-            match exact[holder].filter(|_| reading.is_exact()) {
-                Some((_, value)) if value == reading.value => {}
+            let Some(observation) = Observation::new(column, row) else { continue };
+            match exact[holder].filter(|_| observation.is_exact()) {
+                Some((_, value)) if value == observation.value => {}
                 Some((other, _)) => {
                     return Err(conflict([&data.species[other], &data.species[row]], &column.name))
                 }
-                None => readings[holder].push(reading),
+                None => observations[holder].push(observation),
             }
-            exact[holder] = exact[holder].or(reading.is_exact().then_some((row, reading.value)));
+            exact[holder] = exact[holder].or(observation.is_exact().then_some((row, observation.value)));
         }
-        Ok(readings)
+        Ok(observations)
     };
     data.traits.iter().map(gather_trait).collect()
 }
@@ -83,7 +84,7 @@ fn conflict([first, second]: [&str; 2], name: &str) -> Error {
     )
 }
 
-/// A trait's exact readings, sorted into runs of equal values.
+/// A trait's exact observations, sorted into runs of equal values.
 struct Levels {
     of_tip: Vec<Option<usize>>,
     tips: Vec<Vec<usize>>,
@@ -92,15 +93,15 @@ struct Levels {
 }
 
 impl Levels {
-    fn new(readings: &Readings) -> Self {
-        let exact = |(tip, readings): (usize, &Vec<Reading>)| {
-            Some((readings.iter().find(|reading| reading.is_exact())?.value, tip))
+    fn new(observations: &Observations) -> Self {
+        let exact = |(tip, observations): (usize, &Vec<Observation>)| {
+            Some((observations.iter().find(|observation| observation.is_exact())?.value, tip))
         };
-        let mut sorted: Vec<(f64, usize)> = readings.iter().enumerate().filter_map(exact).collect();
+        let mut sorted: Vec<(f64, usize)> = observations.iter().enumerate().filter_map(exact).collect();
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
         let range = sorted.last().zip(sorted.first()).map_or(0.0, |(last, first)| last.0 - first.0);
         let runs: Vec<_> = sorted.chunk_by(|a, b| b.0 - a.0 <= SAME * range).collect();
-        let mut of_tip = vec![None; readings.len()];
+        let mut of_tip = vec![None; observations.len()];
         runs.iter()
             .enumerate()
             .for_each(|(level, run)| run.iter().for_each(|&(_, tip)| of_tip[tip] = Some(level)));
@@ -115,8 +116,8 @@ impl Levels {
 /// Two tips that agree exactly on every trait they share would reward rates of zero without
 /// limit. Such values were rounded, so each gets the variance of rounding to the gap between
 /// neighbouring values. Returns the tips that were tied.
-pub fn loosen_ties(readings: &mut [Readings]) -> Vec<usize> {
-    let levels: Vec<Levels> = readings.iter().map(Levels::new).collect();
+pub fn loosen_ties(observations: &mut [Observations]) -> Vec<usize> {
+    let levels: Vec<Levels> = observations.iter().map(Levels::new).collect();
     let agree = |a: usize, b: usize| {
         a != b
             && levels.iter().all(|levels| levels.of_tip[a].zip(levels.of_tip[b]).is_none_or(|(a, b)| a == b))
@@ -126,8 +127,8 @@ pub fn loosen_ties(readings: &mut [Readings]) -> Vec<usize> {
             levels.iter().filter_map(|levels| Some(&levels.tips[levels.of_tip[tip]?])).flatten();
         sharers.any(|&other| agree(tip, other))
     };
-    let tied: Vec<usize> = (0..readings[0].len()).filter(is_tied).collect();
-    for (readings, levels) in readings.iter_mut().zip(&levels) {
+    let tied: Vec<usize> = (0..observations[0].len()).filter(is_tied).collect();
+    for (observations, levels) in observations.iter_mut().zip(&levels) {
         let mut sorted = levels.gaps.clone();
         sorted.sort_by(f64::total_cmp);
         let Some(&median) = sorted.get(sorted.len() / 2) else { continue };
@@ -136,10 +137,10 @@ pub fn loosen_ties(readings: &mut [Readings]) -> Vec<usize> {
             // unless chance has made it smaller than is typical.
             let beside = &levels.gaps[level.saturating_sub(1)..levels.gaps.len().min(level + 1)];
             let gap = beside.iter().copied().fold(f64::INFINITY, f64::min).max(median);
-            readings[tip]
+            observations[tip]
                 .iter_mut()
-                .filter(|reading| reading.is_exact())
-                .for_each(|reading| reading.known_variance = gap * gap / 12.0);
+                .filter(|observation| observation.is_exact())
+                .for_each(|observation| observation.known_variance = gap * gap / 12.0);
         }
     }
     tied
