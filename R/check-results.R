@@ -188,19 +188,3 @@ range_verdict <- function(table, what) {
   chances <- paste(chance_text(range(table$probability_dependent)), collapse = " to ")
   c(ratios, paste0("The probability that the states' rates differ runs from ", chances, "."))
 }
-
-# Each row's ratio and interval, against its `label`.
-ratio_figure <- function(table, label) {
-  table$label <- factor(label, rev(unique(label)))
-  table$pair <- pair_names(table)
-  figure <- ggplot2::ggplot(table, ggplot2::aes(
-    .data$median, .data$label,
-    xmin = .data$lower, xmax = .data$upper, shape = .data$converged
-  ))
-  figure + no_effect_line() + ggplot2::geom_pointrange(colour = safe_colours[1], size = 0.3) +
-    ggplot2::scale_shape_manual(
-      "Converged",
-      values = c("TRUE" = 16, "FALSE" = 4), guide = if (all(table$converged)) "none" else "legend"
-    ) +
-    log_x_axis("Ratio of rates (median and 95% interval)") + ggplot2::ylab(NULL) + figure_theme()
-}

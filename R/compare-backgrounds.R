@@ -89,14 +89,3 @@ support_verdict <- function(models) {
     if (length(rivals) > 0) name_list(rivals, last = "or"), "."
   )
 }
-
-#' @rdname compare_backgrounds
-#' @export
-plot.musscrat_backgrounds <- function(x, ...) {
-  table <- x$table
-  if (is.null(table$median)) {
-    fail("argument", "These fits have no ratio of rates to draw.", "Print the result instead.")
-  }
-  labels <- paste0(table$background, "\nprobability ", chance_text(table$probability))
-  ratio_figure(table, labels) + ggplot2::facet_wrap("pair")
-}

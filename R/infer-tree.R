@@ -93,35 +93,3 @@ print.musscrat_tree_summary <- function(x, ...) {
   if (!is.null(x$parameters)) print_parameters(x$parameters)
   invisible(x)
 }
-
-#' @export
-plot.musscrat_tree_fit <- function(x, type = "ages", ...) {
-  check_choice(type, "ages")
-  plot_ages(mcc_tree(x))
-}
-
-plot_ages <- function(tree) {
-  ages <- max(ape::node.depth.edgelength(tree)) - ape::node.depth.edgelength(tree)
-  rows <- ape::node.height(tree)
-  edges <- data.frame(
-    from = ages[tree$edge[, 1]], to = ages[tree$edge[, 2]],
-    parent = rows[tree$edge[, 1]], row = rows[tree$edge[, 2]]
-  )
-  clades <- cbind(tree$clades, at = ages[tree$clades$node], row = rows[tree$clades$node])
-  ggplot2::ggplot(edges, ggplot2::aes(y = .data$row, yend = .data$row)) +
-    ggplot2::geom_segment(
-      ggplot2::aes(x = .data$lower, xend = .data$upper), clades,
-      linewidth = 1.5, colour = "grey75"
-    ) +
-    ggplot2::geom_segment(ggplot2::aes(x = .data$from, xend = .data$to)) +
-    ggplot2::geom_segment(ggplot2::aes(x = .data$from, xend = .data$from, y = .data$parent)) +
-    ggplot2::geom_point(ggplot2::aes(x = .data$at, colour = .data$support), clades) +
-    ggplot2::scale_colour_viridis_c(limits = c(0, 1), direction = -1) +
-    ggplot2::scale_x_reverse(expand = ggplot2::expansion(c(0.03, 0))) +
-    ggplot2::scale_y_continuous(
-      breaks = rows[seq_along(tree$tip.label)], labels = tree$tip.label, position = "right"
-    ) +
-    ggplot2::labs(x = "Age, with 95% intervals", y = NULL, colour = "Clade\nprobability") +
-    figure_theme() +
-    ggplot2::theme(panel.grid.major.y = ggplot2::element_blank())
-}

@@ -86,12 +86,3 @@ errors_of_set <- function(errors, set, all_traits) {
   errors <- errors[!rlang::names2(errors) %in% others]
   if (length(errors) > 0) errors
 }
-
-#' @rdname musscrat_many
-#' @export
-plot.musscrat_many <- function(x, ...) {
-  table <- x$table
-  panels <- paste0(table$character, "\n", pair_names(table))
-  table$panel <- factor(panels, unique(panels))
-  ratio_figure(table, table$traits) + ggplot2::facet_wrap("panel")
-}

@@ -1,22 +1,49 @@
-# Figures of the tree, coloured by its history or by its rates.
+# Figures of the tree, coloured by its history, its rates or its support.
 
 least_marked <- 0.2
 
-plot_on_tree <- function(runs, details, type, layout, labels) {
-  drawing <- new_drawing(runs[[1]]$tree, layout, labels)
+plot_on_tree <- function(runs, details, type, layout, labels, clades) {
+  drawing <- new_drawing(runs[[1]]$tree, layout, labels, clades)
   figure <- switch(type,
     history = plot_history(runs, details, drawing),
-    shifts = plot_branch_rates(runs, "overall", drawing) + shift_marks(runs, drawing),
-    plot_branch_rates(runs, type, drawing)
+    shifts = plot_branch_rates(runs, details, "overall", drawing) + shift_marks(runs, drawing),
+    plot_branch_rates(runs, details, type, drawing)
   )
-  states <- state_names(details)
-  band <- ggplot2::geom_polygon(
-    ggplot2::aes(.data$x, .data$y, group = .data$run, fill = .data$state),
+  band <- plain_layer(
+    "polygon",
+    ggplot2::aes(
+      .data$x, .data$y,
+      group = .data$run, colour = .data$state, fill = ggplot2::after_scale(.data$colour)
+    ),
     tip_band(drawing, observed_states(runs, details)),
-    inherit.aes = FALSE, show.legend = c(fill = TRUE, alpha = FALSE, size = FALSE, shape = FALSE)
+    linetype = "blank", legend = FALSE
   )
-  aesthetics <- c(if (type == "history") "colour", "fill")
-  figure + band + group_scale(details$setup$state, states, aesthetics) + tree_frame(drawing)
+  doubts <- doubt_marks(drawing)
+  is_clipped <- type != "history" && drawing$n_tips > most_rectangular
+  figure + band + doubts + tree_frame(drawing) + figure_caption(
+    summary_caption(runs), if (!is.null(doubts)) "Crosses: clades in under half of the trees.",
+    if (is_clipped) "Rates beyond the colour bar take its end colours."
+  )
+}
+
+summary_caption <- function(runs) {
+  tree <- runs[[1]]$tree
+  if (length(runs) > 1) {
+    paste0("Pooled over ", length(runs), " trees, on the most credible (tree ", tree$number, ").")
+  } else if (!is.null(tree$clades)) {
+    "On the maximum clade credibility tree."
+  }
+}
+
+doubt_marks <- function(drawing) {
+  nodes <- inner_nodes(drawing$tree)[(drawing$tree$support %||% drawing$tree$clades$support) < 0.5]
+  if (length(nodes) > 0) {
+    plain_layer(
+      "point", ggplot2::aes(.data$x, .data$y),
+      list2DF(project(drawing, drawing$depth[nodes], drawing$height[nodes])),
+      shape = 4, size = 1.5 * drawing$linewidth, stroke = 0.2 + 0.3 * drawing$linewidth
+    )
+  }
 }
 
 # NA where a tip's state is uncertain.
@@ -24,10 +51,6 @@ observed_states <- function(runs, details) {
   states <- state_names(details)
   data <- details$setup$spec$data
   factor(states[match(data$states[tip_rows(runs, data)], 2^(seq_along(states) - 1))], states)
-}
-
-segment_figure <- function(segments) {
-  ggplot2::ggplot(segments, ggplot2::aes(.data$x, .data$y, xend = .data$xend, yend = .data$yend))
 }
 
 colour_limits <- function(rates, is_crowded) {
@@ -41,25 +64,19 @@ colour_limits <- function(rates, is_crowded) {
   limits * max(1, 1.5 / (limits[2] / limits[1]))^c(-0.5, 0.5)
 }
 
-plot_branch_rates <- function(runs, kind, drawing) {
+plot_branch_rates <- function(runs, details, kind, drawing) {
   segments <- rbind(elbow_segments(drawing), edge_segments(drawing))
   rates <- edge_rates(runs, kind)$median
   segments$rate <- rates[segments$edge]
-  is_crowded <- drawing$n_tips > most_rectangular
-  limits <- colour_limits(rates[!is.na(rates)], is_crowded)
+  limits <- colour_limits(rates[!is.na(rates)], drawing$n_tips > most_rectangular)
   titles <- c(overall = "Overall", background = "Background", state_driven = "State-driven")
   # Where branches crowd, the fast ones lie on top.
-  segment_figure(segments[order(segments$rate, na.last = FALSE), ]) +
-    ggplot2::geom_segment(
-      ggplot2::aes(colour = .data$rate),
-      linewidth = drawing$linewidth, lineend = "round"
-    ) +
-    ggplot2::labs(caption = if (is_crowded) "Rates beyond the colour bar take its end colours.") +
-    ggplot2::scale_colour_viridis_c(
+  state_figure(segments[order(segments$rate, na.last = FALSE), ], details) +
+    branch_layer(drawing$linewidth, fill = .data$rate) +
+    quantity_scale(
       paste0(titles[[kind]], "\nrate"),
-      option = "inferno", end = 0.85, trans = "log10", limits = limits, breaks = log_breaks,
-      labels = number_labels, na.value = "grey70", guide = ggplot2::guide_colourbar(order = 1),
-      oob = function(x, range) pmin(pmax(x, range[1]), range[2])
+      trans = "log10", limits = limits, breaks = function(limits) log_breaks(limits, 5),
+      labels = number_labels, oob = function(x, range) pmin(pmax(x, range[1]), range[2])
     )
 }
 
@@ -81,46 +98,94 @@ shift_marks <- function(runs, drawing) {
       ggplot2::aes(.data$x, .data$y, size = .data$probability, shape = .data$kind), marks,
       fill = "white", stroke = 0.4, inherit.aes = FALSE
     ),
-    ggplot2::scale_shape_manual(NULL, values = rlang::set_names(c(21, 24, 25), kinds)),
+    ggplot2::scale_shape_manual(
+      NULL,
+      values = rlang::set_names(c(21, 24, 25), kinds),
+      guide = ggplot2::guide_legend(order = 3, override.aes = list(size = 2))
+    ),
     ggplot2::scale_size_area(
       "Probability",
-      max_size = 2 + 2 * drawing$linewidth, limits = c(0, 1), breaks = c(least_marked, 0.5, 1),
-      guide = ggplot2::guide_legend(override.aes = list(shape = 21))
+      max_size = 1.5 + 2 * drawing$linewidth, limits = c(0, 1), breaks = c(least_marked, 0.5, 1),
+      guide = ggplot2::guide_legend(order = 4, override.aes = list(shape = 21))
     )
   )
 }
 
-plot_history <- function(runs, details, drawing) {
-  tree <- drawing$tree
+# The most probable `state` and its `probability`, at each of the `nodes` and along the `stretches`
+# that run `from` one share of an `edge` `to` another.
+painted_history <- function(runs, details) {
+  tree <- runs[[1]]$tree
   # A 150th of the tree's height looks smooth; larger trees make do with less.
-  step <- max(drawing$span / 150, sum(tree$edge.length) / 20000)
+  step <- max(max(tree_layout(tree)$depth) / 150, sum(tree$edge.length) / 20000)
   pieces <- cut_into(pmax(1, ceiling(tree$edge.length / step)))
-  elbows <- elbow_segments(drawing)
   nodes <- c(edge_nodes(tree)[pieces$of], all_nodes(tree))
   raised <- c(1 - (pieces$from + pieces$to) / 2, 0 * all_nodes(tree))
   chances <- state_chances(runs, details, function(tree) nodes, raised)
   best <- max.col(chances, ties.method = "first")
   probability <- round(20 * chances[cbind(seq_along(best), best)]) / 20
+  paint <- function(points) {
+    state <- factor(colnames(chances)[best[points]], colnames(chances))
+    list2DF(list(state = state, probability = probability[points]))
+  }
 
   # Neighbouring pieces that look alike are drawn as one.
   along <- seq_along(pieces$of)
   looks_new <- c(TRUE, diff(best[along]) != 0 | diff(probability[along]) != 0)
   first <- which(pieces$from == 0 | looks_new)
   last <- c(first[-1] - 1, length(along))
-  stretches <- edge_segments(drawing, pieces$of[first], pieces$from[first], pieces$to[last])
-  segments <- rbind(elbows, stretches)
-  points <- c(length(along) + tree$edge[elbows$edge, 1], first)
-  segments$state <- factor(colnames(chances)[best[points]], colnames(chances))
-  segments$probability <- probability[points]
-  least <- floor(20 / ncol(chances)) / 20
-  segment_figure(segments) +
-    ggplot2::geom_segment(
-      ggplot2::aes(colour = .data$state, alpha = .data$probability),
-      linewidth = drawing$linewidth
+  stretches <- list(edge = pieces$of[first], from = pieces$from[first], to = pieces$to[last])
+  list(nodes = paint(-along), stretches = list2DF(c(stretches, paint(first))))
+}
+
+# `segments` have a `state` and its `probability`.
+painted_figure <- function(segments, details, linewidth) {
+  least <- floor(20 / nlevels(segments$state)) / 20
+  state_figure(segments, details) +
+    branch_layer(
+      linewidth,
+      colour = .data$state, alpha = .data$probability, legend = c(colour = FALSE)
     ) +
     ggplot2::scale_alpha(
       "Probability",
-      range = c(0.2, 1), limits = c(least, 1), breaks = c(0.5, 0.75, 1),
-      guide = ggplot2::guide_legend(reverse = TRUE, override.aes = list(linewidth = 1.2))
+      range = c(0.25, 1), limits = c(least, 1), breaks = c(1, 0.75, 0.5, if (least < 0.25) 0.25),
+      guide = ggplot2::guide_legend(order = 2, override.aes = list(linewidth = 1.2))
     )
+}
+
+plot_history <- function(runs, details, drawing) {
+  history <- painted_history(runs, details)
+  stretches <- history$stretches
+  elbows <- elbow_segments(drawing)
+  segments <- rbind(
+    list2DF(c(elbows, lapply(history$nodes, `[`, drawing$tree$edge[elbows$edge, 1]))),
+    list2DF(c(
+      edge_segments(drawing, stretches$edge, stretches$from, stretches$to),
+      stretches[names(history$nodes)]
+    ))
+  )
+  painted_figure(segments, details, drawing$linewidth)
+}
+
+plot_ages <- function(tree, layout, labels, clades) {
+  drawing <- new_drawing(tree, layout, labels, clades)
+  nodes <- tree$clades
+  drawing$oldest <- max(nodes$upper, drawing$span)
+  at_age <- function(age) project(drawing, drawing$span - age, drawing$height[nodes$node])
+  # On a fan an interval must not pass through the centre.
+  oldest <- if (drawing$is_fan) (1 + fan_hole) * drawing$span else Inf
+  bars <- segment_table(nodes$node, at_age(pmin(nodes$upper, oldest)), at_age(nodes$lower))
+  points <- list2DF(c(at_age(drawing$span - drawing$depth[nodes$node]), nodes["support"]))
+  ggplot2::ggplot(rbind(elbow_segments(drawing), edge_segments(drawing))) +
+    ggplot2::geom_segment(
+      ggplot2::aes(.data$x, .data$y, xend = .data$xend, yend = .data$yend), bars,
+      linewidth = 2.2 * drawing$linewidth, colour = safe_colours[5], alpha = 0.45
+    ) +
+    branch_layer(0.45 * drawing$linewidth) +
+    ggplot2::geom_point(
+      ggplot2::aes(.data$x, .data$y, fill = .data$support), points,
+      shape = 21, size = 1.7 * drawing$linewidth, stroke = 0.2
+    ) +
+    quantity_scale("Clade\nprobability", limits = c(0, 1), breaks = c(0, 0.5, 1)) +
+    tree_frame(drawing) +
+    figure_caption("Bars: 95% intervals of the clades' ages.")
 }

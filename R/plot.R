@@ -1,8 +1,22 @@
 #' Plot a fit
 #'
-#' Every figure is a ggplot object, to restyle with `+` and to save with [ggplot2::ggsave()]. The
-#' colours suit colour-blind readers, and a state has the same colour in every figure. For a PDF
-#' with non-Latin names, save with `device = cairo_pdf`.
+#' Every figure is a ggplot object, to restyle with `+` and to save with [ggplot2::ggsave()]. For a
+#' PDF with non-Latin names, save with `device = cairo_pdf`.
+#'
+#' # Colours
+#' A state has the same colour in every figure, and the first six colours suit colour-blind
+#' readers. States are always on the `colour` scale, so adding one [ggplot2::scale_colour_manual()]
+#' recolours their branches, tips, curves and legend together. Rates, correlations and support are
+#' on the `fill` scale. `+ ggplot2::labs(caption = NULL)` removes a caption.
+#'
+#' # Trees
+#' Ages are counted back from the youngest tip, in the units of the branch lengths. On a rectangular
+#' tree and a traitgram they are the `x` values, so a band for an epoch is one
+#' [ggplot2::annotate()].
+#'
+#' A sample of trees is drawn on its maximum clade credibility tree, with that tree's own ages, and
+#' a fit that inferred its tree on [mcc_tree()]. Each branch then shows the draws from the trees
+#' that have its clade, and a cross marks the clades that under half of the trees have.
 #'
 #' @param x A fit from [musscrat()].
 #' @param type What to draw:
@@ -10,6 +24,9 @@
 #'     default, if the states have rates of their own.
 #'   * `"ratios"`: the ratio of each pair of rates, over its prior. Past four states, each is
 #'     compared with the reference state only.
+#'   * `"effects"`: each state's rate over the reference state's, trait by trait, if the fit gives
+#'     each trait its own.
+#'   * `"optima"`: each state's optimum for each trait, if the fit has optima.
 #'   * `"history"`: the tree, coloured by the most probable state at each point, and faded where
 #'     that is in doubt.
 #'   * `"overall"`, `"background"`, `"state_driven"`: the tree, coloured by the median of that rate
@@ -17,32 +34,66 @@
 #'     branches may lie beyond each end of the colour bar.
 #'   * `"shifts"`: the overall rate, with a mark on each branch where [rate_shifts()] gives a change
 #'     of state or a shift of the background a probability of at least 0.2.
+#'   * `"traitgram"`: a trait against age, coloured as `"history"`, with any optima. Ancestors are
+#'     at their medians from [ancestral_traits()], and a hollow tip's value is imputed.
+#'   * `"phylomorphospace"`: the same, for one trait against another.
 #'   * `"correlations"`: the median correlation of each pair of traits.
 #'   * `"ages"`: for a fit that inferred its tree, [mcc_tree()] with its support and age intervals.
 #' @param layout `"rectangular"` or `"fan"`. By default a fan past 300 tips.
-#' @param labels Whether to name the tips. By default, up to 70 of them.
-#' @inheritParams branch_rates
+#' @param labels Whether to name the tips. By default, up to 70 of them on a tree or on the
+#'   traitgram of one trait. A phylomorphospace leaves out the names that would overlap.
+#' @param tree For a fit to several trees, the number of one to draw alone.
+#' @param clades Clades to name beside a tree: a named list, each of the species in one clade or the
+#'   number of its node. Any two species that span a clade are enough.
+#' @param traits The names of the traits to draw. By default the first for a traitgram, the first
+#'   two for a phylomorphospace, the first twelve for optima, and all for effects.
 #' @param ... Not used.
 #' @return A ggplot object.
-#' @seealso [plot_fits()] for several fits side by side.
+#' @family figures
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 #' plot(fit)
-#' plot(fit, "ratios")
-#' plot(fit, "history")
+#' plot(fit, "history", clades = list("A clade" = reef_tree$tip.label[1:5])) +
+#'   ggplot2::scale_colour_manual(values = c(open = "navy", reef = "coral"))
 #' plot(fit, "overall", layout = "fan", labels = FALSE) + ggplot2::ggtitle("Reef fishes")
+#' plot(fit, "traitgram", traits = "gape")
 #' @export
-plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree = NULL, ...) {
+plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree = NULL,
+                              clades = NULL, traits = NULL, ...) {
   has_rates <- !identical(fit_details(x)$setup$spec$structure$state_effect, "none")
   type <- type %||% if (has_rates) "state_rates" else "overall"
-  types <- c("state_rates", "ratios", "history", rate_kinds, "shifts", "correlations", "ages")
-  switch(check_choice(type, types),
+  of_trees <- c("history", rate_kinds, "shifts", "ages")
+  of_traits <- c("effects", "optima", "traitgram", "phylomorphospace")
+  check_choice(type, c("state_rates", "ratios", of_trees, of_traits, "correlations"))
+  check_applies(clades, type, of_trees)
+  check_applies(traits, type, of_traits)
+  switch(type,
     state_rates = plot_state_rates(x, trait_details(x)),
-    ages = plot_ages(mcc_tree(x)),
     ratios = plot_ratios(x, trait_details(x)),
+    effects = plot_effects(x, trait_details(x), traits),
+    optima = plot_optima(x, trait_details(x), traits),
+    traitgram = plot_traitgram(x, summary_runs(x, tree), traits, labels),
+    phylomorphospace = plot_morphospace(summary_runs(x, tree), fit_details(x), traits, labels),
     correlations = plot_correlations(x, trait_details(x)),
-    plot_on_tree(result_runs(x, tree), fit_details(x), type, layout, labels)
+    ages = plot_ages(mcc_tree(x), layout, labels, clades),
+    plot_on_tree(summary_runs(x, tree), fit_details(x), type, layout, labels, clades)
   )
+}
+
+#' @export
+plot.musscrat_tree_fit <- function(x, type = "ages", layout = NULL, labels = NULL, clades = NULL,
+                                   ...) {
+  check_choice(type, "ages")
+  plot_ages(mcc_tree(x), layout, labels, clades)
+}
+
+check_applies <- function(x, type, types, arg = deparse(substitute(x))) {
+  if (!is.null(x) && !type %in% types) {
+    fail(
+      "argument", paste0("The ", quoted(type), " figure has no use for `", arg, "`."),
+      paste0("Leave it out, or draw ", name_list(types, last = "or"), ".")
+    )
+  }
 }
 
 plot_correlations <- function(fit, details) {
@@ -73,12 +124,12 @@ plot_correlations <- function(fit, details) {
     marks +
     ggplot2::scale_fill_gradient2(
       "Correlation",
-      low = safe_colours[1], mid = "grey97", high = safe_colours[6], limits = c(-1, 1)
+      low = "#A6611A", mid = "grey97", high = quantity_colours[3], limits = c(-1, 1)
     ) +
     ggplot2::labs(x = NULL, y = NULL, caption = "* The 95% interval excludes zero.") +
     figure_theme() +
     ggplot2::theme(
-      panel.grid = ggplot2::element_blank(), panel.border = ggplot2::element_blank(),
+      panel.grid.major = ggplot2::element_blank(), panel.border = ggplot2::element_blank(),
       axis.text = ggplot2::element_text(size = min(9, 280 / length(traits))),
       axis.text.x = ggplot2::element_text(angle = 90, hjust = 1, vjust = 0.5)
     )

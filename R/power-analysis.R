@@ -128,28 +128,3 @@ power_verdict <- function(summary) {
     paste0("With ", count_of(rows$n_traits[1], "trait"), ", ", paste(parts, collapse = "; "), ".")
   }, "")
 }
-
-#' @rdname power_analysis
-#' @export
-plot.musscrat_power <- function(x, ...) {
-  cells <- x$summary
-  cells$traits <- factor(cells$n_traits)
-  # Jeffreys intervals, which have a width even when every fit agrees.
-  hits <- cells$detected * cells$fits
-  bound <- function(p) stats::qbeta(p, hits + 0.5, cells$fits - hits + 0.5)
-  cells$lower <- pmin(bound(0.025), cells$detected)
-  cells$upper <- pmax(bound(0.975), cells$detected)
-  apart <- ggplot2::position_dodge(0.03)
-  ggplot2::ggplot(cells, ggplot2::aes(.data$ratio, .data$detected, colour = .data$traits)) +
-    ggplot2::geom_hline(yintercept = 0.05, linetype = "dashed", colour = "grey30") +
-    (if (anyDuplicated(cells$traits)) ggplot2::geom_line(position = apart)) +
-    ggplot2::geom_pointrange(
-      ggplot2::aes(ymin = .data$lower, ymax = .data$upper), position = apart, size = 0.3
-    ) +
-    group_scale("Traits", levels(cells$traits)) +
-    ggplot2::scale_x_log10(
-      "True ratio of rates", breaks = unique(cells$ratio), labels = number_labels
-    ) +
-    ggplot2::scale_y_continuous("Share of fits that detect an effect", limits = 0:1) +
-    figure_theme()
-}

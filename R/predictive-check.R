@@ -94,23 +94,3 @@ predictive_verdict <- function(table, background) {
     "See what `compare_backgrounds()` makes of the others."
   )
 }
-
-#' @rdname predictive_check
-#' @export
-plot.musscrat_predictive <- function(x, ...) {
-  table <- x$table
-  titles <- paste0(
-    table$statistic, ": p = ", brief(table$p_value, 2), ifelse(table$fits, "", ", misfit")
-  )
-  sources <- c("The data", "Replicates")
-  draws <- data.frame(
-    title = factor(x$draws$statistic, table$statistic, titles),
-    source = rep(sources, each = nrow(x$draws)), value = c(x$draws$observed, x$draws$replicated)
-  )
-  ggplot2::ggplot(draws, ggplot2::aes(.data$value, fill = .data$source)) +
-    ggplot2::geom_histogram(bins = 40, position = "identity", alpha = 0.6) +
-    group_scale(NULL, sources) +
-    ggplot2::facet_wrap("title", scales = "free") +
-    ggplot2::labs(x = "Value of the statistic", y = "Posterior draws") +
-    figure_theme()
-}

@@ -94,14 +94,3 @@ check_grid <- function(grid) {
   }
   grid
 }
-
-#' @rdname prior_sensitivity
-#' @export
-plot.musscrat_sensitivity <- function(x, ...) {
-  table <- x$table
-  table$prior <- factor(table$prior, unique(table$prior))
-  ratio_figure(table, paste(table$prior, table$value)) +
-    ggplot2::scale_y_discrete(labels = function(labels) sub("^\\S+ ", "", labels)) +
-    ggplot2::facet_grid(prior ~ pair, scales = "free_y", space = "free_y") +
-    ggplot2::theme(strip.text.y = ggplot2::element_text(angle = 0, hjust = 0))
-}

@@ -3,12 +3,17 @@
 
 most_rectangular <- 300
 most_labelled <- 70
-fan_angle <- 2 * pi * 0.98
+# The gap in a fan and the hole at its centre leave room for the axis.
+fan_angle <- 2 * pi * 0.945
+fan_hole <- 0.12
 # Arcs are drawn as chords of this angle, or of a larger one if that makes too many.
 arc_step <- pi / 120
 most_chords <- 2e5
+# Of the band beside the tips, as shares of the tree's height.
+band_depths <- c(1.015, 1.05)
 
-new_drawing <- function(tree, layout, labels) {
+# `clades` is as in `clade_rates()`.
+new_drawing <- function(tree, layout, labels, clades = NULL) {
   n_tips <- length(tree$tip.label)
   layout <- layout %||% if (n_tips > most_rectangular) "fan" else "rectangular"
   drawing <- tree_layout(tree)
@@ -16,7 +21,8 @@ new_drawing <- function(tree, layout, labels) {
     tree = tree, n_tips = n_tips, span = max(drawing$depth),
     is_fan = check_choice(layout, c("rectangular", "fan")) == "fan",
     has_labels = check_flag(labels %||% (n_tips <= most_labelled), "labels"),
-    linewidth = min(1.1, max(0.1, 10 / sqrt(n_tips)))
+    clades = if (!is.null(clades)) check_clade_list(clades),
+    linewidth = min(0.8, max(0.1, (if (layout == "fan") 9 else 6.5) / sqrt(n_tips)))
   ))
 }
 
@@ -24,11 +30,12 @@ angle_of <- function(drawing, height) {
   fan_angle * (height - 0.5) / drawing$n_tips
 }
 
+# On a rectangular tree, `x` is the age before the youngest tip.
 project <- function(drawing, depth, height) {
   if (!drawing$is_fan) {
-    return(list(x = depth, y = height))
+    return(list(x = drawing$span - depth, y = height))
   }
-  radius <- depth + 0.02 * drawing$span
+  radius <- depth + fan_hole * drawing$span
   list(x = radius * cos(angle_of(drawing, height)), y = radius * sin(angle_of(drawing, height)))
 }
 
@@ -70,6 +77,14 @@ elbow_segments <- function(drawing) {
   segment_table(pieces$of, at(pieces$from), at(pieces$to))
 }
 
+# A line across the tree at one `depth` for each pair of heights; `of` says which.
+cross_lines <- function(drawing, depth, from, to) {
+  counts <- chord_counts(drawing, to - from)
+  of <- rep(seq_along(counts), counts + 1)
+  height <- from[of] + (to - from)[of] * (sequence(counts + 1) - 1) / counts[of]
+  list2DF(c(project(drawing, depth[of], height), list(height = height, of = of)))
+}
+
 # A band beside the tips, with a polygon for each run of neighbours in one state.
 tip_band <- function(drawing, states) {
   runs <- rle(as.integer(states)[order(drawing$height[seq_len(drawing$n_tips)])])
@@ -79,64 +94,30 @@ tip_band <- function(drawing, states) {
   is_outer <- corner > counts[run]
   share <- ifelse(is_outer, 2 * counts[run] + 1 - corner, corner) / counts[run]
   height <- cumsum(runs$lengths)[run] + 0.5 - share * runs$lengths[run]
-  corners <- project(drawing, drawing$span * ifelse(is_outer, 1.05, 1.02), height)
+  corners <- project(drawing, drawing$span * band_depths[1 + is_outer], height)
   state <- factor(levels(states)[runs$values[run]], levels(states))
   list2DF(c(corners, list(run = run, state = state)))[!is.na(state), ]
 }
 
-# Axes, tip labels and theme.
-tree_frame <- function(drawing) {
-  frame <- if (drawing$is_fan) fan_frame(drawing) else rectangular_frame(drawing)
-  blank <- ggplot2::element_blank()
-  theme <- ggplot2::theme(
-    panel.grid = blank, panel.border = blank, axis.ticks.y = blank,
-    legend.key.size = ggplot2::unit(0.9, "lines"), legend.margin = ggplot2::margin()
+# The figure's segments. They take their colour from `fill` if that is mapped, and `alpha` fades
+# them without making them transparent, so that no joint shows.
+branch_layer <- function(linewidth, ..., legend = NA) {
+  defaults <- ggplot2::GeomSegment$default_aes
+  defaults$fill <- NA
+  branches <- ggplot2::ggproto(
+    NULL, ggplot2::GeomSegment,
+    default_aes = defaults,
+    draw_panel = function(data, panel_params, coord) {
+      data$colour <- faded(ifelse(is.na(data$fill), data$colour, data$fill), data$alpha)
+      data$alpha <- NA
+      ggplot2::GeomSegment$draw_panel(data, panel_params, coord, lineend = "round")
+    }
   )
-  c(list(figure_theme(), theme, ggplot2::labs(y = NULL)), frame)
+  mapping <- ggplot2::aes(.data$x, .data$y, xend = .data$xend, yend = .data$yend, ...)
+  plain_layer(branches, mapping, linewidth = linewidth, legend = legend)
 }
 
-rectangular_frame <- function(drawing) {
-  tips <- seq_len(drawing$n_tips * drawing$has_labels)
-  list(
-    ggplot2::scale_x_continuous(
-      "Distance from the root",
-      expand = ggplot2::expansion(c(0.02, 0.005))
-    ),
-    ggplot2::scale_y_continuous(
-      breaks = if (drawing$has_labels) drawing$height[tips],
-      labels = if (drawing$has_labels) drawing$tree$tip.label,
-      position = "right", expand = ggplot2::expansion(0.005, 0.5)
-    ),
-    ggplot2::theme(
-      axis.text.y = ggplot2::element_text(size = min(9, 330 / drawing$n_tips)),
-      # Leads the eye from a fossil to its name.
-      panel.grid.major.y = ggplot2::element_line(colour = "grey85", linetype = "dotted"),
-      axis.line.x = ggplot2::element_line(colour = "grey30")
-    )
-  )
-}
-
-fan_frame <- function(drawing) {
-  reach <- c(-1, 1) * drawing$span * if (drawing$has_labels) 1.75 else 1.08
-  blank <- ggplot2::element_blank()
-  list(
-    if (drawing$has_labels) fan_labels(drawing),
-    ggplot2::coord_equal(xlim = reach, ylim = reach, expand = FALSE, clip = "off"),
-    ggplot2::theme(axis.text = blank, axis.title = blank, axis.ticks = blank)
-  )
-}
-
-fan_labels <- function(drawing) {
-  heights <- drawing$height[seq_len(drawing$n_tips)]
-  angle <- angle_of(drawing, heights)
-  is_left <- as.numeric(cos(angle) < 0)
-  labels <- list2DF(c(
-    project(drawing, 1.07 * drawing$span, heights),
-    list(label = drawing$tree$tip.label, angle = 180 * (angle / pi - is_left), hjust = is_left)
-  ))
-  ggplot2::geom_text(
-    ggplot2::aes(.data$x, .data$y, label = .data$label, angle = .data$angle, hjust = .data$hjust),
-    labels,
-    size = min(2.5, 250 / drawing$n_tips), colour = "grey30", inherit.aes = FALSE
-  )
+faded <- function(colours, strength) {
+  strength[is.na(strength)] <- 1
+  grDevices::rgb(1 - strength * (1 - t(grDevices::col2rgb(colours)) / 255))
 }

@@ -4,7 +4,16 @@
 \alias{plot.musscrat_fit}
 \title{Plot a fit}
 \usage{
-\method{plot}{musscrat_fit}(x, type = NULL, layout = NULL, labels = NULL, tree = NULL, ...)
+\method{plot}{musscrat_fit}(
+  x,
+  type = NULL,
+  layout = NULL,
+  labels = NULL,
+  tree = NULL,
+  clades = NULL,
+  traits = NULL,
+  ...
+)
 }
 \arguments{
 \item{x}{A fit from \code{\link[=musscrat]{musscrat()}}.}
@@ -15,6 +24,9 @@
 default, if the states have rates of their own.
 \item \code{"ratios"}: the ratio of each pair of rates, over its prior. Past four states, each is
 compared with the reference state only.
+\item \code{"effects"}: each state's rate over the reference state's, trait by trait, if the fit gives
+each trait its own.
+\item \code{"optima"}: each state's optimum for each trait, if the fit has optima.
 \item \code{"history"}: the tree, coloured by the most probable state at each point, and faded where
 that is in doubt.
 \item \code{"overall"}, \code{"background"}, \code{"state_driven"}: the tree, coloured by the median of that rate
@@ -22,16 +34,25 @@ from \code{\link[=branch_rates]{branch_rates()}}, with the states beside the tip
 branches may lie beyond each end of the colour bar.
 \item \code{"shifts"}: the overall rate, with a mark on each branch where \code{\link[=rate_shifts]{rate_shifts()}} gives a change
 of state or a shift of the background a probability of at least 0.2.
+\item \code{"traitgram"}: a trait against age, coloured as \code{"history"}, with any optima. Ancestors are
+at their medians from \code{\link[=ancestral_traits]{ancestral_traits()}}, and a hollow tip's value is imputed.
+\item \code{"phylomorphospace"}: the same, for one trait against another.
 \item \code{"correlations"}: the median correlation of each pair of traits.
 \item \code{"ages"}: for a fit that inferred its tree, \code{\link[=mcc_tree]{mcc_tree()}} with its support and age intervals.
 }}
 
 \item{layout}{\code{"rectangular"} or \code{"fan"}. By default a fan past 300 tips.}
 
-\item{labels}{Whether to name the tips. By default, up to 70 of them.}
+\item{labels}{Whether to name the tips. By default, up to 70 of them on a tree or on the
+traitgram of one trait. A phylomorphospace leaves out the names that would overlap.}
 
-\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
+\item{tree}{For a fit to several trees, the number of one to draw alone.}
+
+\item{clades}{Clades to name beside a tree: a named list, each of the species in one clade or the
+number of its node. Any two species that span a clade are enough.}
+
+\item{traits}{The names of the traits to draw. By default the first for a traitgram, the first
+two for a phylomorphospace, the first twelve for optima, and all for effects.}
 
 \item{...}{Not used.}
 }
@@ -39,17 +60,36 @@ number need it. Without it the others pool up to 100 trees, and fewer past 500 t
 A ggplot object.
 }
 \description{
-Every figure is a ggplot object, to restyle with \code{+} and to save with \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}}. The
-colours suit colour-blind readers, and a state has the same colour in every figure. For a PDF
-with non-Latin names, save with \code{device = cairo_pdf}.
+Every figure is a ggplot object, to restyle with \code{+} and to save with \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}}. For a
+PDF with non-Latin names, save with \code{device = cairo_pdf}.
 }
+\section{Colours}{
+A state has the same colour in every figure, and the first six colours suit colour-blind
+readers. States are always on the \code{colour} scale, so adding one \code{\link[ggplot2:scale_manual]{ggplot2::scale_colour_manual()}}
+recolours their branches, tips, curves and legend together. Rates, correlations and support are
+on the \code{fill} scale. \code{+ ggplot2::labs(caption = NULL)} removes a caption.
+}
+
+\section{Trees}{
+Ages are counted back from the youngest tip, in the units of the branch lengths. On a rectangular
+tree and a traitgram they are the \code{x} values, so a band for an epoch is one
+\code{\link[ggplot2:annotate]{ggplot2::annotate()}}.
+
+A sample of trees is drawn on its maximum clade credibility tree, with that tree's own ages, and
+a fit that inferred its tree on \code{\link[=mcc_tree]{mcc_tree()}}. Each branch then shows the draws from the trees
+that have its clade, and a cross marks the clades that under half of the trees have.
+}
+
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 plot(fit)
-plot(fit, "ratios")
-plot(fit, "history")
+plot(fit, "history", clades = list("A clade" = reef_tree$tip.label[1:5])) +
+  ggplot2::scale_colour_manual(values = c(open = "navy", reef = "coral"))
 plot(fit, "overall", layout = "fan", labels = FALSE) + ggplot2::ggtitle("Reef fishes")
+plot(fit, "traitgram", traits = "gape")
 }
 \seealso{
-\code{\link[=plot_fits]{plot_fits()}} for several fits side by side.
+Other figures: 
+\code{\link{plot_fits}()}
 }
+\concept{figures}

@@ -15,10 +15,15 @@ A ggplot object.
 }
 \description{
 Draws each fit's ratios of rates, as medians with 50\% and 95\% intervals. Use it to compare
-background models, priors or sets of traits. A hollow point marks a fit that has not converged.
+background models, priors or sets of traits. A fit that has not converged is grey.
 }
 \examples{
 four <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 one <- musscrat(reef_tree, reef_fish, "habitat", traits = "gape", cores = 1, seed = 1)
 plot_fits("Four traits" = four, "Gape alone" = one)
 }
+\seealso{
+Other figures: 
+\code{\link{plot.musscrat_fit}()}
+}
+\concept{figures}

@@ -6,16 +6,7 @@ tree$tip.label[1:5] <- odd_names
 data$species <- tree$tip.label[match(data$species, letters)]
 fit <- state_fit(tree, data, background = "rlc", draws = 200)
 
-# All the text of a drawn figure.
-drawn_text <- function(figure) {
-  # The PDF device cannot measure letters that its fonts lack.
-  skip_if_not(capabilities("png"))
-  withr::local_png(withr::local_tempfile())
-  labels <- function(grob) c(grob[["label"]], unlist(lapply(c(grob$grobs, grob$children), labels)))
-  as.character(labels(ggplot2::ggplotGrob(figure)))
-}
-
-area <- function(curve) sum(diff(curve$x) * curve$ymax[-1])
+area <- function(curve) sum(diff(log10(curve$x)) * curve$density[-1])
 
 test_that("every figure draws, with the user's names as they were given", {
   shown <- function(...) drawn_text(quietly(plot(fit, ...)))
@@ -31,36 +22,142 @@ test_that("every figure draws, with the user's names as they were given", {
 
 test_that("the priors drawn are the Dirichlet's, less the chance of equal rates", {
   priors <- musscrat_priors(state_concentration = 3, dependence_probability = 0.7)
-  prior <- ggplot2::layer_data(quietly(plot(state_fit(tree, data, priors = priors))), 1)
-  expect_lt(max(abs(prior$ymax - stats::dbeta(prior$x / 3, 3, 6) / 3)), 0.04)
+  plain <- state_fit(tree, data, background = "ucln", priors = priors)
+  prior <- layers_of(quietly(plot(plain)), "GeomRibbon")[[1]]$data
+  exact <- stats::dbeta(prior$x / 3, 3, 6) * prior$x / 3 * log(10)
+  expect_lt(max(abs(prior$density - exact)), 0.07)
 
   data$state <- data$state == odd_names[1]
-  tested <- state_fit(tree, data, priors = priors, state_effect = "test", draws = 2000)
-  ratios <- quietly(plot(tested, "ratios"))
-  prior <- ggplot2::layer_data(ratios, 1)
-  share <- stats::plogis(prior$x * log(10))
+  tested <- state_fit(
+    tree, data,
+    background = "ucln", priors = priors, state_effect = "test", draws = 2000
+  )
+  curves <- lapply(layers_of(quietly(plot(tested, "ratios")), "GeomRibbon"), `[[`, "data")
+  share <- stats::plogis(log(curves[[1]]$x))
   exact <- 0.7 * stats::dbeta(share, 3, 3) * share * (1 - share) * log(10)
-  expect_lt(max(abs(prior$ymax - exact)), 0.04)
-  differ <- mean(tested[[1]][, "state_dependent"])
-  expect_equal(area(ggplot2::layer_data(ratios, 2)), differ, tolerance = 0.02)
+  expect_lt(max(abs(curves[[1]]$density - exact)), 0.04)
+  expect_equal(area(curves[[2]]), mean(tested[[1]][, "state_dependent"]), tolerance = 0.02)
 })
 
-test_that("each branch is drawn where ape puts it, with its own rate and state", {
+test_that("each state has a row of its own, with its intervals on a log axis", {
+  figure <- quietly(plot(fit))
+  bars <- drawn_data(figure, "GeomLinerange")
+  rows <- panel_axis(figure, "y")
+  for (state in levels(data$state)) {
+    draws <- fit[[1]][, paste0("state_rate[", state, "]")]
+    bar <- bars[bars$y == rows[[state]], ]
+    ends <- stats::quantile(draws, c(0.025, 0.25, 0.975, 0.75), names = FALSE)
+    expect_equal(10^c(bar$xmin, bar$xmax), ends)
+  }
+  curves <- drawn_data(figure, "GeomRibbon")
+  expect_true(all(curves$ymax >= curves$ymin & curves$ymax < curves$ymin + 1))
+})
+
+test_that("a log axis that holds 1 labels it, however wide it is", {
+  withr::local_seed(1)
+  is_sound <- replicate(500, {
+    limits <- exp(c(-1, 1) * 10^stats::runif(2, -3, 1.7))
+    most <- sample(3:8, 1)
+    at <- log_breaks(limits, most)
+    "1" %in% number_labels(at) && length(at) <= most && all(at >= limits[1], at <= limits[2])
+  })
+  expect_true(all(is_sound))
+  fast <- with_columns(fit, rlang::set_names(
+    rep(list(100 + 1:200), 2), paste0("rate_ratio[", odd_names[2:3], ",", odd_names[1], "]")
+  ))
+  figure <- quietly(plot(fast, "effects", traits = odd_names[1]))
+  expect_true("1" %in% names(panel_axis(figure, "x")))
+})
+
+test_that("one scale recolours a state in every layer and in the legend", {
+  states <- levels(data$state)
+  cells <- outer(states, odd_names, paste, sep = ",")
+  columns <- c(paste0("optimum[", cells, "]"), paste0("rate_ratio[", cells[-1, ], "]"))
+  full <- with_columns(fit, rlang::rep_named(columns, list(7 + 1:200 / 100)))
+  mine <- c("#110000", "#002200", "#000033")
+  by_state <- function(values) ggplot2::scale_colour_manual(values = values)
+  types <- c(
+    "state_rates", "history", "overall", "shifts", "traitgram", "phylomorphospace", "optima",
+    "effects"
+  )
+  for (type in types) {
+    figure <- quietly(plot(full, type))
+    recoloured <- suppressMessages(figure + by_state(mine))
+    paints <- function(figure) {
+      layers <- ggplot2::ggplot_build(figure)$data
+      unname(unlist(lapply(layers, function(x) c(x[["colour"]], x[["fill"]]))))
+    }
+    before <- paints(figure)
+    state <- match(before, group_colours(3))
+    expect_gt(sum(!is.na(state)), 3)
+    expect_equal(paints(recoloured), ifelse(is.na(state), before, mine[state]), label = type)
+  }
+  named <- quietly(plot(fit, "history") + by_state(rev(rlang::set_names(mine, states))))
+  keys <- drawn_parts(named, function(grob) if (inherits(grob, "rect")) grob$gp$fill)
+  expect_equal(keys[keys %in% c(mine, group_colours(3))], mine)
+  expect_true("state" %in% drawn_text(named))
+})
+
+test_that("states differ from each other and from every rate, however many they are", {
+  lab <- function(x) grDevices::convertColor(t(grDevices::col2rgb(x)) / 255, "sRGB", "Lab")
+  rates <- grDevices::colorRampPalette(quantity_colours)(50)
+  apart <- as.matrix(stats::dist(lab(c(group_colours(12), rates))))[1:12, ]
+  expect_gt(min(apart[col(apart) > row(apart)]), 20)
+  expect_equal(anyDuplicated(group_colours(64)), 0)
+  expect_equal(group_colours(64)[1:9], group_colours(9))
+})
+
+test_that("each branch is drawn at its age, with its own rate and state", {
   segments <- quietly(plot(fit, "background"))$data
   expect_equal(segments$rate, quietly(branch_rates(fit, "background"))$median[segments$edge])
   branches <- segments[segments$x != segments$xend, ]
-  depths <- c(path_matrix(tree) %*% tree$edge.length)
-  expect_equal(c(branches$x, branches$xend), depths[tree$edge[branches$edge, ]])
+  expect_equal(c(branches$x, branches$xend), node_ages(tree)[tree$edge[branches$edge, ]])
 
   figure <- quietly(plot(fit, "history"))
   pieces <- figure$data
-  expect_equal(sum(pieces$xend - pieces$x), sum(tree$edge.length))
+  expect_equal(sum(pieces$x - pieces$xend), sum(tree$edge.length))
   last <- pieces[pieces$edge == match(10, tree$edge[, 2]), ]
-  last <- last[which.max(last$xend), ]
+  last <- last[which.min(last$xend), ]
   expect_equal(last$state, data$state[data$species == "j"])
-  band <- figure$layers[[2]]$data
+  band <- layers_of(figure, "GeomPolygon")[[1]]$data
   runs <- vapply(split(band$y, band$run), function(y) min(y) < last$y && last$y < max(y), NA)
   expect_equal(unique(band$state[band$run == names(which(runs))]), last$state)
+})
+
+test_that("a fan's axis reads each node's age from its distance to the centre", {
+  figure <- quietly(plot(fit, "overall", layout = "fan"))
+  ticks <- layers_of(figure, "GeomText")[[1]]$data
+  scale <- stats::coef(stats::lm(as.numeric(label) ~ x, ticks))
+  radii <- tapply(sqrt(figure$data$xend^2 + figure$data$yend^2), figure$data$edge, max)
+  expect_equal(scale[[1]] + scale[[2]] * as.vector(radii), node_ages(tree)[tree$edge[, 2]])
+})
+
+test_that("names are italic and without underscores, and a clade's bar spans its tips", {
+  species <- paste0("Genus_", letters[1:10])
+  named <- state_fit(
+    replace(awkward_tree(), "tip.label", list(species)),
+    transform(awkward_data(), species = paste0("Genus_", species)),
+    background = "constant"
+  )
+  for (layout in c("rectangular", "fan")) {
+    italic <- drawn_parts(quietly(plot(named, "history", layout)), function(grob) {
+      if (identical(unname(grob$gp$font[1]), 3L)) grob[["label"]]
+    })
+    expect_setequal(italic, gsub("_", " ", species))
+  }
+
+  clades <- list("95% {a}" = c("f", "j"), inner = c("f", "g"))
+  figure <- quietly(plot(fit, "history", clades = clades))
+  expect_true(all(names(clades) %in% drawn_text(figure)))
+  expect_true("inner" %in% drawn_text(quietly(plot(fit, "overall", "fan", clades = clades))))
+  bars <- Find(function(layer) "offset" %in% names(layer$data), figure$layers)$data
+  tips <- panel_axis(figure, "y")
+  beside <- function(y) sort(names(tips)[tips > min(y) & tips < max(y)])
+  expect_equal(lapply(split(bars$y, bars$label), beside)[names(clades)], list(
+    "95% {a}" = letters[6:10], inner = c("f", "g")
+  ))
+  expect_gt(bars$offset[bars$label == "95% {a}"][1], bars$offset[bars$label == "inner"][1])
+  expect_refusal(quietly(plot(fit, "history", clades = c("f", "k"))), "unmatched_species", "k")
 })
 
 test_that("correlations stand under their own traits", {
@@ -71,7 +168,7 @@ test_that("correlations stand under their own traits", {
 
 test_that("fits side by side share one direction for each ratio", {
   data$state <- factor(data$state, rev(levels(data$state)))
-  reversed <- state_fit(tree, data)
+  reversed <- state_fit(tree, data, background = "ucln")
   figure <- quietly(plot_fits(list("100% {mine}" = fit, reversed, reversed)))
   expect_true(all(c("100% {mine}", "ucln", "ucln 1") %in% drawn_text(figure)))
   expect_equal(nlevels(figure$data$pair), 3)
@@ -87,6 +184,8 @@ test_that("a figure that the fit cannot give is refused", {
   refused(plot(plain, "correlations"), "no correlations")
   refused(plot(fit, "tree"), "`type` cannot be")
   refused(plot(fit, "history", layout = "round"), "`layout` cannot be")
+  refused(plot(fit, "ratios", clades = 12), "no use for `clades`")
+  refused(plot(fit, "history", traits = "x"), "no use for `traits`")
   refused(plot_fits(fit, 3), "whole result")
   refused(plot_fits(), "fits from")
 })

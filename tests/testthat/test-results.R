@@ -184,7 +184,6 @@ test_that("a fit to several trees pools what they share, and needs one chosen fo
   data[data$species == "c", -1] <- NA
   pooled <- state_fit(c(tree, other), data, draws = 60)
   expect_error(quietly(branch_rates(pooled)), "tree = 1", class = "musscrat_error_argument")
-  expect_error(quietly(plot(pooled, "history")), "tree = 1", class = "musscrat_error_argument")
   expect_equal(quietly(branch_rates(pooled, tree = 2))$node, other$edge[, 2])
   results <- list(
     function(...) transition_counts(...)$mean, function(...) rate_variation(...)$mean,
