@@ -3,7 +3,7 @@
 
 use crate::model::history::{Bridges, Generator, NodeStates, Process, ProcessModel};
 use crate::model::{scales::Scales, spec::Spec, TraitModel};
-use crate::numerics::steps::{Stride, Tally};
+use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{Draw, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Sweep};
 use crate::tree::{Imported, Tree};
@@ -63,7 +63,7 @@ impl Model for TipStates {
     const KIND: &'static str = "tip states";
     type State = Process;
     /// For all rates together, and for one.
-    type Tuning = [Stride; 2];
+    type Tuning = [StepSize; 2];
     type Workspace = Pruning;
     type Archive = ();
 
@@ -75,8 +75,8 @@ impl Model for TipStates {
         self.process.draw(Generator::speed_limit(&self.tree), rng)
     }
 
-    fn tuning(&self) -> [Stride; 2] {
-        [Stride::new(0.8), Stride::new(1.0)]
+    fn tuning(&self) -> [StepSize; 2] {
+        [StepSize::new(0.8), StepSize::new(1.0)]
     }
 
     fn workspace(&self, state: &Process) -> Pruning {
@@ -91,7 +91,7 @@ impl Model for TipStates {
         work
     }
 
-    fn sweep(&self, state: &mut Process, strides: &mut [Stride; 2], work: &mut Pruning, sweep: &mut Sweep) {
+    fn sweep(&self, state: &mut Process, strides: &mut [StepSize; 2], work: &mut Pruning, sweep: &mut Sweep) {
         let model = &self.process;
         if model.free_probability > 0.0 {
             // The prior makes the shares independent of the overall rate, so it cancels.
@@ -129,7 +129,7 @@ impl Model for TipStates {
         Vec::new()
     }
 
-    fn moves(&self, strides: &[Stride; 2]) -> Vec<(String, Tally)> {
+    fn moves(&self, strides: &[StepSize; 2]) -> Vec<(String, Tally)> {
         vec![("transition rate".into(), strides[0].tally)]
     }
 }

@@ -26,7 +26,7 @@ impl Sampler<'_> {
             return;
         }
         let gap = self.model.process.overall_rate(&self.state.process.rates).ln() - self.tuning.effort.mean;
-        if let Some(weight) = self.sweep.lesson_weight() {
+        if let Some(weight) = self.sweep.adaptation_weight() {
             let strong = f64::from(u8::from(self.evidence_is_strong()));
             let effort = &mut self.tuning.effort;
             effort.mean += weight * gap;

@@ -90,7 +90,7 @@ impl Sampler<'_> {
     }
 
     pub fn learn_ridge(&mut self) {
-        if let Some(weight) = self.sweep.lesson_weight() {
+        if let Some(weight) = self.sweep.adaptation_weight() {
             self.tuning.ridge.learn(&self.state.background, weight);
         }
     }

@@ -10,7 +10,7 @@ use super::spec::StateEffect;
 use super::state_rates::StateRates;
 use super::tips::Latent;
 use super::TraitModel;
-use crate::numerics::steps::{Stride, Tally};
+use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{hamiltonian::Trajectory, rows::Rows};
 use crate::run::Sweep;
 use crate::tree::Tree;
@@ -34,12 +34,12 @@ pub struct Tuning {
     pub ridge: Ridge,
     pub effort: Effort,
     pub covariance: BartlettTuning,
-    pub state_rate_strides: Vec<Stride>,
-    pub spread_stride: Stride,
-    pub root_stride: Stride,
-    pub joint_stride: Stride,
+    pub state_rate_strides: Vec<StepSize>,
+    pub spread_stride: StepSize,
+    pub root_stride: StepSize,
+    pub joint_stride: StepSize,
     /// For all transition rates together, and for one.
-    pub process_strides: [Stride; 2],
+    pub process_strides: [StepSize; 2],
     pub background_moves: Tally,
     pub node_moves: Tally,
     pub process_jumps: Tally,
@@ -48,7 +48,7 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn new(model: &TraitModel) -> Self {
-        let stride = Stride::new(5.0 / (model.tips.contrasts() + 5.0).sqrt());
+        let stride = StepSize::new(5.0 / (model.tips.contrasts() + 5.0).sqrt());
         Self {
             guide: Guide::flat(model.n_nodes()),
             ridge: Ridge::default(),
@@ -57,8 +57,8 @@ impl Tuning {
             state_rate_strides: vec![stride.clone(); model.n_states()],
             spread_stride: stride.clone(),
             root_stride: stride,
-            joint_stride: Stride::aiming_at(0.9, 0.2, 1.0),
-            process_strides: [Stride::new(0.8), Stride::new(1.0)],
+            joint_stride: StepSize::aiming_at(0.9, 0.2, 1.0),
+            process_strides: [StepSize::new(0.8), StepSize::new(1.0)],
             background_moves: Tally::default(),
             node_moves: Tally::default(),
             process_jumps: Tally::default(),
@@ -67,7 +67,7 @@ impl Tuning {
     }
 
     pub fn moves(&self) -> Vec<(String, Tally)> {
-        let total = |strides: &[Stride]| {
+        let total = |strides: &[StepSize]| {
             let mut total = Tally::default();
             strides.iter().for_each(|stride| total += stride.tally);
             total

@@ -1,7 +1,7 @@
 //! Hamiltonian trajectories, for any density with a gradient.
 
 use super::elementary::dot;
-use super::{steps::Stride, Draw, Rng};
+use super::{steps::StepSize, Draw, Rng};
 
 const MOST_STEPS: f64 = 21.0;
 
@@ -13,7 +13,7 @@ const DRIFTS: [f64; 3] = [END_DRIFT, 1.0 - 2.0 * END_DRIFT, END_DRIFT];
 const END_KICK: f64 = 0.118_880_1;
 const END_DRIFT: f64 = 0.296_195;
 
-pub trait Surface {
+pub trait LogDensity {
     /// Sets the gradient of the log density. The result is the log density, if that is wanted.
     fn evaluate(&mut self, position: &[f64], gradient: &mut [f64], wants_density: bool) -> f64;
 }
@@ -41,7 +41,13 @@ impl Trajectory {
     /// one gradient a `stride`.
     /// Returns the log acceptance ratio. The surface was last evaluated at the new position.
     #[inline(always)]
-    pub fn fly(&mut self, surface: &mut impl Surface, stride: &Stride, duration: f64, rng: &mut Rng) -> f64 {
+    pub fn integrate(
+        &mut self,
+        surface: &mut impl LogDensity,
+        stride: &StepSize,
+        duration: f64,
+        rng: &mut Rng,
+    ) -> f64 {
         let duration = duration.min(3.0 * stride.size * MOST_STEPS);
         let steps = (duration / (3.0 * stride.size) + rng.uniform()).floor().max(1.0);
         let (stages, step) = (3 * steps as usize, duration / steps * (0.85 + 0.3 * rng.uniform()));

@@ -34,7 +34,7 @@ pub fn bactrian(rng: &mut Rng) -> f64 {
 
 /// A step size that tunes itself during warm-up towards an acceptance rate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stride {
+pub struct StepSize {
     pub size: f64,
     pub tally: Tally,
     target: f64,
@@ -42,8 +42,8 @@ pub struct Stride {
     lessons: u32,
 }
 
-impl Stride {
-    /// For [`Stride::offset`], which mixes best when about 30% of its steps are accepted.
+impl StepSize {
+    /// For [`StepSize::offset`], which mixes best when about 30% of its steps are accepted.
     pub fn new(size: f64) -> Self {
         Self::aiming_at(0.3, size, 8.0)
     }

@@ -2,7 +2,7 @@
 
 use super::{Settings, Sweep};
 use crate::numerics::{
-    steps::{Stride, Tally},
+    steps::{StepSize, Tally},
     Draw,
 };
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ pub struct Ladder {
     /// The power on the likelihood at each rung, coldest first.
     pub powers: Vec<f64>,
     /// The log ratio of each pair of neighbouring powers.
-    gaps: Vec<Stride>,
+    gaps: Vec<StepSize>,
     /// A gap wanders as it is tuned, so sampling uses its running mean.
     mean_gaps: Vec<f64>,
     fixed: bool,
@@ -26,7 +26,7 @@ impl Ladder {
         let steps = settings.heats - 1;
         let mut ladder = Self {
             powers: vec![1.0; settings.heats],
-            gaps: vec![Stride::aiming_at(TARGET_SWAP_RATE, FIRST_GAP, 3.0); steps],
+            gaps: vec![StepSize::aiming_at(TARGET_SWAP_RATE, FIRST_GAP, 3.0); steps],
             mean_gaps: vec![FIRST_GAP; steps],
             fixed: settings.stones,
         };
@@ -61,7 +61,7 @@ impl Ladder {
             return sweep.rng.accepts(log_ratio);
         }
         let accepted = self.gaps[colder].decide(log_ratio, sweep.tuning, sweep.rng);
-        if let Some(weight) = sweep.lesson_weight() {
+        if let Some(weight) = sweep.adaptation_weight() {
             self.mean_gaps[colder] += weight * (self.gaps[colder].size - self.mean_gaps[colder]);
             self.space_out();
         }

@@ -76,7 +76,7 @@ pub struct Sweep<'a> {
 
 impl Sweep<'_> {
     /// During warm-up, the weight of this sweep in a running average that forgets the start.
-    pub fn lesson_weight(&self) -> Option<f64> {
+    pub fn adaptation_weight(&self) -> Option<f64> {
         self.tuning.then(|| 3.0 / (self.number as f64 + 3.0))
     }
 }

@@ -1,7 +1,7 @@
 //! The tree and the trait model together. The traits have a say in every change of the tree.
 
 use super::genealogy::{common_ancestor, Genealogy};
-use super::moves::{self, Mover, Passenger};
+use super::moves::{self, Mover, TraitsOnTree};
 use super::{Dated, SequenceModel};
 use crate::model::archive::{check_histories, snapshot_capacity, StateCounts, MOST_SNAPSHOTS};
 use crate::model::{sampler, scales::Scales, spec::Spec, TraitModel};
@@ -97,7 +97,7 @@ impl JointModel {
 }
 
 /// The trait model while the tree moves under it.
-struct Rider<'a> {
+struct MovingTraits<'a> {
     model: &'a TraitModel,
     state: &'a mut sampler::State,
     work: &'a mut sampler::Workspace,
@@ -105,7 +105,7 @@ struct Rider<'a> {
     power: f64,
 }
 
-impl Passenger for Rider<'_> {
+impl TraitsOnTree for MovingTraits<'_> {
     fn propose(&mut self, tree: &Tree, rng: &mut Rng) -> f64 {
         self.model.propose_tree([&self.accepted, tree], self.state, self.work, self.power, rng)
     }
@@ -146,15 +146,22 @@ impl Model for JointModel {
     fn sweep(&self, state: &mut State, tuning: &mut Tuning, work: &mut Workspace, sweep: &mut Sweep) {
         let State { sequences, traits } = state;
         let accepted = sequences.genealogy.tree.clone();
-        let mut rider = Rider {
+        let mut moving = MovingTraits {
             model: &self.traits,
             state: traits,
             work: &mut work.traits,
             accepted,
             power: sweep.power,
         };
-        Mover::new(&self.sequences, sequences, &mut tuning.sequences, &mut work.sequences, &mut rider, sweep)
-            .sweep();
+        Mover::new(
+            &self.sequences,
+            sequences,
+            &mut tuning.sequences,
+            &mut work.sequences,
+            &mut moving,
+            sweep,
+        )
+        .sweep();
         let tree = &sequences.genealogy.tree;
         self.traits.settle_on(tree, traits, &mut work.traits);
         for turn in 0..TRAIT_SWEEPS {

@@ -1,6 +1,6 @@
 //! Inferring a dated tree from DNA, alone or together with the traits.
 //!
-//! [`SequenceModel`] samples the tree alone. Its moves consult a [`moves::Passenger`], which is
+//! [`SequenceModel`] samples the tree alone. Its moves consult a [`moves::TraitsOnTree`], which is
 //! how the trait model joins in, as [`JointModel`].
 
 mod archive;

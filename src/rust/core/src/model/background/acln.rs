@@ -38,7 +38,7 @@ impl BackgroundModel for Autocorrelated {
         levels[tree.root()] = state.background.mean.ln();
         information.copy_from_slice(&tuning.guide.curvatures);
         tree.branches_downward().rev().for_each(|(node, parent)| information[parent] += information[node]);
-        let (lesson, effects) = (sweep.lesson_weight(), &work.branches.effects);
+        let (lesson, effects) = (sweep.adaptation_weight(), &work.branches.effects);
         let mut walker = Walker {
             lengths: &tree.lengths,
             spread: state.background.spread,

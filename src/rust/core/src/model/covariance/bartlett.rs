@@ -6,9 +6,9 @@
 //! any number of traits. The move changes the shape of `A`; its norm is an auxiliary variable.
 
 use crate::numerics::elementary::{dot, exp, ln};
-use crate::numerics::hamiltonian::{Surface, Trajectory};
+use crate::numerics::hamiltonian::{LogDensity, Trajectory};
 use crate::numerics::lanes::{vectorized, Lanes, LANES};
-use crate::numerics::{steps::Stride, Draw};
+use crate::numerics::{steps::StepSize, Draw};
 use crate::run::Sweep;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ const TRAJECTORY: f64 = 1.9;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BartlettTuning {
-    pub stride: Stride,
+    pub stride: StepSize,
     /// The mean squared gradient of each coordinate.
     masses: Vec<f64>,
     /// How often lately the move has crossed a bound on the background mean.
@@ -29,7 +29,7 @@ impl BartlettTuning {
     pub fn new(n_traits: usize, contrasts: f64) -> Self {
         let mut masses = vec![2.0 * contrasts; n_traits];
         masses.resize(n_traits * (n_traits + 1) / 2, 1.0);
-        Self { stride: Stride::aiming_at(0.8, 0.3, 1.0), masses, bound_hits: 0.0 }
+        Self { stride: StepSize::aiming_at(0.8, 0.3, 1.0), masses, bound_hits: 0.0 }
     }
 }
 
@@ -52,7 +52,7 @@ struct Shape<'a> {
     squares: f64,
 }
 
-impl Surface for Shape<'_> {
+impl LogDensity for Shape<'_> {
     #[inline(always)]
     fn evaluate(&mut self, position: &[f64], gradient: &mut [f64], wants_density: bool) -> f64 {
         let log_density;
@@ -123,10 +123,10 @@ impl Bartlett {
         let mut shape = Shape { buffers: self, target, squares: 0.0 };
         let log_ratio = vectorized(
             #[inline(always)]
-            || trajectory.fly(&mut shape, &tuning.stride, TRAJECTORY, sweep.rng),
+            || trajectory.integrate(&mut shape, &tuning.stride, TRAJECTORY, sweep.rng),
         );
         let squares = shape.squares;
-        if let Some(weight) = sweep.lesson_weight() {
+        if let Some(weight) = sweep.adaptation_weight() {
             for (mass, gradient) in tuning.masses.iter_mut().zip(&trajectory.first_gradient) {
                 // Slow, because one squared gradient is noisy; capped, because a chain that is
                 // still travelling has huge ones.

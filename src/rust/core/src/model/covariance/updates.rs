@@ -75,7 +75,7 @@ impl Sampler<'_> {
         let factor = proposed.normalise();
         let mean = self.state.background.mean * factor;
         let allowed = self.model.allows_mean(mean);
-        if let (true, Some(weight)) = (accepted, self.sweep.lesson_weight()) {
+        if let (true, Some(weight)) = (accepted, self.sweep.adaptation_weight()) {
             tuning.bound_hits += weight.min(0.05) * (f64::from(u8::from(!allowed)) - tuning.bound_hits);
         }
         if !accepted || !(allowed || target.holds_mean) {

@@ -1,12 +1,12 @@
 //! Moves of the ages of single nodes and of clades.
 
-use super::{Move, Mover, Passenger, Proposal};
+use super::{Move, Mover, Proposal, TraitsOnTree};
 use crate::numerics::Draw;
 use crate::sequence::genealogy::common_ancestor;
 
 const CLADES_PER_SWEEP: usize = 4;
 
-impl<P: Passenger> Mover<'_, P> {
+impl<P: TraitsOnTree> Mover<'_, P> {
     /// The step is even on the arcsine scale, as is the error in the share of a Poisson count.
     pub(super) fn move_age(&mut self, node: usize) {
         let (share, room) = self.place(node);
@@ -15,7 +15,7 @@ impl<P: Passenger> Mover<'_, P> {
             1.0 / (4.0 + self.information * tempo.clock_mean * room) + 0.25 * tempo.clock_sd.powi(2);
         let new_share = (share.sqrt().asin() + self.offset(Move::Age) * variance.sqrt()).sin().powi(2);
         let pivot = self.set_place(node, new_share);
-        self.carry_distances();
+        self.rescale_distances();
         let log_hastings = 0.5 * (new_share * (1.0 - new_share) / (share * (1.0 - share))).ln();
         self.decide(Proposal::new(Move::Age, pivot, log_hastings));
     }
@@ -102,7 +102,7 @@ impl<P: Passenger> Mover<'_, P> {
         let step = offset * (variance / n_ages).sqrt();
         let factor = step.exp();
         self.work.edit.nodes.iter().for_each(|node| genealogy.ages[node.number] *= factor);
-        self.carry_distances();
+        self.rescale_distances();
         self.decide(Proposal::new(Move::Clade, pivot, n_ages * step));
     }
 

@@ -3,13 +3,13 @@
 //! Under a relaxed clock, a long branch far from the usual root can also hold the root, with poor
 //! places between the two. The distances between tips stay, so the sequences notice nothing.
 
-use super::{Move, Mover, Passenger, Proposal};
+use super::{Move, Mover, Proposal, TraitsOnTree};
 use crate::numerics::Draw;
 use crate::sequence::genealogy::Genealogy;
 
 const MOST_STEPS: usize = 5;
 
-impl<P: Passenger> Mover<'_, P> {
+impl<P: TraitsOnTree> Mover<'_, P> {
     pub(super) fn move_root_far(&mut self) {
         // The way back is a walk of the same length, and so as likely.
         let tree = &self.state.genealogy.tree;

@@ -3,7 +3,7 @@
 //! It is a Crank-Nicolson step that preserves a multivariate t distribution. Where that fits,
 //! the step grows until it is an independent draw; where it does not, it shrinks to a random walk.
 
-use crate::numerics::{steps::Stride, Draw, Rng};
+use crate::numerics::{steps::StepSize, Draw, Rng};
 use crate::sequence::substitution::Step;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ const DEGREES_OF_FREEDOM: f64 = 8.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Learned {
-    pub stride: Stride,
+    pub stride: StepSize,
     slots: Vec<usize>,
     mean: Vec<f64>,
     covariance: Vec<f64>,
@@ -25,7 +25,7 @@ impl Learned {
     pub fn new(slots: Vec<usize>) -> Self {
         let n = slots.len();
         Self {
-            stride: Stride::aiming_at(0.3, 0.5, 1.0),
+            stride: StepSize::aiming_at(0.3, 0.5, 1.0),
             slots,
             mean: vec![0.0; n],
             covariance: vec![0.0; n * n],

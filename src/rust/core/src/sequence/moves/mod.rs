@@ -6,7 +6,7 @@ mod learned;
 mod regraft;
 mod subsets;
 mod tempo;
-mod tour;
+mod traversal;
 mod tuning;
 
 pub use tuning::{Move, Tuning};
@@ -21,7 +21,7 @@ use crate::run::Sweep;
 use crate::tree::Tree;
 
 /// Something else that evolves on the tree, and so has a say in every change of its shape or ages.
-pub trait Passenger {
+pub trait TraitsOnTree {
     /// Follows the tree to a proposed state, whose nodes keep their numbers. Returns its own
     /// factor of the log acceptance ratio.
     fn propose(&mut self, tree: &Tree, rng: &mut Rng) -> f64;
@@ -29,7 +29,7 @@ pub trait Passenger {
     fn accept(&mut self, tree: &Tree);
 }
 
-impl Passenger for () {
+impl TraitsOnTree for () {
     fn propose(&mut self, _: &Tree, _: &mut Rng) -> f64 {
         0.0
     }
@@ -66,7 +66,7 @@ pub struct Mover<'a, P> {
     state: &'a mut State,
     tuning: &'a mut Tuning,
     work: &'a mut Workspace,
-    passenger: &'a mut P,
+    traits: &'a mut P,
     rng: &'a mut Rng,
     power: f64,
     warming_up: bool,
@@ -95,13 +95,13 @@ impl Proposal {
     }
 }
 
-impl<'a, P: Passenger> Mover<'a, P> {
+impl<'a, P: TraitsOnTree> Mover<'a, P> {
     pub fn new(
         model: &'a SequenceModel,
         state: &'a mut State,
         tuning: &'a mut Tuning,
         work: &'a mut Workspace,
-        passenger: &'a mut P,
+        traits: &'a mut P,
         sweep: &'a mut Sweep<'_>,
     ) -> Self {
         let sites: f64 =
@@ -117,7 +117,7 @@ impl<'a, P: Passenger> Mover<'a, P> {
             state,
             tuning,
             work,
-            passenger,
+            traits,
             rng: sweep.rng,
             power,
             warming_up,
@@ -128,7 +128,7 @@ impl<'a, P: Passenger> Mover<'a, P> {
     }
 
     pub fn sweep(&mut self) {
-        self.tour();
+        self.traverse();
         self.regraft_subtrees();
         self.scale_clades();
         self.move_whole_tree();
@@ -155,19 +155,19 @@ impl<'a, P: Passenger> Mover<'a, P> {
     }
 
     /// Lets a distance follow its expected value from `old` to `new`.
-    fn carry(&self, distance: f64, old: f64, new: f64) -> f64 {
+    fn rescaled(&self, distance: f64, old: f64, new: f64) -> f64 {
         distance * (new / old).powf(self.pliancy((old * new).sqrt(), self.state.tempo.clock_sd.powi(2)))
     }
 
     /// Finishes the edit, and lets the distances of its nodes follow their new lengths.
-    fn carry_distances(&mut self) {
+    fn rescale_distances(&mut self) {
         self.work.edit.finish(&mut self.state.genealogy);
         let mean = self.state.tempo.clock_mean;
         for old in &self.work.edit.nodes {
             let length = self.state.genealogy.tree.lengths[old.number];
             if length != old.length {
                 self.state.genealogy.distances[old.number] =
-                    self.carry(old.distance, mean * old.length, mean * length);
+                    self.rescaled(old.distance, mean * old.length, mean * length);
             }
         }
     }
@@ -211,9 +211,9 @@ impl<'a, P: Passenger> Mover<'a, P> {
         let rescaled =
             || edit.nodes.iter().filter(|old| old.distance != distances[old.number]).map(|old| old.number);
         let rewired = !edit.forks.is_empty();
-        let moves_passenger = rewired || edit.nodes.iter().any(|old| old.length != tree.lengths[old.number]);
-        if moves_passenger {
-            log_ratio += self.passenger.propose(tree, self.rng);
+        let moves_traits = rewired || edit.nodes.iter().any(|old| old.length != tree.lengths[old.number]);
+        if moves_traits {
+            log_ratio += self.traits.propose(tree, self.rng);
         }
         let total = (log_ratio > f64::NEG_INFINITY && (rewired || rescaled().next().is_some())).then(|| {
             let forks = edit.forks.iter().map(|fork| fork.0);
@@ -226,8 +226,8 @@ impl<'a, P: Passenger> Mover<'a, P> {
             (Some(_), false) => likelihood.reject(),
             (None, _) => {}
         }
-        if moves_passenger && accepted {
-            self.passenger.accept(tree);
+        if moves_traits && accepted {
+            self.traits.accept(tree);
         }
         accepted
     }

@@ -1,7 +1,7 @@
 //! Pruning a subtree and regrafting it far away, guided by parsimony (Zhang, Huelsenbeck &
 //! Ronquist 2020).
 
-use super::{Move, Mover, Passenger, Proposal, Workspace};
+use super::{Move, Mover, Proposal, TraitsOnTree, Workspace};
 use crate::numerics::Draw;
 use crate::sequence::genealogy::{common_ancestor, Genealogy};
 
@@ -10,7 +10,7 @@ use crate::sequence::genealogy::{common_ancestor, Genealogy};
 const COST_OF_CHANGE: f64 = 0.7;
 const MOST_PER_SWEEP: usize = 100;
 
-impl<P: Passenger> Mover<'_, P> {
+impl<P: TraitsOnTree> Mover<'_, P> {
     pub(super) fn regraft_subtrees(&mut self) {
         let tree = &self.state.genealogy.tree;
         let (n_tips, root) = (tree.n_tips(), tree.root());
@@ -97,6 +97,6 @@ impl<P: Passenger> Mover<'_, P> {
         distances[joint] = distances[target] * odds;
         let (mean, length) = (self.state.tempo.clock_mean, tree.lengths[subtree]);
         self.state.genealogy.distances[subtree] =
-            self.carry(old_subtree.distance, mean * old_subtree.length, mean * length);
+            self.rescaled(old_subtree.distance, mean * old_subtree.length, mean * length);
     }
 }

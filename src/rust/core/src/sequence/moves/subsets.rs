@@ -3,8 +3,8 @@
 //! The subsets' rates have a fixed mean. While they are updated, each is free to move alone, as if
 //! the distances and the clock made up the difference; those are scaled once, at the end.
 
-use super::{Move, Mover, Passenger};
-use crate::numerics::{lanes::Lanes, log_gamma, steps::Stride, Draw, Rng};
+use super::{Move, Mover, TraitsOnTree};
+use crate::numerics::{lanes::Lanes, log_gamma, steps::StepSize, Draw, Rng};
 use crate::sequence::substitution::{
     Matrix, Process, SiteRates, Step, Substitution, LOG_SHAPE_SD, RATE, SHAPE,
 };
@@ -14,7 +14,7 @@ const LEARNED_STEPS: usize = 2;
 const TIE_STEPS: usize = 2;
 const SWEEPS_PER_SHAPE_JUMP: usize = 8;
 
-impl<P: Passenger> Mover<'_, P> {
+impl<P: TraitsOnTree> Mover<'_, P> {
     pub(super) fn update_subsets(&mut self) {
         self.work.likelihood.begin_processes(&self.model.subsets, &self.state.genealogy);
         let log_distance = self.state.genealogy.distances.iter().sum::<f64>().ln();
@@ -74,10 +74,17 @@ impl<P: Passenger> Mover<'_, P> {
         let mut step = Step::default();
         (step[SHAPE], step[RATE]) = (log_shapes[1] - log_shapes[0], old - new + 0.1 * self.rng.normal());
         let log_hastings = 0.5 * (log_shapes[1].powi(2) - log_shapes[0].powi(2)) / LOG_SHAPE_SD.powi(2);
-        self.take_step(Move::Parameter, subset, &step, log_hastings, &mut Stride::new(1.0));
+        self.take_step(Move::Parameter, subset, &step, log_hastings, &mut StepSize::new(1.0));
     }
 
-    fn take_step(&mut self, kind: Move, subset: usize, step: &Step, log_hastings: f64, stride: &mut Stride) {
+    fn take_step(
+        &mut self,
+        kind: Move,
+        subset: usize,
+        step: &Step,
+        log_hastings: f64,
+        stride: &mut StepSize,
+    ) {
         let (form, old) = (&self.model.forms[subset], &self.state.subsets[subset]);
         let new = old.moved(step);
         let old_mean = self.mean_rate();
@@ -104,7 +111,7 @@ impl<P: Passenger> Mover<'_, P> {
         subset: usize,
         new: Substitution,
         log_ratio: f64,
-        stride: &mut Stride,
+        stride: &mut StepSize,
     ) {
         let mut decide = |log_ratio| stride.decide(log_ratio, self.warming_up, self.rng);
         if !(log_ratio.is_finite() && self.tuning.allows(kind)) {

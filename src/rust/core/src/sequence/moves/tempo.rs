@@ -1,10 +1,10 @@
 //! Moves of the clock, the birth-death rates and the root.
 
-use super::{Move, Mover, Passenger, Proposal};
+use super::{Move, Mover, Proposal, TraitsOnTree};
 use crate::numerics::{steps::slice_sample, Draw};
 use crate::sequence::{prior::Tempo, State};
 
-impl<P: Passenger> Mover<'_, P> {
+impl<P: TraitsOnTree> Mover<'_, P> {
     pub(super) fn move_whole_tree(&mut self) {
         for _ in 0..2 {
             self.trade_ages_for_clock();
@@ -76,7 +76,7 @@ impl<P: Passenger> Mover<'_, P> {
             let saved = self.work.edit.nodes[child];
             let expected = self.state.tempo.clock_mean * self.state.genealogy.tree.lengths[child];
             self.state.genealogy.distances[child] =
-                self.carry(saved.distance, old.clock_mean * saved.length, expected);
+                self.rescaled(saved.distance, old.clock_mean * saved.length, expected);
         }
         let log_hastings = (root - n_tips) as f64 * step;
         self.decide(Proposal {
@@ -106,7 +106,7 @@ impl<P: Passenger> Mover<'_, P> {
         self.work.edit.save(genealogy, genealogy.tree.children(root).into_iter().chain([root]));
         let floor = genealogy.floor(root);
         genealogy.ages[root] = floor + (genealogy.ages[root] - floor) * step.exp();
-        self.carry_distances();
+        self.rescale_distances();
         self.decide(Proposal::new(Move::RootAge, root, step));
     }
 

@@ -1,7 +1,7 @@
 //! The kinds of move, with their step sizes and counts.
 
 use super::learned::Learned;
-use crate::numerics::steps::{Stride, Tally};
+use crate::numerics::steps::{StepSize, Tally};
 use crate::sequence::SequenceModel;
 use serde::{Deserialize, Serialize};
 
@@ -56,13 +56,13 @@ impl Move {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SubsetTuning {
     /// One for each entry of a step.
-    pub strides: Vec<Stride>,
+    pub strides: Vec<StepSize>,
     pub learned: Learned,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tuning {
-    strides: Vec<Stride>,
+    strides: Vec<StepSize>,
     pub(super) subsets: Vec<SubsetTuning>,
     /// Tests look at one kind of move at a time, and check that they would notice a lost term.
     #[cfg(test)]
@@ -74,11 +74,11 @@ pub struct Tuning {
 impl Tuning {
     pub fn new(model: &SequenceModel) -> Self {
         let subsets = model.forms.iter().map(|form| SubsetTuning {
-            strides: vec![Stride::new(0.5); 13],
+            strides: vec![StepSize::new(0.5); 13],
             learned: Learned::new(form.coordinate_slots()),
         });
         Self {
-            strides: vec![Stride::new(1.0); Move::NAMES.len()],
+            strides: vec![StepSize::new(1.0); Move::NAMES.len()],
             subsets: subsets.collect(),
             #[cfg(test)]
             only: None,
@@ -87,7 +87,7 @@ impl Tuning {
         }
     }
 
-    pub(super) fn stride(&mut self, kind: Move) -> &mut Stride {
+    pub(super) fn stride(&mut self, kind: Move) -> &mut StepSize {
         &mut self.strides[kind as usize]
     }
 

@@ -12,7 +12,7 @@ use crate::model::history::{segments, MOST_STATES};
 use crate::model::sampler::{Branches, Sampler, Workspace};
 use crate::model::spec::Priors;
 use crate::numerics::elementary::{dot, exp, ln, sum};
-use crate::numerics::hamiltonian::Surface;
+use crate::numerics::hamiltonian::LogDensity;
 use crate::numerics::{lanes::vectorized, rows::columns};
 use crate::tree::Tree;
 
@@ -38,7 +38,7 @@ struct Rates<'a> {
     buffers: [&'a mut [f64]; 4],
 }
 
-impl Surface for Rates<'_> {
+impl LogDensity for Rates<'_> {
     #[inline(always)]
     fn evaluate(&mut self, position: &[f64], gradient: &mut [f64], wants_density: bool) -> f64 {
         let n = self.tree.n_nodes();
@@ -176,7 +176,7 @@ pub fn move_all_rates(sampler: &mut Sampler) {
     };
     let log_ratio = vectorized(
         #[inline(always)]
-        || trajectory.fly(&mut rates, &tuning.joint_stride, TRAJECTORY, sweep.rng),
+        || trajectory.integrate(&mut rates, &tuning.joint_stride, TRAJECTORY, sweep.rng),
     );
     trial.contrasts = rates.contrasts;
     work.messages_are_current = false;

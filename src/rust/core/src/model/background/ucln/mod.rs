@@ -55,7 +55,7 @@ impl BackgroundModel for Uncorrelated {
         let (centre, spread) = (log_median(&state.background), state.background.spread);
         let (scores, effects) = (&mut state.background.effects, &work.branches.effects);
         let [proposed, factors, hurdles] = columns(&mut work.scratch, tree.n_nodes());
-        let (power, lesson) = (sweep.power, sweep.lesson_weight());
+        let (power, lesson) = (sweep.power, sweep.adaptation_weight());
         work.tour.walk(
             tree,
             &mut work.messages,

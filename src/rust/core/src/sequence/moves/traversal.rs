@@ -1,6 +1,6 @@
 //! A walk round the tree that updates each branch, age and split as it passes.
 
-use super::{Move, Mover, Passenger, Proposal};
+use super::{Move, Mover, Proposal, TraitsOnTree};
 use crate::numerics::Draw;
 use crate::sequence::genealogy::Genealogy;
 use crate::tree::Tree;
@@ -27,10 +27,10 @@ impl Side {
     }
 }
 
-impl<P: Passenger> Mover<'_, P> {
+impl<P: TraitsOnTree> Mover<'_, P> {
     /// The walk starts on a random side and takes a fixed number of steps. Each step permutes the
     /// sides, so the position stays uniform and independent of the tree, however the tree changes.
-    pub(super) fn tour(&mut self) {
+    pub(super) fn traverse(&mut self) {
         let n_branches = self.state.genealogy.tree.n_nodes() - 1;
         let mut side = Side { node: self.rng.index(n_branches), descending: self.rng.coin() };
         for _ in 0..2 * n_branches {
@@ -102,7 +102,7 @@ impl<P: Passenger> Mover<'_, P> {
         let squeezed = squeeze(old_length) * stretch;
         let new_length = squeezed / (1.0 - pace * squeezed);
         genealogy.ages[node] = genealogy.ages[parent] - new_length;
-        self.carry_distances();
+        self.rescale_distances();
         (stretch * ((1.0 + pace * new_length) / (1.0 + pace * old_length)).powi(2)).ln()
     }
 }
