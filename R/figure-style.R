@@ -103,14 +103,14 @@ log_breaks <- function(limits, most = 7) {
   ladders <- list(c(1, 1.5, 2, 3, 5, 7), c(1, 2, 3, 5), c(1, 2, 5), c(1, 3))
   choices <- c(
     if (diff(decades) < 0.4) list(even),
-    lapply(ladders, function(steps) within(c(outer(steps, 10^powers))))
+    lapply(ladders, function(steps) within(c(outer(steps, 10^powers)))),
+    lapply(seq_along(powers), function(stride) within(10^powers[powers %% stride == 0]))
   )
-  stride <- max(1, ceiling(diff(decades) / (most - 1)))
-  Find(function(at) length(at) <= most, choices) %||% within(10^powers[powers %% stride == 0])
+  Find(function(at) length(at) <= most, choices)
 }
 
 number_labels <- function(at) {
-  vapply(signif(at, 4), format, "", scientific = 2)
+  vapply(signif(at, 4), format, "", scientific = 1)
 }
 
 # `columns` is the number of panels side by side, which leaves each less room for labels.

@@ -28,18 +28,28 @@ plot.musscrat_sensitivity <- function(x, ...) {
   table <- shown_pairs(x$table)
   table$prior <- factor(table$prior, unique(table$prior))
   columns <- nlevels(table$pair)
+  is_narrow <- columns > 3
   titles <- ggplot2::labeller(
     prior = function(priors) chartr("_", "\n", priors),
-    pair = function(pairs) if (columns > 3) sub(" / ", " /\n", pairs, fixed = TRUE) else pairs
+    pair = function(pairs) if (is_narrow) sub(" / ", "\n/ ", pairs, fixed = TRUE) else pairs
   )
-  ratio_figure(table, paste(table$prior, table$value)) +
+  figure <- ratio_figure(table, paste(table$prior, table$value)) +
     log_x_axis("Ratio of rates", columns) +
     ggplot2::scale_y_discrete(labels = function(labels) sub("^\\S+ ", "", labels)) +
-    ggplot2::facet_grid(prior ~ pair, scales = "free_y", space = "free_y", labeller = titles) +
+    ggplot2::facet_grid(
+      prior ~ pair,
+      scales = if (is_narrow) "free" else "free_y", space = "free_y", labeller = titles
+    ) +
     ggplot2::theme(
-      strip.text.y = ggplot2::element_text(angle = 0, hjust = 0),
+      strip.text.y = ggplot2::element_text(angle = 0, hjust = 0), strip.clip = "off",
       panel.spacing = ggplot2::unit(0.5, "lines")
     )
+  figure + if (is_narrow) {
+    ggplot2::theme(
+      strip.text = ggplot2::element_text(size = 7.5),
+      axis.text.x = ggplot2::element_text(size = 7.5, angle = 90, hjust = 1, vjust = 0.5)
+    )
+  }
 }
 
 #' @rdname musscrat_many

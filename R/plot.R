@@ -12,7 +12,7 @@
 #' # Trees
 #' Ages are counted back from the youngest tip, in the units of the branch lengths. On a rectangular
 #' tree and a traitgram they are the `x` values, so a band for an epoch is one
-#' [ggplot2::annotate()].
+#' [ggplot2::annotate()]. The tips' names are sized for a figure at least 5.5 inches tall.
 #'
 #' A sample of trees is drawn on its maximum clade credibility tree, with that tree's own ages, and
 #' a fit that inferred its tree on [mcc_tree()]. Each branch then shows the draws from the trees
@@ -23,7 +23,7 @@
 #'   * `"state_rates"`: the posterior of each state's relative rate, over its prior. This is the
 #'     default, if the states have rates of their own.
 #'   * `"ratios"`: the ratio of each pair of rates, over its prior. Past four states, each is
-#'     compared with the reference state only.
+#'     compared with the reference state only, here and in the figures of the checks.
 #'   * `"effects"`: each state's rate over the reference state's, trait by trait, if the fit gives
 #'     each trait its own.
 #'   * `"optima"`: each state's optimum for each trait, if the fit has optima.

@@ -4,8 +4,10 @@
 #' uncertain data of living species, and the changes of state. Traits and states inform each other,
 #' so these can differ from a reconstruction of either alone.
 #'
-#' State probabilities at nodes count every draw. The rest comes from the bounded sample of whole
-#' states that [branch_rates()] describes.
+#' State probabilities at the nodes and tips of a given tree count every draw. The rest comes from
+#' the bounded sample of whole states that [branch_rates()] describes. An ancestor's trait is normal
+#' given one of those, so its posterior is computed as a mixture of normals, which has much less
+#' Monte Carlo error than sampled values would.
 #'
 #' @inheritParams branch_rates
 #' @return Data frames in which `mean`, `median`, `lower` and `upper` describe the posterior, with
@@ -18,7 +20,7 @@
 #'     `trait` that is missing or measured with error, beside the `observed` one. Species without
 #'     any traits are included.
 #'   * `transition_counts()`: the number of changes `from` each state `to` each other.
-#' @seealso [state_histories()] for whole histories.
+#' @family results
 #' @examples
 #' fish <- reef_fish
 #' fish$habitat[1] <- NA

@@ -9,6 +9,7 @@
 #' @return A `multiSimmap`: a list of trees in your own node and edge order, each with phytools'
 #'   `maps` and `mapped.edge`. phytools is not needed to make it. If the fit inferred its tree,
 #'   each history lies on the tree that was sampled with it.
+#' @family results
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 #' histories <- state_histories(fit, n = 20)

@@ -9,18 +9,26 @@
 #' the traits; multiply by `trait_rate` for one trait. The data inform the overall rate. How it is
 #' split depends on the background model.
 #'
-#' These results come from a bounded sample of whole states that each chain keeps, whose size is in
-#' the attribute `draws`. It is some hundreds on trees of up to 5,000 tips, and falls to some
-#' dozens on the largest. Nodes and edges are numbered as in the attribute `tree`, which is your
-#' tree unless you set `prune = TRUE`. An edge of no length, or one above the first split, has `NA`.
+#' Nodes and edges are numbered as in the attribute `tree`, which is your tree unless you set
+#' `prune = TRUE`. An edge of no length, or one above the first split, has `NA`.
 #'
-#' If the fit inferred its tree, that attribute is [mcc_tree()]. The result for a node, or for the
-#' edge above it, then comes from the draws whose tree has that clade.
+#' If the fit inferred its tree, that attribute is [mcc_tree()]. The result for a node or a clade,
+#' or for the edge above it, then comes from the draws whose tree has that clade.
+#'
+#' Every result on the tree warns if the fit has not converged.
+#'
+#' # Precision
+#' These results come from an evenly spaced sample of whole states, whose size is in the attribute
+#' `draws`. Each chain keeps at most 256, and fewer once they pass a million numbers, but never
+#' under 8 once it has that many. That gives some hundreds on trees of up to 5,000 tips, and some
+#' dozens on the largest. A probability near one half has a standard error of 0.02 with 700 of them,
+#' and of 0.06 with 64. A longer run does not add to them; more `chains` do.
 #'
 #' @param fit A fit from [musscrat()].
 #' @param rate Any of `"overall"`, `"background"` and `"state_driven"`. Several are stacked.
 #' @param tree For a fit to several trees, the number of one of them. Results by edge or by node
-#'   number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.
+#'   number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
+#'   to 5 of 10,000.
 #' @return Data frames in which `mean`, `median`, `lower` and `upper` describe the posterior, with
 #'   an equal-tailed 95% interval.
 #'
@@ -41,6 +49,7 @@
 #'   `rate_variation()` has three rows. `state_variance` and `background_variance` are the
 #'   variances of the two log rates across branches, weighted by length. `state_share` is the first
 #'   over their sum. It is 1 by assumption under a constant background, and 0 if rates do not vary.
+#' @family results
 #' @seealso [plot.musscrat_fit()] draws these, and [write_figtree()] writes them to a file.
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "rlc", cores = 1, seed = 1)

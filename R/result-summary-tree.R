@@ -8,48 +8,41 @@ summary_runs <- function(fit, tree) {
   if (length(runs) == 1) {
     return(runs)
   }
-  trees <- lapply(runs, `[[`, "tree")
-  best <- most_credible(trees)
-  shown <- trees[[best]]
-  own_nodes <- matching_nodes(shown, trees)
-  shown$support <- rowMeans(!is.na(do.call(cbind, own_nodes)))[inner_nodes(shown)]
+  keys <- clade_keys(lapply(runs, `[[`, "tree"))
+  clades <- lapply(keys, unique)
+  ids <- match(unlist(clades, use.names = FALSE), unlist(clades, use.names = FALSE))
+  shares <- split(tabulate(ids)[ids] / length(runs), rep(seq_along(runs), lengths(clades)))
+  best <- which.max(vapply(shares, function(share) sum(log(sort(share))), 0))
+  shown <- runs[[best]]$tree
+  shown$support <- shares[[best]][match(keys[[best]], clades[[best]])][inner_nodes(shown)]
   shown$number <- names(runs)[best]
-  Map(runs, own_nodes, f = function(run, nodes) {
+  keys <- Map(function(run, keys) node_keys(run$tree, keys), runs, keys)
+  Map(runs, keys, f = function(run, own) {
     # The core leaves out a run for a node that lies past the end of its tree.
-    run$own_nodes <- replace(nodes, is.na(nodes), length(all_nodes(run$tree)) + 1L)
+    run$own_nodes <- match(keys[[best]], own, nomatch = length(own) + 1L)
     run$tree <- shown
     run
   })
 }
 
-# The first tree with the clades of the MCC tree, which keeps the user's own order of branches.
-most_credible <- function(trees) {
-  rooted <- lapply(unname(trees), replace, "root.edge", 1)
-  chains <- phylo_runs(list(rooted), list(list(number = 1L, generations = seq_along(trees) + 0)))
-  credible <- summary_trees(structure(chains, class = "musscrat_chains"), 0, clades = TRUE)$mcc
-  credible$edge.length <- rep(1, nrow(credible$edge))
-  shared <- vapply(matching_nodes(credible, trees), function(nodes) sum(!is.na(nodes)), 0)
-  forks <- vapply(trees, function(tree) sum(tabulate(tree$edge[, 1]) > 1), 0)
-  order(-shared, forks)[1]
+# For each tree, a key to the species below each node: the sums of two 28-bit hashes of their names.
+clade_keys <- function(trees) {
+  species <- trees[[1]]$tip.label
+  hashes <- vapply(species, rlang::hash, "")
+  weights <- lapply(c(1, 8), function(at) as.numeric(strtoi(substr(hashes, at, at + 6), 16)))
+  lapply(trees, function(tree) {
+    layout <- tree_layout(tree)
+    entries <- layout$entry[match(species, tree$tip.label)]
+    sums <- lapply(weights, function(weight) {
+      passed <- cumsum(replace(numeric(max(layout$exit)), entries, weight))
+      passed[layout$exit] - c(0, passed)[layout$entry]
+    })
+    sprintf("%.0f %.0f", sums[[1]], sums[[2]])
+  })
 }
 
-# For each of `trees`, its node for each node of `shown`, or NA.
-matching_nodes <- function(shown, trees) {
-  order <- shown$tip.label[order(tree_layout(shown)$height[seq_along(shown$tip.label)])]
-  keys <- clade_keys(shown, order)
-  lapply(trees, function(tree) match(keys, clade_keys(tree, order)))
-}
-
-# A clade of the shown tree is a run of its `species`, and no other set of places has the count, sum
-# and sum of squares of a run. Nodes in a line with one clade are told apart from the youngest up.
-clade_keys <- function(tree, species) {
-  layout <- tree_layout(tree)
-  entries <- layout$entry[seq_along(tree$tip.label)]
-  places <- as.numeric(match(tree$tip.label, species))[order(entries)]
-  before <- findInterval(layout$entry - 1, sort(entries))
-  last <- findInterval(layout$exit, sort(entries))
-  total <- function(values) c(0, cumsum(values))[last + 1] - c(0, cumsum(values))[before + 1]
-  keys <- sprintf("%d %.0f %.0f", last - before, total(places), total(places^2))
-  upward <- order(layout$exit)
+# Nodes with one child share its clade, and are told apart from the youngest up.
+node_keys <- function(tree, keys) {
+  upward <- order(tree_layout(tree)$exit)
   replace(keys, upward, make.unique(keys[upward]))
 }

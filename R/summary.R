@@ -72,10 +72,10 @@ uncertainty_from_trees <- function(columns) {
   rlang::set_names(columns$from_trees[shown], columns$name[shown])
 }
 
-# `draws` is a list of vectors.
-intervals <- function(draws) {
+# `draws` is a list of vectors, and `tail` the probability beyond each end.
+intervals <- function(draws, tail = 0.025) {
   points <- vapply(draws, FUN.VALUE = numeric(3), function(x) {
-    if (anyNA(x)) rep(NaN, 3) else stats::quantile(x, c(0.5, 0.025, 0.975), names = FALSE)
+    if (anyNA(x)) rep(NaN, 3) else stats::quantile(x, c(0.5, tail, 1 - tail), names = FALSE)
   })
   list2DF(list(median = points[1, ], lower = points[2, ], upper = points[3, ]))
 }

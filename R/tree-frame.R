@@ -84,7 +84,7 @@ fan_frame <- function(drawing, axis, room) {
     scale(NULL, breaks = 0, sec.axis = ggplot2::dup_axis())
   })
   unseen <- ggplot2::element_line(colour = NA)
-  c(sides, if (!is.null(axis)) fan_axis(drawing, axis), list(
+  c(sides, if (!is.null(axis)) fan_axis(drawing, axis, room), list(
     if (drawing$has_labels) fan_labels(drawing),
     ggplot2::coord_equal(xlim = reach, ylim = reach, expand = FALSE, clip = "off"),
     ggplot2::theme(
@@ -95,7 +95,7 @@ fan_frame <- function(drawing, axis, room) {
 }
 
 # A scale in the fan's gap, with a ring at each of its ages.
-fan_axis <- function(drawing, title) {
+fan_axis <- function(drawing, title, room) {
   span <- drawing$span
   ages <- age_breaks(span, if (drawing$has_labels) 3 else 5)
   ticks <- list2DF(list(x = span * (1 + fan_hole) - ages, label = number_labels(ages)))
@@ -103,6 +103,8 @@ fan_axis <- function(drawing, title) {
   past <- ages[-1]
   rings <- cross_lines(drawing, span - past, 0 * past + 0.5, 0 * past + drawing$n_tips + 0.5)
   size <- 7.5 / ggplot2::.pt
+  # Names leave a smaller fan, and room for the title beyond its gap.
+  overhang <- min(0.8, room / text_width(title, 7.5))
   list(
     plain_layer(
       "path", ggplot2::aes(.data$x, .data$y, group = .data$of), rings,
@@ -119,9 +121,7 @@ fan_axis <- function(drawing, title) {
     ),
     ggplot2::annotate(
       "text",
-      # Names leave a smaller fan, and room beyond its gap.
-      x = ticks$x[1], y = level, label = title, hjust = 1 - 0.8 * drawing$has_labels, vjust = 3.2,
-      size = size
+      x = ticks$x[1], y = level, label = title, hjust = 1 - overhang, vjust = 3.2, size = size
     )
   )
 }

@@ -13,9 +13,9 @@
 #' | `posterior`, `age`, `height_95` | If the tree was inferred, the `clades` of [mcc_tree()] |
 #' | `trait.<trait>`, `trait_95.<trait>` | Each trait's median and 95% interval |
 #'
-#' Names are written as they are, with one exception. FigTree has no way to read a double quote or
-#' an unpaired square bracket in the name of a state or a trait, so those become their full-width
-#' forms, with a warning.
+#' Names are written as they are, and FigTree 1.4.4 reads them, with one exception. It has no way to
+#' read a double quote or an unpaired square bracket in the name of a state or a trait, so those
+#' become their full-width forms, with a warning.
 #'
 #' @inheritParams branch_rates
 #' @param file The path to write to. Its folder must exist.

@@ -19,7 +19,8 @@ transition_counts(fit, tree = NULL)
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}}.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
+number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
+to 5 of 10,000.}
 }
 \value{
 Data frames in which \code{mean}, \code{median}, \code{lower} and \code{upper} describe the posterior, with
@@ -40,8 +41,10 @@ uncertain data of living species, and the changes of state. Traits and states in
 so these can differ from a reconstruction of either alone.
 }
 \details{
-State probabilities at nodes count every draw. The rest comes from the bounded sample of whole
-states that \code{\link[=branch_rates]{branch_rates()}} describes.
+State probabilities at the nodes and tips of a given tree count every draw. The rest comes from
+the bounded sample of whole states that \code{\link[=branch_rates]{branch_rates()}} describes. An ancestor's trait is normal
+given one of those, so its posterior is computed as a mixture of normals, which has much less
+Monte Carlo error than sampled values would.
 }
 \examples{
 fish <- reef_fish
@@ -56,5 +59,9 @@ plot(reef_tree, show.tip.label = FALSE)
 ape::nodelabels(pie = xtabs(probability ~ node + state, ancestral_states(fit)), cex = 0.5)
 }
 \seealso{
-\code{\link[=state_histories]{state_histories()}} for whole histories.
+Other results: 
+\code{\link{branch_rates}()},
+\code{\link{state_histories}()},
+\code{\link{tidy.musscrat_fit}()}
 }
+\concept{results}

@@ -21,7 +21,8 @@ rate_variation(fit, tree = NULL)
 \item{rate}{Any of \code{"overall"}, \code{"background"} and \code{"state_driven"}. Several are stacked.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
+number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
+to 5 of 10,000.}
 
 \item{clades}{The species of one clade, the numbers of internal nodes, or a list of either whose
 names label the clades. Any two species that span a clade are enough.}
@@ -59,14 +60,22 @@ of \code{state_rate} along it. The first two are variances per unit of branch le
 the traits; multiply by \code{trait_rate} for one trait. The data inform the overall rate. How it is
 split depends on the background model.
 
-These results come from a bounded sample of whole states that each chain keeps, whose size is in
-the attribute \code{draws}. It is some hundreds on trees of up to 5,000 tips, and falls to some
-dozens on the largest. Nodes and edges are numbered as in the attribute \code{tree}, which is your
-tree unless you set \code{prune = TRUE}. An edge of no length, or one above the first split, has \code{NA}.
+Nodes and edges are numbered as in the attribute \code{tree}, which is your tree unless you set
+\code{prune = TRUE}. An edge of no length, or one above the first split, has \code{NA}.
 
-If the fit inferred its tree, that attribute is \code{\link[=mcc_tree]{mcc_tree()}}. The result for a node, or for the
-edge above it, then comes from the draws whose tree has that clade.
+If the fit inferred its tree, that attribute is \code{\link[=mcc_tree]{mcc_tree()}}. The result for a node or a clade,
+or for the edge above it, then comes from the draws whose tree has that clade.
+
+Every result on the tree warns if the fit has not converged.
 }
+\section{Precision}{
+These results come from an evenly spaced sample of whole states, whose size is in the attribute
+\code{draws}. Each chain keeps at most 256, and fewer once they pass a million numbers, but never
+under 8 once it has that many. That gives some hundreds on trees of up to 5,000 tips, and some
+dozens on the largest. A probability near one half has a standard error of 0.02 with 700 of them,
+and of 0.06 with 64. A longer run does not add to them; more \code{chains} do.
+}
+
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", background = "rlc", cores = 1, seed = 1)
 head(branch_rates(fit))
@@ -78,4 +87,10 @@ head(shifts[order(-shifts$shift_probability), ])
 }
 \seealso{
 \code{\link[=plot.musscrat_fit]{plot.musscrat_fit()}} draws these, and \code{\link[=write_figtree]{write_figtree()}} writes them to a file.
+
+Other results: 
+\code{\link{ancestral_states}()},
+\code{\link{state_histories}()},
+\code{\link{tidy.musscrat_fit}()}
 }
+\concept{results}

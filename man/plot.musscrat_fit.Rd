@@ -23,7 +23,7 @@
 \item \code{"state_rates"}: the posterior of each state's relative rate, over its prior. This is the
 default, if the states have rates of their own.
 \item \code{"ratios"}: the ratio of each pair of rates, over its prior. Past four states, each is
-compared with the reference state only.
+compared with the reference state only, here and in the figures of the checks.
 \item \code{"effects"}: each state's rate over the reference state's, trait by trait, if the fit gives
 each trait its own.
 \item \code{"optima"}: each state's optimum for each trait, if the fit has optima.
@@ -73,7 +73,7 @@ on the \code{fill} scale. \code{+ ggplot2::labs(caption = NULL)} removes a capti
 \section{Trees}{
 Ages are counted back from the youngest tip, in the units of the branch lengths. On a rectangular
 tree and a traitgram they are the \code{x} values, so a band for an epoch is one
-\code{\link[ggplot2:annotate]{ggplot2::annotate()}}.
+\code{\link[ggplot2:annotate]{ggplot2::annotate()}}. The tips' names are sized for a figure at least 5.5 inches tall.
 
 A sample of trees is drawn on its maximum clade credibility tree, with that tree's own ages, and
 a fit that inferred its tree on \code{\link[=mcc_tree]{mcc_tree()}}. Each branch then shows the draws from the trees

@@ -13,7 +13,8 @@ state_histories(fit, n = 100, tree = NULL)
 number (see \code{\link[=branch_rates]{branch_rates()}}), and says so if you ask for more.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
+number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
+to 5 of 10,000.}
 }
 \value{
 A \code{multiSimmap}: a list of trees in your own node and edge order, each with phytools'
@@ -29,3 +30,10 @@ fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 histories <- state_histories(fit, n = 20)
 colSums(histories[[1]]$mapped.edge)
 }
+\seealso{
+Other results: 
+\code{\link{ancestral_states}()},
+\code{\link{branch_rates}()},
+\code{\link{tidy.musscrat_fit}()}
+}
+\concept{results}

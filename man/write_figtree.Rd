@@ -14,7 +14,8 @@ write_figtree(fit, file, overwrite = FALSE, tree = NULL)
 \item{overwrite}{Whether to replace a file that exists.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool up to 100 trees, and fewer past 500 tips.}
+number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
+to 5 of 10,000.}
 }
 \value{
 The path, invisibly.
@@ -36,9 +37,9 @@ FigTree, choose one under Appearance, Colour by, or under Node Labels.
 }
 
 
-Names are written as they are, with one exception. FigTree has no way to read a double quote or
-an unpaired square bracket in the name of a state or a trait, so those become their full-width
-forms, with a warning.
+Names are written as they are, and FigTree 1.4.4 reads them, with one exception. It has no way to
+read a double quote or an unpaired square bracket in the name of a state or a trait, so those
+become their full-width forms, with a warning.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)

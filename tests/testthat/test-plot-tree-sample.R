@@ -8,9 +8,23 @@ clade_text <- function(tree) {
 test_that("nodes of different trees are matched exactly when they have the same species", {
   withr::local_seed(1)
   trees <- c(ape::rmtree(60, 7), ape::di2multi(ape::rtree(7), 0.5))
-  found <- matching_nodes(trees[[1]], unclass(trees))
-  expect_equal(found, lapply(trees, function(tree) match(clade_text(trees[[1]]), clade_text(tree))))
-  expect_equal(matching_nodes(awkward_tree(), list(awkward_tree()))[[1]], 1:20)
+  keys <- unlist(clade_keys(unclass(trees)))
+  clades <- unlist(lapply(trees, clade_text))
+  expect_equal(match(keys, keys), match(clades, clades))
+})
+
+test_that("a sample may have polytomies, fossils and nodes with one child", {
+  tree <- awkward_tree()
+  trees <- c(tree, ape::collapse.singles(ape::read.tree(text = ape::write.tree(tree))))
+  fit <- state_fit(c(trees, tree), awkward_data(), background = "ucln")
+  runs <- quietly(summary_runs(fit, NULL))
+  expect_equal(runs[[3]]$own_nodes, 1:20)
+  expect_equal(runs[[1]]$tree$support, rep(1, 10))
+  forks_and_tips <- replace(clade_text(tree), tabulate(tree$edge[, 1], 20) == 1, NA)
+  expect_equal(clade_text(trees[[2]])[runs[[2]]$own_nodes], forks_and_tips)
+  pieces <- quietly(plot(fit, "history"))$data
+  expect_false(anyNA(pieces))
+  expect_equal(sum(pieces$x - pieces$xend), sum(tree$edge.length))
 })
 
 test_that("a sample of trees is drawn on its most credible one, from the trees with each clade", {
