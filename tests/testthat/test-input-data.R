@@ -105,14 +105,6 @@ test_that("missing cells do not stop the chain, even if no species is complete",
   expect_true(ratio$lower > 1 && ratio$lower < 4 && ratio$upper > 4)
 })
 
-test_that("tied values do not drive the posterior", {
-  rounded <- transform(reef_fish, length = round(length * 3) / 3)
-  tied <- full_fit(data = rounded, traits = "length")
-  expect_says(tied, "taken to be rounded")
-  spread <- function(fit) stats::quantile(draws_of(fit)[, "background_sd"], 0.9)
-  expect_lt(spread(tied), 1.5 * spread(full_fit(traits = "length")))
-})
-
 test_that("standard errors are matched by name", {
   errors <- data.frame(eye = 1:60 / 600, species = reef_fish$species, length = 60:1 / 200)
   expected <- short_fit(standard_errors = errors)

@@ -33,7 +33,7 @@ use history::{Generator, ProcessModel};
 use scales::Scales;
 use serde::{Deserialize, Serialize};
 use spec::{BackgroundKind, Priors, Spec, Structure};
-use tips::{observations, Tips};
+use tips::{observations, ties, Tips};
 
 /// The data and the priors, in the sampler's units.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl TraitModel {
         check_priors_suit_tree(&priors, &structure, mean_rate, tree)?;
 
         let mut observations = observations::gather(tree, rows, data)?;
-        let tied_species = observations::loosen_ties(&mut observations).len();
+        let tied_species = ties::blur(tree, &mut observations).len();
         let mut tips = Tips::new(observations, data, &scales.traits);
         let mut tip_states: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
         if structure.prior_only {

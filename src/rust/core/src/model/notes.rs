@@ -27,10 +27,10 @@ impl TraitModel {
             notes.push(Error::new(
                 "ties",
                 format!(
-                    "{} species have the same trait values as another, and were taken to be rounded.",
+                    "{} species share trait values with others, and these were taken to be rounded.",
                     self.tied_species
                 ),
-                "Give `standard_errors` if you know how precise they are.",
+                "Give `standard_errors` if you know how precise they are; see `?musscrat_ties`.",
             ));
         }
         if states.len() < FEWEST_STATES {

@@ -3,6 +3,7 @@
 
 mod imputation;
 pub mod observations;
+pub mod ties;
 
 use super::spec::{Data, Trait};
 use crate::numerics::{log_normal_density, rows::Rows};
