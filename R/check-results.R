@@ -15,6 +15,14 @@ checkable_details <- function(fit, needs_data = TRUE) {
   details
 }
 
+check_has_ratio <- function(setup) {
+  if (setup$spec$structure$state_effect == "none") {
+    fail(
+      "argument", "This fit has no ratio of rates.", "Fit again without `state_effect = \"none\"`."
+    )
+  }
+}
+
 # The fit's own seed is kept, so a refit that changes nothing is the fit itself.
 refit <- function(setup, control, allowance) {
   setup$scales <- NULL

@@ -40,4 +40,5 @@ rust_wait <- function(session, seconds) .Call(wrap__rust_wait, session, seconds)
 rust_abandon <- function(session) .Call(wrap__rust_abandon, session)
 rust_finish <- function(session) .Call(wrap__rust_finish, session)
 rust_simulate <- function(scenario, tree, seed) .Call(wrap__rust_simulate, scenario, tree, seed)
+rust_invent_character <- function(spec, tree, seed) .Call(wrap__rust_invent_character, spec, tree, seed)
 # nolint end

@@ -42,11 +42,7 @@
 prior_sensitivity <- function(fit, grid = NULL, max_time = 1800, store = NULL,
                               cores = parallelly::availableCores(), progress = interactive()) {
   setup <- checkable_details(fit, needs_data = FALSE)$setup
-  if (setup$spec$structure$state_effect == "none") {
-    fail(
-      "argument", "This fit has no ratio of rates.", "Fit again without `state_effect = \"none\"`."
-    )
-  }
+  check_has_ratio(setup)
   grid <- check_grid(grid %||% paper_grid(setup))
   priors <- rep(names(grid), lengths(grid))
   values <- unlist(lapply(unname(grid), as.list), recursive = FALSE)

@@ -2,6 +2,7 @@
 
 use crate::convert::{parse, reply};
 use extendr_api::prelude::*;
+use musscrat_core::checks::invented::invent_character;
 use musscrat_core::model::simulate::Scenario;
 use musscrat_core::numerics::random::stream;
 use musscrat_core::tree::EdgeList;
@@ -25,7 +26,18 @@ fn rust_simulate(scenario: Robj, tree: Robj, seed: f64) -> List {
     })
 }
 
+/// The species' states, as bits, in a character like that of `spec`.
+#[extendr]
+fn rust_invent_character(spec: Robj, tree: Robj, seed: f64) -> List {
+    reply(|| {
+        let given = parse::<EdgeList>(&tree)?.import()?;
+        let states = invent_character(parse(&spec)?, &given.tree, &given.rows, &mut stream(seed as u64, 0))?;
+        Ok(states.into_iter().map(|bits| bits as i32).collect::<Vec<_>>())
+    })
+}
+
 extendr_module! {
     mod simulation;
     fn rust_simulate;
+    fn rust_invent_character;
 }

@@ -3,6 +3,7 @@
 //! A marginal likelihood has three factors. Stepping stones heat only the traits' Brownian motion,
 //! so at power zero the [`observations`] and the [`TipStates`] are still conditioned on.
 
+pub mod invented;
 pub mod observations;
 pub mod predictive;
 pub mod stones;

@@ -1,0 +1,145 @@
+#' Would an invented character get as strong an answer?
+#'
+#' Invents characters on the tree that are like the real one but have no effect on anything, and
+#' fits the real traits to each, with everything else as in `fit`. If they often get as strong an
+#' answer, the traits vary in some way that the model takes for an effect of the state.
+#'
+#' An invented character is a Markov history that obeys the fit's forbidden transitions and root.
+#' It is drawn again until its parsimony count is within a factor of 1.25 of the real one, and its
+#' rarest state, its next rarest and so on each have at least half as many species as the real
+#' ones. After 2,000 tries the likest is taken. Species whose state is unknown or ambiguous stay so.
+#' With a sample of trees, the characters are invented on the trees in turn and fitted on them all.
+#'
+#' The `strength` of an answer is the distance of the log ratio of rates from zero, in posterior
+#' standard deviations, for the pair of states where that is largest. An answer counts as "Yes" if
+#' the 95% interval of any ratio leaves out 1 or, under `state_effect = "test"`, if the Bayes
+#' factor is above 3.
+#'
+#' @inheritSection prior_sensitivity Many fits
+#' @inheritParams prior_sensitivity
+#' @param replicates The number of characters to invent. More of them add to the same study.
+#' @param seed A whole number that fixes the characters. By default one is drawn.
+#' @return A list that prints its `verdict` and its `summary`, and that `plot()` draws as a ggplot
+#'   object.
+#' * `summary`: the number of `characters`, how many were `as_strong` as the real one and how many
+#'   `said_yes`, and the `p_value`, (`as_strong` + 1) / (`characters` + 1).
+#' * `table`, which [as.data.frame()] also gives: a row for each character, with the ratio of its
+#'   strongest pair of states. `real` is the same row for `fit`.
+#' * `states`: a matrix of the invented states, with a row for each species and a column for each
+#'   row of `table`. It has `NA` where the state is unknown or ambiguous.
+#' * `failed`: the jobs that gave no result.
+#' @family checks
+#' @examples
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", "length", min_ess = 200, cores = 1, seed = 1)
+#' null <- null_check(fit, replicates = 5, cores = 1) # use 100 or more
+#' null
+#' plot(null)
+#' @export
+null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, store = NULL,
+                       cores = parallelly::availableCores(), progress = interactive()) {
+  setup <- checkable_details(fit)$setup
+  check_has_ratio(setup)
+  check_number(replicates, at_least = 1, at_most = most_jobs, whole = TRUE)
+  shared <- list(setup = setup, control = run_control(max_time = max_time, progress = FALSE))
+  batch <- batch_options(cores, progress, store)
+  seeds <- job_seeds(study_seed(seed, batch$store), replicates)
+  jobs <- lapply(seq_len(replicates), function(i) {
+    list(seed = seeds[i], tree = (i - 1) %% length(setup$trees) + 1)
+  })
+  outcomes <- run_jobs(jobs, fit_invented, shared, batch)
+  parts <- gather_rows(outcomes, list2DF(list(replicate = seq_len(replicates))))
+  parts$real <- strongest_row(fit)
+  parts$summary <- null_summary(parts$table, parts$real)
+  parts$states <- invented_states(outcomes[parts$table$replicate], setup$spec$data)
+  new_check(parts, "musscrat_null", null_verdict(parts$summary, parts$real, setup))
+}
+
+fit_invented <- function(job, shared, allowance) {
+  setup <- shared$setup
+  tree <- edge_list(setup$trees[[job$tree]], unlist(setup$spec$data$species))
+  setup$spec$data$states <- from_rust(rust_invent_character(setup$spec, tree, job$seed))
+  row <- strongest_row(refit(setup, shared$control, allowance))
+  structure(row, states = setup$spec$data$states)
+}
+
+invented_states <- function(outcomes, data) {
+  bits <- unlist(lapply(outcomes, function(outcome) attr(outcome$value, "states")))
+  states <- unlist(data$state_names)
+  matrix(
+    states[match(bits, 2^(seq_along(states) - 1))],
+    ncol = length(outcomes), dimnames = list(unlist(data$species), NULL)
+  )
+}
+
+# The share of draws beyond 1 would not do as a strength: it is 0 for every clear answer.
+strongest_row <- function(fit) {
+  rows <- answer_rows(fit)
+  log_rate <- function(state) log(pooled_draws(fit, paste0("state_rate[", state, "]")))
+  strengths <- mapply(rows$state, rows$reference, USE.NAMES = FALSE, FUN = function(a, b) {
+    log_ratios <- log_rate(a) - log_rate(b)
+    if (all(log_ratios == 0)) 0 else abs(mean(log_ratios)) / stats::sd(log_ratios)
+  })
+  test <- summarise_answer(fit, fit_details(fit))$test
+  yes <- if (is.null(test)) any(excludes_one(rows)) else test$bayes_factor[1] > 3
+  list2DF(c(list(strength = max(strengths), yes = yes), rows[which.max(strengths), ]))
+}
+
+null_summary <- function(table, real) {
+  as_strong <- sum(table$strength >= real$strength)
+  list2DF(list(
+    characters = nrow(table), as_strong = as_strong, said_yes = sum(table$yes),
+    p_value = (as_strong + 1) / (nrow(table) + 1)
+  ))
+}
+
+null_verdict <- function(summary, real, setup) {
+  n <- summary$characters
+  is_test <- setup$spec$structure$state_effect == "test"
+  judgement <- if (summary$p_value <= 0.05) {
+    "The answer stands out."
+  } else if (n < 19) {
+    "These are too few characters to tell; use 100 `replicates`."
+  } else if (real$yes) {
+    "The answer does not stand out, so do not rely on it."
+  } else {
+    "The answer does not stand out."
+  }
+  # Each pair of states has its own 5% chance of a false "Yes".
+  n_pairs <- if (is_test) 1 else choose(length(setup$spec$data$state_names), 2)
+  is_too_often <- summary$said_yes > stats::qbinom(0.99, n, 1 - 0.95^n_pairs)
+  c(
+    paste0(
+      if (!real$converged) "The real fit has not converged, so this comparison is rough. ",
+      judgement, " Of ", count_of(n, "invented character"), ", ", summary$as_strong,
+      " got an answer as strong as that for ", setup$state, " (p = ", brief(summary$p_value, 2), ")."
+    ),
+    paste0(
+      percent(summary$said_yes / n), " got ", if (is_test) "a Bayes factor above 3" else "a \"Yes\"",
+      ", although none has an effect.",
+      if (is_too_often) {
+        " That is too many: on these traits, this model takes other variation for an effect."
+      }
+    )
+  )
+}
+
+#' @rdname null_check
+#' @export
+plot.musscrat_null <- function(x, ...) {
+  table <- x$table
+  answers <- c("No clear effect", "Effect")
+  table$answer <- factor(answers[table$yes + 1], answers)
+  breaks <- seq(0, 1.02 * max(table$strength, x$real$strength, 1), length.out = 31)
+  ggplot2::ggplot(table, ggplot2::aes(.data$strength, fill = .data$answer)) +
+    ggplot2::geom_histogram(breaks = breaks) +
+    ggplot2::geom_vline(
+      ggplot2::aes(xintercept = .data$strength, linetype = "Real character"),
+      data = x$real
+    ) +
+    group_scale("Invented characters", answers, "fill") +
+    ggplot2::labs(
+      x = "Strength of the answer (posterior standard deviations from equal rates)",
+      y = "Number of characters", linetype = NULL
+    ) +
+    figure_theme()
+}
