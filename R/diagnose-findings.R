@@ -2,26 +2,33 @@
 
 findings <- function(diagnosis) {
   finders <- list(
-    find_non_finite, find_stuck, find_split_conflict, find_disagreement, find_drift,
-    find_slow_topology, find_low_ess, find_history_failure, find_trapped_replicas,
-    find_nothing_judged
+    find_duplicates, find_non_finite, find_stuck, find_frozen, find_split_conflict,
+    find_disagreement, find_drift, find_slow_topology, find_low_ess, find_history_failure,
+    find_trapped_replicas, find_nothing_judged
   )
   if (is_too_short_to_tell(diagnosis) && !all(diagnosis$table$pass, na.rm = TRUE)) {
-    finders <- list(find_non_finite, find_too_short)
+    finders <- list(find_duplicates, find_non_finite, find_too_short)
   }
-  found <- Filter(Negate(is.null), lapply(finders, function(find) find(diagnosis)))
+  find_all <- function(diagnosis) {
+    Filter(Negate(is.null), lapply(finders, function(find) find(diagnosis)))
+  }
+  found <- find_all(diagnosis)
+  # Runs cannot be carried on under another model, so every remedy must then start them afresh.
+  if (any(vapply(found, `[[`, NA, "changes_model"))) {
+    found <- find_all(c(diagnosis, list(model_changes = TRUE)))
+  }
   # Failures often share a remedy, which is given in full once.
   given <- character()
   lapply(found, function(finding) {
     fresh <- setdiff(finding$remedies, given)
     given <<- c(given, fresh)
     finding$remedies <- if (length(fresh) > 0) fresh else "The remedies above apply."
-    finding
+    finding[c("problem", "cause", "remedies")]
   })
 }
 
-finding <- function(problem, cause, ...) {
-  list(problem = problem, cause = cause, remedies = c(...))
+finding <- function(problem, cause, ..., changes_model = FALSE) {
+  list(problem = problem, cause = cause, remedies = c(...), changes_model = changes_model)
 }
 
 columns_in <- function(rows) {
@@ -49,74 +56,6 @@ find_too_short <- function(diagnosis) {
   )
 }
 
-find_non_finite <- function(diagnosis) {
-  rows <- failures_of(diagnosis$table, "non_finite")
-  if (nrow(rows) > 0) {
-    finding(
-      paste0("Some values of ", columns_in(rows), " are missing or infinite."),
-      "a parameter ran to the edge of its range, or the file is damaged.",
-      paste0("Look at those columns in ", runs_in(rows$run), ", and give them a tighter prior.")
-    )
-  }
-}
-
-find_stuck <- function(diagnosis) {
-  rows <- failures_of(diagnosis$table, "stuck")
-  if (nrow(rows) > 0) {
-    finding(
-      paste0("In ", runs_in(rows$run), ", ", columns_in(rows), " never changed."),
-      "no move acts on it, its moves are always rejected, or the run is trapped in one mode.",
-      if (!is_own(diagnosis)) "Check that each has a move, and make that move's steps smaller.",
-      heating_remedy(diagnosis)
-    )
-  }
-}
-
-find_split_conflict <- function(diagnosis) {
-  rows <- failures_of(diagnosis$table, c("asdsf", "max_sdsf", "split_correlation"))
-  if (nrow(rows) == 0) {
-    return(NULL)
-  }
-  splits <- diagnosis$worst_splits
-  frequencies <- as.matrix(splits[-(1:2)])
-  are_islands <- on_tree_islands(diagnosis)
-  describe <- function(i) {
-    shares <- paste(sprintf("%.2f", frequencies[i, ]), collapse = ", ")
-    paste0("(", enumerate(splits$taxa[[i]], most = 3), ") has frequencies ", shares)
-  }
-  worst <- paste(vapply(seq_len(min(2, NROW(splits))), describe, ""), collapse = "; ")
-  finding(
-    "The runs disagree on the tree.",
-    paste0(
-      if (are_islands) {
-        "they are held on different peaks of tree space, and seldom or never cross between them."
-      } else {
-        "they visit the same trees, but too few times to settle how often."
-      },
-      odd_run(diagnosis), if (nzchar(worst)) paste0(" Worst splits: ", worst, ".")
-    ),
-    if (are_islands || has_swap_rates(diagnosis)) heating_remedy(diagnosis),
-    length_remedy(diagnosis)
-  )
-}
-
-# Some split that one run mostly has, another mostly lacks.
-on_tree_islands <- function(diagnosis) {
-  splits <- diagnosis$worst_splits
-  NROW(splits) > 0 && diff(range(splits[1, -(1:2)])) > 0.5
-}
-
-# Names a run that is far from the others while they are close to each other.
-odd_run <- function(diagnosis) {
-  pairs <- rows_of(diagnosis$table, "pairwise_asdsf")
-  for (run in if (nrow(pairs) >= 3) run_numbers(diagnosis$chains$trees)) {
-    has_run <- pairs$run == run | pairs$item == paste("run", run)
-    if (isTRUE(min(pairs$value[has_run]) > 3 * max(pairs$value[!has_run]))) {
-      return(paste0(" Run ", run, " stands apart from the others."))
-    }
-  }
-}
-
 find_disagreement <- function(diagnosis) {
   rows <- failures_of(diagnosis$table, c("psrf", "rhat"))
   rows <- rows[!is.na(rows$value) & diagnosis$statuses[rows$item] != "stuck", ]
@@ -125,19 +64,23 @@ find_disagreement <- function(diagnosis) {
   }
   rows <- rows[order(-rows$value), ]
   slow <- failures_of(diagnosis$table, "ess")$item
+  drifts <- drifts_in_every_run(diagnosis, rows$item[1])
   is_one_run <- length(diagnosis$chains$parameters) == 1
   problem <- paste0(
-    if (is_one_run) "The halves of the run" else "The runs", " disagree on ", columns_in(rows), "."
+    if (is_one_run) "The halves of the run" else "The runs",
+    if (drifts && !is_one_run) ", or their halves,", " disagree on ", columns_in(rows), "."
   )
   if (is_by_branch(rows$item[1], diagnosis$chains)) {
     return(branch_finding(problem, rows$item[1]))
   }
   are_islands <- on_tree_islands(diagnosis)
-  are_modes <- are_islands || any(rows$value > 1.1 & !rows$item %in% slow)
+  are_modes <- are_islands || (!drifts && any(rows$value > 1.1 & !rows$item %in% slow))
   finding(
     problem,
     if (are_islands) {
       "they are on different peaks of tree space, where the parameters differ too."
+    } else if (drifts) {
+      "the values are still drifting."
     } else if (are_modes) {
       "each mixes well where it is, so they are in different modes of the posterior."
     } else {
@@ -146,6 +89,11 @@ find_disagreement <- function(diagnosis) {
     burnin_remedy(diagnosis, rows$item), if (are_modes) heating_remedy(diagnosis),
     length_remedy(diagnosis)
   )
+}
+
+drifts_in_every_run <- function(diagnosis, column) {
+  geweke <- rows_of(diagnosis$table, "geweke")
+  isTRUE(all(abs(geweke$value[geweke$item == column]) > 3))
 }
 
 # Whether a column is part of a RevBayes vector with an element for each branch of a sampled tree.
@@ -178,35 +126,18 @@ find_drift <- function(diagnosis) {
   }
 }
 
-find_slow_topology <- function(diagnosis) {
-  rows <- failures_of(diagnosis$table, c("topological_ess", "pseudo_ess", "frechet_ess"))
-  if (nrow(rows) == 0) {
-    return(NULL)
-  }
-  ess <- rows_of(diagnosis$table, "ess")
-  likelihood <- ess$pass[classify(ess$item) %in% "log_likelihood" & ess$run %in% rows$run]
-  is_short <- is_too_short(rows, kept_lengths(diagnosis$chains$trees, diagnosis$burnin))
-  finding(
-    paste0("Too few independent trees were sampled in ", runs_in(rows$run), "."),
-    if (is_short) {
-      "too few trees were kept."
-    } else if (length(likelihood) > 0 && isTRUE(all(likelihood))) {
-      "the run moves slowly among trees that fit equally well, so the likelihood's trace hides it."
-    } else {
-      "the run moves slowly through tree space."
-    },
-    if (!is_short) heating_remedy(diagnosis), length_remedy(diagnosis)
-  )
-}
-
 # The samples are nearly independent, but there are not many more of them than the limit asks for.
 is_too_short <- function(rows, n_kept) {
-  n <- min(n_kept)
-  n < 2 * max(rows$threshold) && isTRUE(all(rows$value > n / 2))
+  n <- ifelse(is.na(rows$run), length(n_kept), 1) * min(n_kept)
+  any(n < 2 * rows$threshold) && isTRUE(all(rows$value > n / 2))
 }
 
 find_low_ess <- function(diagnosis) {
   rows <- failures_of(diagnosis$table, c("ess", "bulk_ess", "tail_ess"))
+  # A pooled ESS also falls when a column is stuck or the runs disagree, which is found elsewhere.
+  explained <- failures_of(diagnosis$table, c("stuck", "psrf", "rhat"))
+  explained <- explained$item[explained$diagnostic == "stuck" | !is.na(explained$value)]
+  rows <- rows[rows$diagnostic == "ess" | !rows$item %in% explained, ]
   if (nrow(rows) == 0) {
     return(NULL)
   }
@@ -239,7 +170,8 @@ slow_mixing_finding <- function(diagnosis, problem, rows) {
   finding(
     problem, paste0(paste(causes %||% "successive samples are much alike", collapse = "; "), "."),
     later_start, if (!is.null(confounded)) invariant_remedy(diagnosis), simpler,
-    length_remedy(diagnosis)
+    length_remedy(diagnosis),
+    changes_model = length(c(confounded, simpler)) > 0
   )
 }
 
@@ -271,7 +203,8 @@ strongest_pair <- function(pairs, least) {
 }
 
 find_history_failure <- function(diagnosis) {
-  checks <- setdiff(diagnosis$chains$checks$diagnostic, c(names(limit_rules), "replica_spread"))
+  others <- c(names(limit_rules), names(fault_labels), "replica_spread")
+  checks <- setdiff(diagnosis$chains$checks$diagnostic, others)
   rows <- failures_of(diagnosis$table, checks)
   if (nrow(rows) == 0) {
     return(NULL)

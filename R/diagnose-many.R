@@ -5,7 +5,9 @@
 #' [future::plan()]. One that cannot be read is reported and does not stop the rest.
 #'
 #' The regressions and principal components use only the analyses that pass. Each counts once, with
-#' the mean over its runs, since the runs of an analysis are not independent evidence.
+#' the mean over its runs, since the runs of an analysis are not independent evidence. Columns
+#' are matched across programs by their usual names, such as `alpha` and `gammaShape`. Components
+#' are found by NIPALS, as a parameter that a model lacks is a hole in the table.
 #'
 #' @inheritParams diagnose
 #' @param path A folder with one folder in it for each analysis, or the paths of two or more
@@ -16,9 +18,10 @@
 #'   analysis. Its parts are:
 #'
 #'   * `analyses`: a row for each, with its size, verdict and problems.
-#'   * `runs`: a row for each run, and whether it passed each diagnostic. One that compares runs
-#'     counts for all of them.
-#'   * `pass_rates`: the share of runs that pass each diagnostic.
+#'   * `runs`: a row for each run, and whether it passed each of the paper's six criteria and any
+#'     other that `thresholds` names. One that compares runs counts for all of them.
+#'   * `pass_rates`: the share of runs that pass each of those. The verdict of [diagnose()] has
+#'     further checks, so an analysis can pass them all and still fail.
 #'   * `overlap`: for each pair of diagnostics, the runs that fail only the first, only the second,
 #'     and both.
 #'   * `correlations`: the median correlation of each pair of the usual parameters.
@@ -29,6 +32,7 @@
 #'     characters; the leading components on those and the mean branch length. A predictor that is
 #'     never known or never varies is left out.
 #'   * `unreadable`: the analyses that were left out, and why.
+#' @family convergence diagnostics
 #' @examples
 #' study <- tempfile()
 #' files <- list.files(system.file("extdata", "mrbayes", package = "musscrat"), full.names = TRUE)
@@ -99,7 +103,7 @@ check_characters <- function(n_characters, analyses) {
 survey_folder <- function(folder, options, allowance) {
   # The warnings are also among the diagnosis's notes.
   chains <- suppressWarnings(read_chains(folder), "musscrat_warning")
-  survey_tables(diagnose(chains, options[[1]], options[[2]], options[[3]]))
+  survey_tables(diagnose(chains, options[[1]], options[[2]], options[[3]]), names(options[[2]]))
 }
 
 stack_part <- function(part, results) {

@@ -10,6 +10,7 @@
 #' @param columns The columns to trace. By default, the six with the lowest bulk ESS.
 #' @param ... Not used.
 #' @return A ggplot.
+#' @family convergence diagnostics
 #' @examples
 #' diagnosis <- diagnose(system.file("extdata", "mrbayes", package = "musscrat"))
 #' plot(diagnosis)

@@ -19,15 +19,8 @@ run_remarks <- function(diagnosis) {
         "The runs differ in length, so PSRF, R-hat and bulk and tail ESS use the last ",
         plain_number(min(n_kept)), " samples of each."
       )
-    },
-    if (have_repeats(chains$parameters)) {
-      "Two runs are identical, so their agreement shows nothing. Give each run its own seed."
     }
   )
-}
-
-have_repeats <- function(runs) {
-  anyDuplicated(lapply(runs, function(run) utils::tail(run$values, 50, keepnums = FALSE))) > 0
 }
 
 column_remarks <- function(diagnosis) {
@@ -35,16 +28,13 @@ column_remarks <- function(diagnosis) {
     columns <- names(which(diagnosis$statuses == status))
     if (length(columns) > 0) paste0(text, name_list(columns, most = 4), ".")
   }
-  rhat <- rows_of(diagnosis$table, "rhat")
-  high <- rhat[which(is.na(rhat$pass) & rhat$value > usual_rhat), ]
   c(
     with_status("fixed", "Fixed at one value in every run, and not judged: "),
     with_status("rare", "Nearly always at one value in every run, so ESS and PSRF do not apply: "),
-    if (diagnosis$converged && nrow(high) > 0) {
+    if (length(diagnosis$long_tailed) > 0) {
       paste0(
-        "R-hat, which is stricter than the checks above, is over ", usual_rhat, " for ",
-        columns_in(high[order(-high$value), ]), " (at most ", figure(max(high$value), usual_rhat),
-        "). Look at the traces."
+        "Long tails inflate the PSRF of ", name_list(diagnosis$long_tailed, most = 4),
+        ", so R-hat is judged in its place."
       )
     }
   )

@@ -14,12 +14,15 @@ for_program <- function(diagnosis, ...) {
 # falls with it, and the spread of split frequencies falls with its square root.
 length_needed <- function(diagnosis) {
   rows <- diagnosis$table[diagnosis$table$pass %in% FALSE, ]
+  # A pooled ESS collapses when runs differ a little, and recovers faster than they grow.
+  is_pooled <- rows$diagnostic %in% c("bulk_ess", "tail_ess", "topological_bulk_ess")
+  if (!all(is_pooled)) rows <- rows[!is_pooled, ]
   ratio <- rows$value / rows$threshold
   name <- rows$diagnostic
   max(
     1, rows$threshold[is.na(ratio) & endsWith(name, "ess")] / fewest_kept(diagnosis),
     1 / ratio[endsWith(name, "ess")], ratio[name %in% c("asdsf", "max_sdsf")]^2,
-    ((rows$value - 1) / (rows$threshold - 1))[name %in% c("psrf", "rhat")],
+    ((rows$value - 1) / (rows$threshold - 1))[name %in% c("psrf", "rhat", "topological_rhat")],
     ratio[name == "node_state_spread"]^2, ratio[name == "replica_spread"],
     na.rm = TRUE
   )
@@ -39,19 +42,35 @@ length_remedy <- function(diagnosis) {
   is_numbered <- last < max(run_lengths(runs)) + 1
   total <- if (!is_numbered) paste0(", to generation ", plain_number(times * last))
   min_ess <- ess_to_ask(diagnosis, times)
-  as_typed <- function(number) format(number, scientific = FALSE)
+  afresh <- isTRUE(diagnosis$model_changes)
   how <- for_program(diagnosis,
     musscrat = paste0(": `fit <- extend(fit, min_ess = ", as_typed(min_ess), ")`"),
-    MrBayes = paste0(": `mcmc append=yes ngen=", as_typed(times * last), "`"),
+    MrBayes = if (times * last > .Machine$integer.max) total else mrbayes_run(times * last, afresh),
     total
   )
-  paste0("Run about ", times, " times as long", how, ".")
+  lead <- if (afresh && is_own(diagnosis)) "Or keep the model, and run about " else "Run about "
+  paste0(lead, times, " times as long", how, ".")
 }
 
-# The sampler's `min_ess` is over all chains. It asks each chain for 0.8 of an equal share.
+as_typed <- function(number) {
+  format(number, scientific = FALSE)
+}
+
+# MrBayes cannot append to a run of another model, and without a new name would overwrite it.
+mrbayes_run <- function(generations, afresh) {
+  ngen <- paste0("ngen=", as_typed(generations))
+  if (afresh) {
+    paste0(", from the start, as the model changes: `mcmc append=no filename=rerun ", ngen, "`")
+  } else {
+    paste0(", with the same data and model: `mcmc append=yes ", ngen, "`")
+  }
+}
+
+# The sampler's `min_ess` is over all chains. It asks each chain for most of an equal share.
 ess_to_ask <- function(diagnosis, times) {
   table <- diagnosis$table
-  for_each_chain <- rows_of(table, "ess")$threshold * length(diagnosis$chains$parameters) / 0.8
+  n_chains <- length(diagnosis$chains$parameters)
+  for_each_chain <- rows_of(table, "ess")$threshold * n_chains / rust_limits()$chain_share
   so_far <- sort(rows_of(table, "bulk_ess")$value)[1]
   asked <- rows_of(table, "history_ess")$threshold
   ceiling(max(1, for_each_chain, times * so_far, asked, na.rm = TRUE) / 100) * 100
@@ -99,7 +118,8 @@ burnin_remedy <- function(diagnosis, columns) {
 
 invariant_remedy <- function(diagnosis) {
   how <- for_program(diagnosis,
-    musscrat = ": `sequence_model(invariant = FALSE)`", MrBayes = ": `lset rates=gamma`", NULL
+    musscrat = ": `sequence_model(invariant = FALSE)`",
+    MrBayes = ": `lset applyto=(all) rates=gamma`", NULL
   )
   paste0("Drop the invariant sites and keep the gamma rates", how, ".")
 }
@@ -111,11 +131,15 @@ substitution_remedy <- function(diagnosis, slow) {
       " (`sequence_model(substitution = \"HKY\")`), or average over the submodels of GTR",
       "(`substitution = \"averaged\"`)"
     ),
-    MrBayes = " (`lset nst=2`), or average over the submodels of GTR (`lset nst=mixed`)", NULL
+    MrBayes = paste(
+      " (`lset applyto=(all) nst=2`), or average over the submodels of GTR",
+      "(`lset applyto=(all) nst=mixed`)"
+    ),
+    NULL
   )
   frequencies <- for_program(diagnosis,
     musscrat = ": `sequence_model(frequencies = \"empirical\")`",
-    MrBayes = ": `prset statefreqpr=fixed(empirical)`", NULL
+    MrBayes = ": `prset applyto=(all) statefreqpr=fixed(empirical)`", NULL
   )
   c(
     if (any(grepl("^exchange", kinds))) {

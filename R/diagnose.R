@@ -1,41 +1,54 @@
 #' Judge whether MCMC runs have converged
 #'
 #' Computes the diagnostics of Harrington, Wishingrad and Thomson (2021) and several more, gives one
-#' verdict, and names a likely cause and a remedy for each failure.
+#' verdict, and names a likely cause and a remedy for each failure. [convergence_statistics] defines
+#' every figure, and `vignette("convergence")` shows how to read them.
 #'
 #' @section The verdict:
-#' The runs pass if no column is stuck or holds values that are not finite, and these limits hold:
+#' The runs pass if all of these hold. The first six are the paper's criteria.
 #'
-#' | `diagnostic` | Limit | What it is |
+#' | `diagnostic` | For each | Passes if |
 #' | --- | --- | --- |
-#' | `ess` | at least 200 | Tracer's effective sample size, for each column in each run |
-#' | `psrf` | at most 1.02 | coda's potential scale reduction factor, for each column |
-#' | `asdsf` | under 0.01 | The average standard deviation of split frequencies |
-#' | `split_correlation` | at least 0.9 | The correlation of split frequencies between runs |
-#' | `topological_ess` | at least 200 | The approximate ESS of the topology in each run |
-#' | `pseudo_ess` | at least 200 | The median pseudo-ESS of the topology in each run |
+#' | `ess` | column and run | at least 200 |
+#' | `psrf` | column | at most 1.02 |
+#' | `asdsf` | analysis | under 0.01 |
+#' | `split_correlation` | analysis | at least 0.9 |
+#' | `topological_ess` | run | at least 200 |
+#' | `pseudo_ess` | run | at least 200 |
+#' | `rhat`, `topological_rhat` | column; analysis | no more than chance explains |
+#' | `bulk_ess`, `topological_bulk_ess` | column; analysis | at least 100 times the number of runs |
+#' | `tail_ess` | column | at least 50 times the number of runs |
+#' | `frozen`, `frozen_trees` | column and run; run | no stretch without a change is too long |
+#' | `stuck`, `non_finite` | column and run | the column moves, and is finite |
+#' | `duplicate` | run | it is no copy of another run |
 #'
-#' This package's fits must also have `rhat` at most 1.01, and pass the checks of the character
-#' history, `history_ess` and `node_state_spread`. Heated chains must pass `replica_spread`, which
-#' asks that their coupled states agree. A fit to several fixed trees is judged tree by tree, and
-#' gets the worst verdict.
+#' R-hat and bulk and tail ESS rest on ranks, so no wild draw can mask them. Among many columns some
+#' R-hat is high by chance, so its limit depends on the analysis: 1.024 for two runs of ten columns,
+#' 1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated analyses with an ESS of
+#' 500 or more in each run, under 2% fail. Nearer to 200 many do, as the ESS is itself an estimate.
 #'
-#' @section Other diagnostics:
-#' These are reported but not judged, unless `thresholds` names them, as it may those marked *.
+#' This package's fits must have `rhat` at most 1.01, and pass `history_ess`, `node_state_spread`
+#' and, if heated, `replica_spread`. A fit to several fixed trees is judged tree by tree, and gets
+#' the worst verdict. A fit whose `min_ess` is under 250 a chain can finish and still fail here.
 #'
-#' * Columns: `rhat`* (rank-normalised), `bulk_ess`*, `tail_ess`*, `geweke`* (a z score, judged by
-#'   its size), `autocorrelation_time` (in samples), `ess_generation` (when the ESS reached its
-#'   limit), `suggested_burnin`, and `fixed`, `stuck` and `non_finite` columns.
-#' * Trees: `max_sdsf`*, `frechet_ess`*, `pairwise_asdsf`, `pseudo_ess_lower`, `pseudo_ess_upper`,
-#'   `topological_autocorrelation_time`, `topological_ess_generation`, `n_topologies`,
-#'   `credible_set_size` (95%) and `mean_branch_length`.
-#' * Moves: `acceptance_rate` and `swap_rate`.
+#' @section What is not judged:
+#' An ESS that cannot be computed fails, and so does an analysis with nothing to judge. But `pass`
+#' is `NA` for:
+#'
+#' * A `fixed` column, which has one value throughout all runs. A column of whole numbers may have
+#'   settled there during the burn-in.
+#' * The ESS and PSRF of a column that leaves one value in at most 2.5% of samples, and 5% of any
+#'   run's; and likewise the topological ESS, if 200 or more trees in every run rest on one.
+#' * A PSRF that fails only because the column has long tails: its `uncorrected_psrf` passes.
+#' * The ASDSF and split correlation of one run, or with no split to compare.
+#' * `geweke`, `max_sdsf` and `frechet_ess`, unless `thresholds` names them.
 #'
 #' @param x A fit, any [coda::mcmc.list()], the result of [read_chains()], or paths to give to it.
-#' @param burnin The share of each run to drop. By default 0.25 for chain files, and 0 for a fit or
-#'   an `mcmc.list`.
+#' @param burnin The share of each run to drop, rounded down. By default 0.25 for chain files, and 0
+#'   for a fit or an `mcmc.list`.
 #' @param thresholds Named limits that replace or add to the defaults, such as
-#'   `c(ess = 625, rhat = 1.01)`. `NA` takes a diagnostic out of the verdict.
+#'   `c(ess = 625, rhat = 1.01)`. `NA` takes a diagnostic out of the verdict. The limits of bulk
+#'   and tail ESS follow those of `ess` and `topological_ess`.
 #' @param ignore The names of columns to leave out. `"bl"` also stands for `bl[1]`, `bl[2]`, ...
 #' @param clades Whether to compare rooted trees by their clades instead of their splits.
 #' @return An object of class `musscrat_diagnosis`, to print or [plot][plot.musscrat_diagnosis].
@@ -45,12 +58,12 @@
 #'
 #'   * `converged`: the verdict, `TRUE` or `FALSE`.
 #'   * `findings`: a list of each failure's `problem`, `cause` and `remedies`.
-#'   * `correlations`: between columns, averaged over runs.
-#'   * `worst_splits`: the splits on which runs differ most, with each run's frequency.
+#'   * `correlations`: between columns, averaged over runs; for the first 1,500 that vary.
+#'   * `worst_splits`: the ten splits on which runs differ most, with each run's frequency.
 #' @references Harrington SM, Wishingrad V, Thomson RC (2021). Properties of Markov chain Monte
 #'   Carlo performance across many empirical alignments. *Molecular Biology and Evolution*
 #'   38:1627-1640.
-#' @seealso [diagnose_many()] for a folder of analyses.
+#' @family convergence diagnostics
 #' @examples
 #' diagnosis <- diagnose(read_chains(system.file("extdata", "mrbayes", package = "musscrat")))
 #' diagnosis
@@ -63,14 +76,17 @@ diagnose <- function(x, burnin = NULL, thresholds = NULL, ignore = NULL, clades 
   }
   chains <- without_columns(as_chains(x), check_ignore(ignore))
   burnin <- check_burnin(burnin, chains)
-  limits <- check_thresholds(thresholds, own = identical(chains$program, "musscrat"))
+  limits <- resolve_limits(check_thresholds(thresholds), chains)
   check_clades(clades, chains)
-  parameters <- parameter_figures(chains, burnin, limits)
-  topology <- topology_figures(chains, burnin, limits, clades)
+  parameters <- parameter_statistics(chains, burnin, limits)
+  topology <- topology_statistics(chains, burnin, limits, clades)
   table <- rbind(
-    parameters$table, topology$table, check_figures(chains$checks, topology$table),
-    rate_figures(chains)
+    parameters$table, topology$table, check_statistics(chains$checks, topology$table),
+    rate_statistics(chains)
   )
+  # The logs and the trees of a copied run both show it.
+  is_copy <- table$diagnostic == "duplicate"
+  table <- table[!(is_copy & duplicated(ifelse(is_copy, table$run, NA))), ]
   rownames(table) <- NULL
   converged <- any(table$pass, na.rm = TRUE) && all(table$pass, na.rm = TRUE)
   diagnosis <- c(
@@ -134,7 +150,9 @@ check_line <- function(rows) {
   name <- rows$diagnostic[1]
   worst <- worst_row(rows)
   n_failed <- sum(!rows$pass)
-  text <- if (is.na(worst$threshold)) {
+  text <- if (name %in% c("duplicate", "frozen_trees")) {
+    runs_in(rows$run)
+  } else if (is.na(worst$threshold)) {
     name_list(unique(rows$item), most = 4)
   } else {
     paste0(

@@ -16,6 +16,7 @@
 #'   `compare_trees()` gives a data frame with a row for each of those: the Robinson-Foulds distance
 #'   `rf`, which counts the splits in only one of the two trees, and `rf_normalised`, their share of
 #'   all the splits of both.
+#' @family convergence diagnostics
 #' @examples
 #' folder <- system.file("extdata", "mrbayes", package = "musscrat")
 #' trees <- summary_trees(read_chains(folder))

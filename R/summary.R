@@ -75,7 +75,7 @@ uncertainty_from_trees <- function(columns) {
 # `draws` is a list of vectors, and `tail` the probability beyond each end.
 intervals <- function(draws, tail = 0.025) {
   points <- vapply(draws, FUN.VALUE = numeric(3), function(x) {
-    if (anyNA(x)) rep(NaN, 3) else stats::quantile(x, c(0.5, tail, 1 - tail), names = FALSE)
+    rust_posterior_quantiles(as.numeric(x), c(0.5, tail, 1 - tail))
   })
   list2DF(list(median = points[1, ], lower = points[2, ], upper = points[3, ]))
 }

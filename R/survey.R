@@ -1,10 +1,13 @@
 # The comparisons of `diagnose_many()`: first each analysis as small tables, then all together.
 
-survey_tables <- function(diagnosis) {
+# Runs are counted by the published criteria as they stand, and by those that the user `named`.
+survey_tables <- function(diagnosis, named = NULL) {
   chains <- diagnosis$chains
   table <- diagnosis$table
+  table$pass[table$diagnostic == "psrf" & table$item %in% diagnosis$long_tailed] <- FALSE
+  counted <- intersect(names(limit_rules), c(published_criteria, named))
   numbers <- sort(union(run_numbers(chains$parameters), run_numbers(chains$trees)))
-  passes <- lapply(stats::setNames(nm = names(limit_rules)), function(name) {
+  passes <- lapply(stats::setNames(nm = counted), function(name) {
     # A stuck column has no ESS, and must not pass for that.
     rows <- rows_of(table, c(name, if (name == "ess") c("stuck", "non_finite")))
     rows <- rows[!is.na(rows$pass), ]
@@ -23,7 +26,8 @@ survey_tables <- function(diagnosis) {
       problems = paste(vapply(diagnosis$findings, `[[`, "", "problem"), collapse = " "),
       notes = paste(diagnosis$notes, collapse = " ")
     ),
-    runs = data.frame(run = numbers, passes), table = table, features = survey_features(table),
+    runs = data.frame(run = numbers, passes), table = diagnosis$table,
+    features = survey_features(table),
     correlations = usual_correlations(diagnosis$correlations)
   )
 }

@@ -9,11 +9,12 @@ diagnose(x, burnin = NULL, thresholds = NULL, ignore = NULL, clades = FALSE)
 \arguments{
 \item{x}{A fit, any \code{\link[coda:mcmc.list]{coda::mcmc.list()}}, the result of \code{\link[=read_chains]{read_chains()}}, or paths to give to it.}
 
-\item{burnin}{The share of each run to drop. By default 0.25 for chain files, and 0 for a fit or
-an \code{mcmc.list}.}
+\item{burnin}{The share of each run to drop, rounded down. By default 0.25 for chain files, and 0
+for a fit or an \code{mcmc.list}.}
 
 \item{thresholds}{Named limits that replace or add to the defaults, such as
-\code{c(ess = 625, rhat = 1.01)}. \code{NA} takes a diagnostic out of the verdict.}
+\code{c(ess = 625, rhat = 1.01)}. \code{NA} takes a diagnostic out of the verdict. The limits of bulk
+and tail ESS follow those of \code{ess} and \code{topological_ess}.}
 
 \item{ignore}{The names of columns to leave out. \code{"bl"} also stands for \code{bl[1]}, \code{bl[2]}, ...}
 
@@ -27,44 +28,56 @@ Its parts include:
 \itemize{
 \item \code{converged}: the verdict, \code{TRUE} or \code{FALSE}.
 \item \code{findings}: a list of each failure's \code{problem}, \code{cause} and \code{remedies}.
-\item \code{correlations}: between columns, averaged over runs.
-\item \code{worst_splits}: the splits on which runs differ most, with each run's frequency.
+\item \code{correlations}: between columns, averaged over runs; for the first 1,500 that vary.
+\item \code{worst_splits}: the ten splits on which runs differ most, with each run's frequency.
 }
 }
 \description{
 Computes the diagnostics of Harrington, Wishingrad and Thomson (2021) and several more, gives one
-verdict, and names a likely cause and a remedy for each failure.
+verdict, and names a likely cause and a remedy for each failure. \link{convergence_statistics} defines
+every figure, and \code{vignette("convergence")} shows how to read them.
 }
 \section{The verdict}{
 
-The runs pass if no column is stuck or holds values that are not finite, and these limits hold:\tabular{lll}{
-   \code{diagnostic} \tab Limit \tab What it is \cr
-   \code{ess} \tab at least 200 \tab Tracer's effective sample size, for each column in each run \cr
-   \code{psrf} \tab at most 1.02 \tab coda's potential scale reduction factor, for each column \cr
-   \code{asdsf} \tab under 0.01 \tab The average standard deviation of split frequencies \cr
-   \code{split_correlation} \tab at least 0.9 \tab The correlation of split frequencies between runs \cr
-   \code{topological_ess} \tab at least 200 \tab The approximate ESS of the topology in each run \cr
-   \code{pseudo_ess} \tab at least 200 \tab The median pseudo-ESS of the topology in each run \cr
+The runs pass if all of these hold. The first six are the paper's criteria.\tabular{lll}{
+   \code{diagnostic} \tab For each \tab Passes if \cr
+   \code{ess} \tab column and run \tab at least 200 \cr
+   \code{psrf} \tab column \tab at most 1.02 \cr
+   \code{asdsf} \tab analysis \tab under 0.01 \cr
+   \code{split_correlation} \tab analysis \tab at least 0.9 \cr
+   \code{topological_ess} \tab run \tab at least 200 \cr
+   \code{pseudo_ess} \tab run \tab at least 200 \cr
+   \code{rhat}, \code{topological_rhat} \tab column; analysis \tab no more than chance explains \cr
+   \code{bulk_ess}, \code{topological_bulk_ess} \tab column; analysis \tab at least 100 times the number of runs \cr
+   \code{tail_ess} \tab column \tab at least 50 times the number of runs \cr
+   \code{frozen}, \code{frozen_trees} \tab column and run; run \tab no stretch without a change is too long \cr
+   \code{stuck}, \code{non_finite} \tab column and run \tab the column moves, and is finite \cr
+   \code{duplicate} \tab run \tab it is no copy of another run \cr
 }
 
 
-This package's fits must also have \code{rhat} at most 1.01, and pass the checks of the character
-history, \code{history_ess} and \code{node_state_spread}. Heated chains must pass \code{replica_spread}, which
-asks that their coupled states agree. A fit to several fixed trees is judged tree by tree, and
-gets the worst verdict.
+R-hat and bulk and tail ESS rest on ranks, so no wild draw can mask them. Among many columns some
+R-hat is high by chance, so its limit depends on the analysis: 1.024 for two runs of ten columns,
+1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated analyses with an ESS of
+500 or more in each run, under 2\% fail. Nearer to 200 many do, as the ESS is itself an estimate.
+
+This package's fits must have \code{rhat} at most 1.01, and pass \code{history_ess}, \code{node_state_spread}
+and, if heated, \code{replica_spread}. A fit to several fixed trees is judged tree by tree, and gets
+the worst verdict. A fit whose \code{min_ess} is under 250 a chain can finish and still fail here.
 }
 
-\section{Other diagnostics}{
+\section{What is not judged}{
 
-These are reported but not judged, unless \code{thresholds} names them, as it may those marked *.
+An ESS that cannot be computed fails, and so does an analysis with nothing to judge. But \code{pass}
+is \code{NA} for:
 \itemize{
-\item Columns: \code{rhat}* (rank-normalised), \code{bulk_ess}\emph{, \code{tail_ess}}, \code{geweke}* (a z score, judged by
-its size), \code{autocorrelation_time} (in samples), \code{ess_generation} (when the ESS reached its
-limit), \code{suggested_burnin}, and \code{fixed}, \code{stuck} and \code{non_finite} columns.
-\item Trees: \code{max_sdsf}\emph{, \code{frechet_ess}}, \code{pairwise_asdsf}, \code{pseudo_ess_lower}, \code{pseudo_ess_upper},
-\code{topological_autocorrelation_time}, \code{topological_ess_generation}, \code{n_topologies},
-\code{credible_set_size} (95\%) and \code{mean_branch_length}.
-\item Moves: \code{acceptance_rate} and \code{swap_rate}.
+\item A \code{fixed} column, which has one value throughout all runs. A column of whole numbers may have
+settled there during the burn-in.
+\item The ESS and PSRF of a column that leaves one value in at most 2.5\% of samples, and 5\% of any
+run's; and likewise the topological ESS, if 200 or more trees in every run rest on one.
+\item A PSRF that fails only because the column has long tails: its \code{uncorrected_psrf} passes.
+\item The ASDSF and split correlation of one run, or with no split to compare.
+\item \code{geweke}, \code{max_sdsf} and \code{frechet_ess}, unless \code{thresholds} names them.
 }
 }
 
@@ -79,5 +92,10 @@ Carlo performance across many empirical alignments. \emph{Molecular Biology and 
 38:1627-1640.
 }
 \seealso{
-\code{\link[=diagnose_many]{diagnose_many()}} for a folder of analyses.
+Other convergence diagnostics: 
+\code{\link{convergence_statistics}},
+\code{\link{diagnose_many}()},
+\code{\link{plot.musscrat_diagnosis}()},
+\code{\link{summary_trees}()}
 }
+\concept{convergence diagnostics}

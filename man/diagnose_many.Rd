@@ -16,11 +16,12 @@ diagnose_many(
 \item{path}{A folder with one folder in it for each analysis, or the paths of two or more
 analyses' folders.}
 
-\item{burnin}{The share of each run to drop. By default 0.25 for chain files, and 0 for a fit or
-an \code{mcmc.list}.}
+\item{burnin}{The share of each run to drop, rounded down. By default 0.25 for chain files, and 0
+for a fit or an \code{mcmc.list}.}
 
 \item{thresholds}{Named limits that replace or add to the defaults, such as
-\code{c(ess = 625, rhat = 1.01)}. \code{NA} takes a diagnostic out of the verdict.}
+\code{c(ess = 625, rhat = 1.01)}. \code{NA} takes a diagnostic out of the verdict. The limits of bulk
+and tail ESS follow those of \code{ess} and \code{topological_ess}.}
 
 \item{ignore}{The names of columns to leave out. \code{"bl"} also stands for \code{bl[1]}, \code{bl[2]}, ...}
 
@@ -32,9 +33,10 @@ An object of class \code{musscrat_survey}. \code{\link[=as.data.frame]{as.data.f
 analysis. Its parts are:
 \itemize{
 \item \code{analyses}: a row for each, with its size, verdict and problems.
-\item \code{runs}: a row for each run, and whether it passed each diagnostic. One that compares runs
-counts for all of them.
-\item \code{pass_rates}: the share of runs that pass each diagnostic.
+\item \code{runs}: a row for each run, and whether it passed each of the paper's six criteria and any
+other that \code{thresholds} names. One that compares runs counts for all of them.
+\item \code{pass_rates}: the share of runs that pass each of those. The verdict of \code{\link[=diagnose]{diagnose()}} has
+further checks, so an analysis can pass them all and still fail.
 \item \code{overlap}: for each pair of diagnostics, the runs that fail only the first, only the second,
 and both.
 \item \code{correlations}: the median correlation of each pair of the usual parameters.
@@ -54,7 +56,9 @@ Wishingrad and Thomson (2021) did. The folders are spread over the workers of th
 }
 \details{
 The regressions and principal components use only the analyses that pass. Each counts once, with
-the mean over its runs, since the runs of an analysis are not independent evidence.
+the mean over its runs, since the runs of an analysis are not independent evidence. Columns
+are matched across programs by their usual names, such as \code{alpha} and \code{gammaShape}. Components
+are found by NIPALS, as a parameter that a model lacks is a hole in the table.
 }
 \examples{
 study <- tempfile()
@@ -68,3 +72,11 @@ survey <- diagnose_many(study)
 survey
 survey$overlap
 }
+\seealso{
+Other convergence diagnostics: 
+\code{\link{convergence_statistics}},
+\code{\link{diagnose}()},
+\code{\link{plot.musscrat_diagnosis}()},
+\code{\link{summary_trees}()}
+}
+\concept{convergence diagnostics}

@@ -33,3 +33,11 @@ diagnosis <- diagnose(system.file("extdata", "mrbayes", package = "musscrat"))
 plot(diagnosis)
 plot(diagnosis, "splits")
 }
+\seealso{
+Other convergence diagnostics: 
+\code{\link{convergence_statistics}},
+\code{\link{diagnose_many}()},
+\code{\link{diagnose}()},
+\code{\link{summary_trees}()}
+}
+\concept{convergence diagnostics}

@@ -12,8 +12,8 @@ compare_trees(x, y, burnin = NULL)
 \arguments{
 \item{x, y}{A fit that inferred the tree, the result of \code{\link[=read_chains]{read_chains()}}, or paths to give to it.}
 
-\item{burnin}{The share of each run to drop. By default 0.25 for chain files, and 0 for a fit or
-an \code{mcmc.list}.}
+\item{burnin}{The share of each run to drop, rounded down. By default 0.25 for chain files, and 0
+for a fit or an \code{mcmc.list}.}
 
 \item{clades}{Whether to summarise rooted trees by their clades, and so keep the root.}
 }
@@ -42,3 +42,11 @@ plot(trees$consensus_50, show.node.label = TRUE)
 runs <- list.files(folder, "[.]t$", full.names = TRUE)
 compare_trees(runs[1], runs[2])
 }
+\seealso{
+Other convergence diagnostics: 
+\code{\link{convergence_statistics}},
+\code{\link{diagnose_many}()},
+\code{\link{diagnose}()},
+\code{\link{plot.musscrat_diagnosis}()}
+}
+\concept{convergence diagnostics}

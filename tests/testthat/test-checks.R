@@ -12,7 +12,7 @@ test_that("each prior setting gives what musscrat() gives with that prior", {
   firm <- brief_fit(priors = musscrat_priors(state_concentration = 50))
   ratios <- lapply(list(fit, firm), function(fit) as.matrix(fit)[, "rate_ratio[reef]"])
   expect_equal(table$mean[1:2], vapply(ratios, mean, 0))
-  expect_equal(table$lower[2], unname(stats::quantile(ratios[[2]], 0.025)))
+  expect_equal(table$lower[2], unname(stats::quantile(ratios[[2]], 0.025, type = 6)))
   expect_lt(table$median[2], table$median[1])
   expect_says(sensitivity, "Over 3 prior settings")
   expect_says(sensitivity, "NOT CONVERGED")

@@ -52,7 +52,8 @@ test_that("the MCC tree's figures are those of the sampled trees", {
     if (setequal(clade$tip.label, tips)) max(ape::branching.times(clade))
   }))
   expect_equal(
-    unlist(weakest[c("age", "lower", "upper")]), c(mean(ages), quantile(ages, c(0.025, 0.975))),
+    unlist(weakest[c("age", "lower", "upper")]),
+    c(mean(ages), quantile(ages, c(0.025, 0.975), type = 6)),
     ignore_attr = TRUE
   )
   expect_equal(tree$clades$age[1], 3)
@@ -68,7 +69,7 @@ test_that("constraints, a fixed topology and a prior on the root hold in every t
   fit <- infer_tree(model, prior_only = TRUE, min_ess = 2000, cores = 1, seed = 1)
   expect_equal(mcc_tree(fit)$clades$support, rep(1, 5))
   expect_true(ape::all.equal.phylo(mcc_tree(fit), ladder, use.edge.length = FALSE))
-  ends <- quantile(as.matrix(fit)[, "root_age"], c(0.025, 0.975), names = FALSE)
+  ends <- quantile(as.matrix(fit)[, "root_age"], c(0.025, 0.975), names = FALSE, type = 6)
   expect_equal(ends, c(10, 40), tolerance = 0.07)
   expect_error(check_substitution(fit), class = "musscrat_error_argument")
 })

@@ -3,20 +3,24 @@
 use crate::chain_lists::*;
 use crate::convert::{reply, Outcome};
 use extendr_api::prelude::*;
+use musscrat_core::diagnostics::limits::{self, RankLimits};
 use musscrat_core::diagnostics::principal_components;
-use musscrat_core::diagnostics::report::{draws_dropped, Figure, ParameterReport, Settings, TopologyReport};
-use musscrat_core::diagnostics::trees::{
-    robinson_foulds, Grouping, Kept, SplitTable, SummaryTree, TreeSample,
+use musscrat_core::diagnostics::report::{
+    draws_dropped, ParameterReport, Settings, Statistic, TopologyReport,
 };
+use musscrat_core::diagnostics::trees::{
+    robinson_foulds, Grouping, PostBurnin, SplitTable, SummaryTree, TreeSample, N_FOCAL_TREES,
+};
+use musscrat_core::numerics::intervals::Interval;
 
 /// Runs and items are numbered from 1, and are NA where there is none.
-fn figure_table(figures: &[Figure]) -> List {
+fn statistic_table(statistics: &[Statistic]) -> List {
     let number = |index: Option<usize>| index.map(|index| index as i32 + 1);
     list!(
-        diagnostic = figures.iter().map(|figure| figure.diagnostic).collect::<Vec<_>>(),
-        run = figures.iter().map(|figure| number(figure.run)).collect::<Vec<_>>(),
-        item = figures.iter().map(|figure| number(figure.item)).collect::<Vec<_>>(),
-        value = numbers(figures.iter().map(|figure| figure.value))
+        diagnostic = statistics.iter().map(|statistic| statistic.diagnostic).collect::<Vec<_>>(),
+        run = statistics.iter().map(|statistic| number(statistic.run)).collect::<Vec<_>>(),
+        item = statistics.iter().map(|statistic| number(statistic.item)).collect::<Vec<_>>(),
+        value = numbers(statistics.iter().map(|statistic| statistic.value))
     )
 }
 
@@ -24,8 +28,41 @@ fn field_of_each(runs: &List, name: &str) -> Outcome<Vec<Robj>> {
     runs.values().map(|run| field(&run, name)).collect()
 }
 
-fn after_burnin(samples: &[TreeSample], burnin: f64) -> Vec<Kept<'_>> {
+fn after_burnin(samples: &[TreeSample], burnin: f64) -> Vec<PostBurnin<'_>> {
     samples.iter().map(|sample| sample.after(draws_dropped(burnin, sample.draws.len()))).collect()
+}
+
+#[extendr]
+fn rust_limits() -> List {
+    list!(
+        ess = limits::MIN_RUN_ESS,
+        psrf = limits::MAX_PSRF,
+        rhat = limits::MAX_RHAT,
+        asdsf = limits::MAX_ASDSF,
+        split_correlation = limits::MIN_SPLIT_CORRELATION,
+        topological_ess = limits::MIN_RUN_ESS,
+        pseudo_ess = limits::MIN_RUN_ESS,
+        chain_share = limits::CHAIN_SHARE
+    )
+}
+
+#[extendr]
+fn rust_column_rank_limits(n_runs: usize, n_columns: usize, run_ess: f64) -> List {
+    let RankLimits { rhat, bulk_ess, tail_ess } = RankLimits::new(n_runs, n_columns, run_ess);
+    list!(rhat = rhat, bulk_ess = bulk_ess, tail_ess = tail_ess)
+}
+
+#[extendr]
+fn rust_tree_rank_limits(n_runs: usize, run_ess: f64) -> List {
+    let RankLimits { rhat, bulk_ess, .. } = RankLimits::new(n_runs, N_FOCAL_TREES, run_ess);
+    list!(topological_rhat = rhat, topological_bulk_ess = bulk_ess)
+}
+
+/// The median and the ends of the 95% interval.
+#[extendr]
+fn rust_interval(draws: &[f64]) -> Vec<f64> {
+    let Interval { median, lower, upper, .. } = Interval::of_draws(draws.to_vec());
+    vec![median, lower, upper]
 }
 
 #[extendr]
@@ -45,7 +82,7 @@ fn rust_parameter_report(runs: List, log_scale: Logicals, burnin: f64, ess_goal:
         }
         let report = ParameterReport::new(&runs, &log_scale, Settings { burnin, ess_goal });
         Ok(list!(
-            figures = figure_table(&report.figures),
+            statistics = statistic_table(&report.statistics),
             statuses = report.statuses.iter().map(|status| format!("{status:?}")).collect::<Vec<_>>(),
             correlated = whole_numbers(report.correlated.iter().map(|column| column + 1)),
             correlations = report.correlations.as_slice()
@@ -76,7 +113,7 @@ fn rust_topology_report(
             )
         };
         Ok(list!(
-            figures = figure_table(&report.figures),
+            statistics = statistic_table(&report.statistics),
             is_settled = report.is_settled,
             worst_splits = List::from_values(report.worst_splits.into_iter().map(split_list)),
             frequencies = report.frequencies,
@@ -103,6 +140,23 @@ fn rust_summary_trees(runs: List, n_taxa: usize, rooted: bool, clades: bool, bur
             mcc = tree(table.with_support(samples[run].shapes[topology].clone()))
         );
         Ok(list!(trees = trees, mcc_run = run + 1, mcc_topology = topology + 1))
+    })
+}
+
+/// For each internal node but the root, the SDSF of its group and each run's frequency.
+#[extendr]
+fn rust_greedy_consensus(runs: List, n_taxa: usize, rooted: bool, clades: bool, burnin: f64) -> List {
+    reply(|| {
+        let samples = tree_samples(&runs, n_taxa, rooted)?;
+        let table = SplitTable::new(&after_burnin(&samples, burnin), Grouping::clades_if(clades));
+        let (tree, splits) = table.greedy_consensus();
+        let by_run = |&split: &usize| table.run_frequencies(split);
+        Ok(list!(
+            shape = shape_list(&tree.shape),
+            support = tree.support,
+            sdsf = numbers(splits.iter().map(|&split| table.sdsf(split))),
+            frequencies = splits.iter().flat_map(by_run).collect::<Vec<_>>()
+        ))
     })
 }
 
@@ -137,6 +191,11 @@ fn rust_principal_components(table: &[f64], n_rows: usize, most: usize) -> List 
 
 extendr_module! {
     mod diagnostics;
+    fn rust_limits;
+    fn rust_column_rank_limits;
+    fn rust_tree_rank_limits;
+    fn rust_interval;
+    fn rust_greedy_consensus;
     fn rust_draws_dropped;
     fn rust_parameter_report;
     fn rust_topology_report;

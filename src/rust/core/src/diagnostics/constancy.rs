@@ -11,7 +11,7 @@ pub enum Constancy {
 }
 
 fn is_constant(chain: &[f64]) -> bool {
-    chain.iter().all(|&value| value == chain[0])
+    chain.iter().all(|&value| value == chain[0] && value.is_finite())
 }
 
 /// The chains may differ in length.
@@ -30,8 +30,8 @@ pub fn constancy(chains: &[&[f64]]) -> Constancy {
 /// all draws, and at most 5% of any one chain's. Such a column can be constant in a healthy chain,
 /// and its variance is too poorly known for a PSRF or an ESS to mean anything.
 ///
-/// The value must be a point mass, not a shared start that the chains were slow to leave: the
-/// column holds whole numbers, or some chain comes back to the value exactly.
+/// The value must be a point mass, not a start that the chains were slow to leave nor a trap that
+/// they fell into: the column holds whole numbers, or some chain leaves the value and comes back.
 pub fn is_rare_event(chains: &[&[f64]]) -> bool {
     let Some(usual) = chains.first().and_then(|chain| majority(chain)) else {
         return false;
@@ -46,7 +46,13 @@ pub fn is_rare_event(chains: &[&[f64]]) -> bool {
         draws += chain.len();
     }
     let values = || chains.iter().copied().flatten();
-    let returns = |chain: &&[f64]| chain.windows(2).any(|pair| pair[0] != usual && pair[1] == usual);
+    let returns = |chain: &&[f64]| {
+        chain
+            .iter()
+            .skip_while(|&&value| value != usual)
+            .skip_while(|&&value| value == usual)
+            .any(|&value| value == usual)
+    };
     departures > 0
         && 40 * departures <= draws
         && values().all(|value| value.is_finite())

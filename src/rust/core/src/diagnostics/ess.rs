@@ -1,6 +1,6 @@
 //! Effective sample sizes of a column.
 
-use super::lagged::Lagged;
+use super::autocovariance::Autocovariance;
 use super::moments::{halves, quantile, variance};
 
 /// Tracer's ESS of one run, without its cap of 2,000 lags, which flatters long, sticky chains.
@@ -9,8 +9,8 @@ pub fn tracer_ess(series: &[f64]) -> f64 {
     if n < 4 {
         return f64::NAN;
     }
-    let mut lagged = Lagged::new(&[series]);
-    let mut autocovariance = |lag: usize| lagged.products(lag) / (n - lag) as f64;
+    let mut sums = Autocovariance::new(&[series]);
+    let mut autocovariance = |lag: usize| sums.products(lag) / (n - lag) as f64;
     let variance = autocovariance(0);
     let pairs = (2..n - 1).step_by(2).map(|lag| autocovariance(lag - 1) + autocovariance(lag));
     n as f64 / (1.0 + 2.0 * pairs.take_while(|&pair| pair > 0.0).sum::<f64>() / variance)
@@ -24,14 +24,14 @@ pub fn basic_ess(chains: &[&[f64]]) -> f64 {
         return f64::NAN;
     }
     let total = (halves.len() * length) as f64;
-    let mut lagged = Lagged::new(&halves);
-    let spread = lagged.products(0) / total;
+    let mut sums = Autocovariance::new(&halves);
+    let spread = sums.products(0) / total;
     let within = spread * length as f64 / (length - 1) as f64;
-    let pooled = spread + variance(&lagged.means);
+    let pooled = spread + variance(&sums.means);
     if !(pooled > 0.0 && pooled.is_finite()) {
         return f64::NAN;
     }
-    let mut correlation = |lag: usize| 1.0 - (within - lagged.products(lag) / total) / pooled;
+    let mut correlation = |lag: usize| 1.0 - (within - sums.products(lag) / total) / pooled;
 
     // Geyer's initial monotone sequence.
     let (mut even, mut odd) = (1.0, correlation(1));

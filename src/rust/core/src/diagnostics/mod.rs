@@ -5,23 +5,27 @@
 //! constant; [`constancy`] and [`is_rare_event`] say what a constant column means. The
 //! diagnostics of sampled trees are in [`trees`].
 
-mod agreement;
+mod autocovariance;
 mod components;
 mod constancy;
+mod duplicates;
 mod ess;
-mod lagged;
+mod frozen;
+pub mod limits;
 mod moments;
 mod ranks;
 pub mod report;
+mod scale_reduction;
 mod stationarity;
 pub mod trees;
 
-pub use agreement::{psrf, split_rhat, variance_allowance};
 pub use components::{principal_components, Components};
 pub use constancy::{constancy, is_rare_event, Constancy};
 pub use ess::{basic_ess, tail_ess, tracer_ess};
+pub use frozen::{frozen_stretches, FrozenStretch};
 pub use moments::{mean, quantile};
-pub use ranks::{mixing, Mixing};
+pub use ranks::{rank_diagnostics, RankDiagnostics};
+pub use scale_reduction::{psrf, split_rhat, variance_allowance};
 
 #[cfg(test)]
 mod tests;

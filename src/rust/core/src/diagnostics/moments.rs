@@ -1,5 +1,6 @@
 //! Sums, means and spreads of series.
 
+pub use crate::numerics::intervals::quantile;
 use crate::numerics::lanes::{vectorized, Lanes, LANES};
 
 /// The sum of `term` over pairs, in enough independent parts to fill the vector units.
@@ -49,23 +50,15 @@ pub fn variance(series: &[f64]) -> f64 {
     covariance(series, series)
 }
 
+/// Of a normal distribution, 3.
+pub fn kurtosis(series: &[f64]) -> f64 {
+    let (centre, spread) = (mean(series), variance(series).sqrt());
+    sum_pairs(series, series, move |x, _| ((x - centre) / spread).powi(4)) / series.len() as f64
+}
+
 /// Pearson's; NaN if either series is constant.
 pub fn correlation(a: &[f64], b: &[f64]) -> f64 {
     (covariance(a, b) / variance(a).sqrt() / variance(b).sqrt()).clamp(-1.0, 1.0)
-}
-
-/// The quantile by linear interpolation (R's default). Reorders `values`.
-pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
-    if values.is_empty() {
-        return f64::NAN;
-    }
-    let position = (values.len() - 1) as f64 * probability;
-    let (_, &mut below, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
-    let next = above.iter().copied().reduce(f64::min).unwrap_or(below);
-    if next == below {
-        return below;
-    }
-    below + position.fract() * (next - below)
 }
 
 /// The length of the shortest chain.

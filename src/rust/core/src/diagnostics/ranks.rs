@@ -1,12 +1,12 @@
 //! Rank-normalised ESS and R-hat (Vehtari et al. 2021), from one sort.
 
-use super::agreement::split_rhat;
 use super::ess::basic_ess;
 use super::moments::shared_length;
+use super::scale_reduction::split_rhat;
 use std::cell::RefCell;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mixing {
+pub struct RankDiagnostics {
     pub bulk_ess: f64,
     /// The larger of the R-hats of the ranks and of the ranks of distances from the median.
     pub rhat: f64,
@@ -17,7 +17,7 @@ type Draw = (f64, u32);
 
 /// Memory that one column hands on to the next.
 #[derive(Default)]
-struct Workspace {
+struct RankBuffers {
     values: Vec<f64>,
     keys: Vec<u64>,
     spare_keys: Vec<u64>,
@@ -28,24 +28,24 @@ struct Workspace {
 }
 
 thread_local! {
-    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+    static BUFFERS: RefCell<RankBuffers> = RefCell::default();
 }
 
 /// The bulk ESS and the rank-normalised R-hat.
-pub fn mixing(chains: &[&[f64]]) -> Mixing {
+pub fn rank_diagnostics(chains: &[&[f64]]) -> RankDiagnostics {
     let length = shared_length(chains);
-    let unknown = Mixing { bulk_ess: f64::NAN, rhat: f64::NAN };
+    let unknown = RankDiagnostics { bulk_ess: f64::NAN, rhat: f64::NAN };
     if length < 4 {
         return unknown;
     }
-    WORKSPACE.with_borrow_mut(|space| {
-        space.values.clear();
-        chains.iter().for_each(|chain| space.values.extend(&chain[..length]));
-        if !space.values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+    BUFFERS.with_borrow_mut(|buffers| {
+        buffers.values.clear();
+        chains.iter().for_each(|chain| buffers.values.extend(&chain[..length]));
+        if !buffers.values.iter().fold(true, |finite, value| finite & value.is_finite()) {
             return unknown;
         }
-        space.sort();
-        let Workspace { values, sorted, folded, scores, .. } = space;
+        buffers.sort();
+        let RankBuffers { values, sorted, folded, scores, .. } = buffers;
         let median = (sorted[(sorted.len() - 1) / 2].0 + sorted[sorted.len() / 2].0) / 2.0;
         if length % 2 == 1 {
             sorted.retain(|draw| draw.1 % length as u32 != length as u32 / 2);
@@ -56,11 +56,14 @@ pub fn mixing(chains: &[&[f64]]) -> Mixing {
         let bulk = scored_chains(sorted, scores, values, length);
         let (bulk_ess, bulk_rhat) = (basic_ess(&bulk), split_rhat(&bulk));
         fold(sorted, median, folded);
-        Mixing { bulk_ess, rhat: bulk_rhat.max(split_rhat(&scored_chains(folded, scores, values, length))) }
+        RankDiagnostics {
+            bulk_ess,
+            rhat: bulk_rhat.max(split_rhat(&scored_chains(folded, scores, values, length))),
+        }
     })
 }
 
-impl Workspace {
+impl RankBuffers {
     /// Two radix passes over a coarse key put nearly every draw in its place, several times
     /// faster than comparisons would; the few that share a key are then compared.
     fn sort(&mut self) {

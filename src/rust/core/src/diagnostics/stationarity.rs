@@ -1,6 +1,6 @@
 //! Has a run left its start behind?
 
-use super::lagged::Lagged;
+use super::autocovariance::Autocovariance;
 use super::moments::{mean, quantile};
 
 /// Geweke's z: the mean of the first tenth against that of the last half, as coda has it.
@@ -17,8 +17,8 @@ pub fn geweke(series: &[f64]) -> f64 {
 fn variance_of_mean(series: &[f64]) -> f64 {
     let n = series.len() as f64;
     let most_lags = ((10.0 * n.log10()) as usize).min(series.len() - 2);
-    let mut lagged = Lagged::new(&[series]);
-    let covariances: Vec<f64> = (0..=most_lags).map(|lag| lagged.products(lag) / n).collect();
+    let mut sums = Autocovariance::new(&[series]);
+    let covariances: Vec<f64> = (0..=most_lags).map(|lag| sums.products(lag) / n).collect();
     let (mut weights, mut noise) = (Vec::<f64>::new(), covariances[0]);
     let (mut best_score, mut best) = (n * noise.ln(), noise / (n - 1.0));
     for order in 1..=most_lags {
@@ -37,7 +37,7 @@ fn variance_of_mean(series: &[f64]) -> f64 {
 }
 
 /// The number of draws before a series first reaches the nearer quartile of its second half.
-pub fn draws_to_arrive(series: &[f64]) -> usize {
+pub fn burnin_length(series: &[f64]) -> usize {
     let mut late = series[series.len() / 2..].to_vec();
     let [low, high] = [0.25, 0.75].map(|probability| quantile(&mut late, probability));
     let has_arrived = |&value: &f64| if series[0] < low { value >= low } else { value <= high };

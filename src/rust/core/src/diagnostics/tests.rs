@@ -4,13 +4,13 @@ use super::*;
 use crate::numerics::{random::stream, Draw};
 
 /// Autoregressive chains from the minimal standard generator, which R can repeat exactly.
-fn portable_chains(count: usize, length: usize, memory: f64, shape: fn(f64) -> f64) -> Vec<Vec<f64>> {
+fn portable_chains(count: usize, length: usize, phi: f64, shape: fn(f64) -> f64) -> Vec<Vec<f64>> {
     let mut state = 1u64;
     let mut chain = |_| {
         let mut value = 0.0;
         let mut step = |_| {
             state = state * 16807 % 2147483647;
-            value = memory * value + state as f64 / 2147483647.0 - 0.5;
+            value = phi * value + state as f64 / 2147483647.0 - 0.5;
             shape(value)
         };
         (0..length).map(&mut step).collect()
@@ -24,7 +24,7 @@ fn slices(chains: &[Vec<f64>]) -> Vec<&[f64]> {
 
 fn estimates(chains: &[Vec<f64>]) -> [f64; 6] {
     let chains = &slices(chains);
-    let Mixing { bulk_ess, rhat } = mixing(chains);
+    let RankDiagnostics { bulk_ess, rhat } = rank_diagnostics(chains);
     [bulk_ess, rhat, basic_ess(chains), tail_ess(chains), split_rhat(chains), psrf(chains)]
 }
 
@@ -71,7 +71,7 @@ fn estimates_ignore_scale_and_offset() {
 
 #[test]
 fn bulk_ess_depends_on_order_alone() {
-    let bulk = |shape| mixing(&slices(&portable_chains(4, 500, 0.8, shape))).bulk_ess;
+    let bulk = |shape| rank_diagnostics(&slices(&portable_chains(4, 500, 0.8, shape))).bulk_ess;
     // These crowd most draws into a few radix keys.
     for shape in [|x: f64| x.powi(15), |x: f64| -(20.0 * x).exp(), |x: f64| (200.0 * x).exp()] {
         assert_close(&[bulk(shape)], &[bulk(|x| x)], 1e-12);
@@ -81,13 +81,13 @@ fn bulk_ess_depends_on_order_alone() {
 #[test]
 fn lagged_products_by_transform_match_the_definition() {
     let chains = portable_chains(3, 700, 0.99, |x| x);
-    let mut lagged = lagged::Lagged::new(&slices(&chains));
+    let mut sums = autocovariance::Autocovariance::new(&slices(&chains));
     for lag in 0..700 {
         let of_chain = |chain: &Vec<f64>| {
             let mean = chain.iter().sum::<f64>() / 700.0;
             (lag..700).map(|i| (chain[i] - mean) * (chain[i - lag] - mean)).sum::<f64>()
         };
-        assert!((lagged.products(lag) - chains.iter().map(of_chain).sum::<f64>()).abs() < 1e-8);
+        assert!((sums.products(lag) - chains.iter().map(of_chain).sum::<f64>()).abs() < 1e-8);
     }
 }
 
@@ -95,10 +95,10 @@ fn lagged_products_by_transform_match_the_definition() {
 fn tracer_ess_finds_the_known_answer_even_past_2000_lags() {
     let mut rng = stream(1, 0);
     for (time, tolerance) in [(9.0, 0.05), (10_000.0, 0.4)] {
-        let memory = (time - 1.0) / (time + 1.0);
+        let phi = (time - 1.0) / (time + 1.0);
         let mut value = 0.0;
         let mut step = |_| {
-            value = memory * value + rng.normal();
+            value = phi * value + rng.normal();
             value
         };
         let series: Vec<f64> = (0..1_000_000).map(&mut step).collect();
@@ -131,4 +131,46 @@ fn rare_events_are_told_from_stuck_chains() {
     assert_eq!(with(1.0, 0.0, 400..500), (Constancy::Stuck, false));
     assert_eq!(with(1.0, 0.0, 0..1000), (Constancy::Stuck, false));
     assert_eq!(constancy(&slices(&portable_chains(2, 50, 0.0, |x| x))), Constancy::Varying);
+}
+
+#[test]
+fn a_frozen_stretch_is_found_wherever_it_lies() {
+    let mut rng = stream(1, 0);
+    for round in 0..200 {
+        let shape = [|x: f64| x, |x: f64| (10.0 * x).round()][round % 2];
+        let mut chains = portable_chains(1 + round % 4, 1000, 0.5, shape);
+        assert_eq!(frozen_stretches(&slices(&chains)), []);
+        let (run, start) = (round % chains.len(), (900.0 * rng.uniform()) as usize);
+        chains[run][start..start + 100].fill(0.123);
+        let found = frozen_stretches(&slices(&chains));
+        assert_eq!(Vec::from_iter(found.iter().map(|found| (found.run, found.length))), [(run, 100)]);
+    }
+}
+
+#[test]
+fn the_stopping_rule_passes_none_of_the_faults() {
+    let shortfall = |spoil: fn(usize, &mut [f64])| {
+        let mut chains = portable_chains(4, 2000, 0.2, |x| x);
+        chains.iter_mut().enumerate().for_each(|(index, chain)| spoil(index, chain));
+        crate::run::ColumnCheck::new(&slices(&chains), false, 1000.0).shortfall
+    };
+    assert!(shortfall(|_, _| ()) < 1.0);
+    let faults: [fn(usize, &mut [f64]); 7] = [
+        |index, chain| {
+            chain.iter_mut().for_each(|value| *value += index as f64);
+            chain[0] = -1e5;
+        },
+        |_, chain| {
+            chain.iter_mut().zip(0..).for_each(|(value, draw)| *value += f64::from(draw) / 4000.0);
+            chain[0] = -1e5;
+        },
+        |_, chain| chain[900..1100].fill(0.0),
+        |_, chain| chain[10..].fill(0.5),
+        |index, chain| chain[..2000 * usize::from(index == 0)].fill(0.0),
+        |_, chain| chain.fill(f64::NAN),
+        |_, chain| chain.fill(f64::NEG_INFINITY),
+    ];
+    for (number, fault) in faults.into_iter().enumerate() {
+        assert!(shortfall(fault) > 1.0, "fault {number}");
+    }
 }

@@ -2,6 +2,7 @@
 
 pub mod elementary;
 pub mod hamiltonian;
+pub mod intervals;
 pub mod lanes;
 pub mod random;
 pub mod rows;

@@ -4,14 +4,13 @@
 //! tree or on many, so a result is asked for at *places*: each tree says where the nodes that the
 //! user asked about lie on it, if it has them.
 
-mod intervals;
 mod rates;
 mod states;
 #[cfg(test)]
 mod tests;
 mod traits;
 
-pub use intervals::Interval;
+pub use crate::numerics::intervals::Interval;
 pub use rates::{CladeRate, RateKind, Shift, Variation};
 pub use states::Mapping;
 

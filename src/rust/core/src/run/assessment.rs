@@ -1,14 +1,10 @@
 //! The stopping rule: how far the draws are from being enough.
 
 use super::{replicas, threads, DiscreteCheck, Model, Run};
-use crate::diagnostics::{constancy, is_rare_event, mixing, psrf, tracer_ess, Constancy};
-
-/// The limit of Vehtari et al. (2021).
-pub const MAX_RHAT: f64 = 1.01;
-/// The limit of Harrington et al. (2021).
-pub const MAX_PSRF: f64 = 1.02;
-/// Harrington et al. ask for this ESS in each chain.
-const CHAIN_ESS: f64 = 200.0;
+use crate::diagnostics::limits::{CHAIN_SHARE, MAX_PSRF, MAX_RHAT, MIN_RUN_ESS};
+use crate::diagnostics::{
+    constancy, frozen_stretches, is_rare_event, psrf, rank_diagnostics, tracer_ess, Constancy,
+};
 
 /// One column's diagnostics; NaN where one does not apply.
 #[derive(Clone, Debug)]
@@ -29,7 +25,7 @@ impl ColumnCheck {
         if constancy(chains) == Constancy::Fixed && chains[0].len() > 1 {
             return check;
         }
-        let ranked = mixing(chains);
+        let ranked = rank_diagnostics(chains);
         (check.bulk_ess, check.rhat) = (ranked.bulk_ess, ranked.rhat);
         if !is_rare_event(chains) {
             let logs: Vec<Vec<f64>> = chains
@@ -43,14 +39,16 @@ impl ColumnCheck {
             check.psrf = psrf(moments);
         }
         // A small `min_ess` lowers the bar for each chain too.
-        let chain_goal = CHAIN_ESS.min(0.8 * min_ess / chains.len() as f64);
+        let chain_goal = MIN_RUN_ESS.min(CHAIN_SHARE * min_ess / chains.len() as f64);
         let shortfalls = [
             if check.bulk_ess.is_nan() { f64::INFINITY } else { min_ess / check.bulk_ess },
             (check.rhat - 1.0) / (MAX_RHAT - 1.0),
             chain_goal / check.chain_ess,
             (check.psrf - 1.0) / (MAX_PSRF - 1.0),
         ];
-        check.shortfall = shortfalls.into_iter().fold(0.0, f64::max);
+        let frozen =
+            frozen_stretches(chains).into_iter().map(|stretch| stretch.length as f64 / stretch.limit);
+        check.shortfall = shortfalls.into_iter().chain(frozen).fold(0.0, f64::max);
         check
     }
 }

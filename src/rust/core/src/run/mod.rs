@@ -16,7 +16,7 @@ mod session;
 mod thinned;
 mod threads;
 
-pub use assessment::{Assessment, ColumnCheck, MAX_PSRF, MAX_RHAT};
+pub use assessment::{Assessment, ColumnCheck};
 pub use driver::{Checkpointing, Control, Ending, Goal, Progress};
 pub use model::{Column, DiscreteCheck, Model, Sweep};
 pub use session::{AnyRun, Finished, Output, Session};

@@ -1,7 +1,10 @@
 //! The trees that a chain keeps, and whether the chains agree on them.
 
 use super::{genealogy::Genealogy, State};
-use crate::diagnostics::trees::{Agreement, Grouping, Kept, PathTable, SplitTable, TreeSample};
+use crate::diagnostics::limits::{RankLimits, CHAIN_SHARE, MAX_ASDSF, MIN_RUN_ESS};
+use crate::diagnostics::trees::{
+    Grouping, PathTable, PostBurnin, SplitDeviations, SplitTable, TreeSample, N_FOCAL_TREES,
+};
 use crate::run::{DiscreteCheck, Thinned};
 use crate::tree::Tree;
 use serde::{Deserialize, Serialize};
@@ -9,8 +12,6 @@ use serde::{Deserialize, Serialize};
 /// Half as many independent trees are enough for the limit on the ASDSF, however vague the posterior.
 const MOST_TREES: usize = 6144;
 const MOST_STATES: usize = 128;
-/// The limit of Harrington, Wishingrad & Thomson (2021).
-const MOST_ASDSF: f64 = 0.01;
 const USUAL_ESS: f64 = 1000.0;
 
 /// A dated tree in little space.
@@ -73,18 +74,19 @@ pub fn check_topologies(archives: &[&Archive], species: &[String], min_ess: f64)
     let [clades, splits] =
         [Grouping::Clades, Grouping::Splits].map(|grouping| SplitTable::new(&runs, grouping));
     // A small `min_ess` asks for a rough answer, and lowers this bar too.
-    let most_asdsf = MOST_ASDSF * (USUAL_ESS / min_ess).max(1.0).sqrt();
+    let most_asdsf = MAX_ASDSF * (USUAL_ESS / min_ess).max(1.0).sqrt();
     let spreads = [&clades, &splits].into_iter().filter(|_| runs.len() > 1);
     let spreads = spreads.filter_map(|table| check_asdsf(table, species, most_asdsf));
     let mut checks = Vec::from_iter(spreads.max_by(|a, b| a.value.total_cmp(&b.value)));
     if !splits.is_settled() {
         checks.push(check_mixing(&runs, min_ess));
+        checks.extend(check_traces(&splits, &runs));
     }
     checks
 }
 
 fn check_asdsf(table: &SplitTable, species: &[String], threshold: f64) -> Option<DiscreteCheck> {
-    let Agreement { asdsf: value, splits, .. } = table.agreement();
+    let SplitDeviations { asdsf: value, splits, .. } = table.agreement();
     let members: Vec<&str> =
         table.members(splits.first()?.0).iter().map(|&tip| species[tip].as_str()).collect();
     let (named, others) = members.split_at(members.len().min(3));
@@ -99,20 +101,38 @@ fn check_asdsf(table: &SplitTable, species: &[String], threshold: f64) -> Option
     })
 }
 
+/// Chains that drift together or freeze. A check is listed only while it fails.
+fn check_traces(table: &SplitTable, runs: &[PostBurnin]) -> Vec<DiscreteCheck> {
+    let check = |diagnostic: &str, value, threshold, shortfall| DiscreteCheck {
+        diagnostic: diagnostic.into(),
+        item: String::new(),
+        value,
+        threshold,
+        shortfall,
+    };
+    let (rhat, limit) =
+        (table.rank_diagnostics().rhat, RankLimits::new(runs.len(), N_FOCAL_TREES, MIN_RUN_ESS).rhat);
+    let frozen =
+        table.frozen_stretches(runs).into_iter().map(|stretch| (stretch.length as f64, stretch.limit));
+    let frozen = frozen.map(|(length, limit)| check("frozen_trees", length, limit, length / limit));
+    let checks = frozen.chain([check("topological_rhat", rhat, limit, (rhat - 1.0) / (limit - 1.0))]);
+    checks.filter(|check| check.shortfall > 1.0).collect()
+}
+
 /// The least effective sample size of any chain's topologies, by any of three estimators.
-fn check_mixing(runs: &[Kept], min_ess: f64) -> DiscreteCheck {
-    let of_run = |&run: &Kept| {
+fn check_mixing(runs: &[PostBurnin], min_ess: f64) -> DiscreteCheck {
+    let of_run = |&run: &PostBurnin| {
         let table = PathTable::new(run);
-        let mixing = table.mixing();
+        let mixing = table.topological_ess();
         // A chain that never left one topology, when others did, has one effective draw.
         if mixing.frechet_ess.is_nan() {
             return 1.0;
         }
-        mixing.frechet_ess.min(mixing.approximate_ess).min(table.pseudo_ess()[1])
+        mixing.frechet_ess.min(mixing.approximate_ess).min(table.pseudo_ess().median)
     };
     let value = runs.iter().map(of_run).fold(f64::INFINITY, f64::min);
     // More than a part of the trees that are kept could never be seen.
-    let threshold = (0.8 * min_ess / runs.len() as f64).min(MOST_TREES as f64 / 8.0);
+    let threshold = (CHAIN_SHARE * min_ess / runs.len() as f64).min(MOST_TREES as f64 / 8.0);
     let (diagnostic, item) = ("topological_ess".into(), String::new());
     DiscreteCheck { diagnostic, item, value, threshold, shortfall: threshold / value }
 }

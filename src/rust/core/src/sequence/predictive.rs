@@ -4,7 +4,7 @@ use super::data::{Patterns, ANY_BASE};
 use super::genealogy::Genealogy;
 use super::substitution::Process;
 use super::{Archive, SequenceModel};
-use crate::diagnostics::quantile;
+use crate::numerics::intervals::Interval;
 use crate::numerics::{Draw, Rng};
 use std::array::from_fn;
 
@@ -45,14 +45,16 @@ impl SequenceModel {
                 })
                 .collect();
             for (at, observed) in measure(&rewritten(patterns, |_| ())).into_iter().enumerate() {
-                let mut values: Vec<f64> = simulated.iter().map(|values| values[at]).collect();
+                let values: Vec<f64> = simulated.iter().map(|values| values[at]).collect();
                 let above = |&value: &f64| if value == observed { 0.5 } else { f64::from(value > observed) };
+                let p_value = values.iter().map(above).sum::<f64>() / count as f64;
+                let Interval { median, lower, upper, .. } = Interval::of_draws(values);
                 checks.push(PredictiveCheck {
                     subset: patterns.name.clone(),
                     statistic: STATISTICS[at].0,
                     observed,
-                    p_value: values.iter().map(above).sum::<f64>() / count as f64,
-                    predicted: [0.025, 0.5, 0.975].map(|share| quantile(&mut values, share)),
+                    p_value,
+                    predicted: [lower, median, upper],
                 });
             }
         }

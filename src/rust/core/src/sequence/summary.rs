@@ -1,8 +1,8 @@
 //! The maximum clade credibility tree, with the support and the ages of its clades.
 
 use super::Archive;
-use crate::diagnostics::quantile;
 use crate::diagnostics::trees::{Grouping, SplitTable};
+use crate::numerics::intervals::Interval;
 use crate::tree::Tree;
 use std::collections::HashMap;
 
@@ -42,10 +42,10 @@ impl Credible {
             }
         }
         credible.tree = best.with_ages(ancestor_ages);
-        for ages in &mut clade_ages {
-            let mean = ages.iter().sum::<f64>() / ages.len() as f64;
+        for ages in clade_ages {
             credible.support.push(ages.len() as f64 / n_draws);
-            credible.ages.push([mean, quantile(ages, 0.025), quantile(ages, 0.975)]);
+            let Interval { mean, lower, upper, .. } = Interval::of_draws(ages);
+            credible.ages.push([mean, lower, upper]);
         }
         Some(credible)
     }

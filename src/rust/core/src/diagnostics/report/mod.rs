@@ -1,8 +1,9 @@
-//! Every diagnostic of an analysis, as rows of figures. Thresholds and wording are left to R.
+//! Every diagnostic of an analysis, as rows of statistics. R holds them to their limits and words the verdict.
 
 mod parameters;
 mod topology;
 
+use super::duplicates::{duplicated_runs, Fingerprints};
 pub use parameters::{ParameterReport, Status};
 pub use topology::{TopologyReport, TRACE_PARTS};
 
@@ -15,13 +16,21 @@ pub struct Settings {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Figure {
+pub struct Statistic {
     pub diagnostic: &'static str,
     /// `None` for the analysis as a whole.
     pub run: Option<usize>,
     /// A column, or the other run of a pair.
     pub item: Option<usize>,
     pub value: f64,
+}
+
+/// A row for each run that repeats another. Its item is the place of that run.
+fn duplicates(runs: &[Fingerprints]) -> impl Iterator<Item = Statistic> {
+    let row = |(run, original): (usize, Option<usize>)| {
+        Some(Statistic { diagnostic: "duplicate", run: Some(run), item: Some(original?), value: 1.0 })
+    };
+    duplicated_runs(runs).into_iter().enumerate().filter_map(row)
 }
 
 /// Rounded down; the allowance keeps 0.29 of 100 draws from being 28.

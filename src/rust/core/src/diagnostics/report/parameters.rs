@@ -1,9 +1,12 @@
 //! The diagnostics of logged values.
 
-use super::{draws_dropped, Figure, Settings};
+use super::{draws_dropped, duplicates, Fingerprints, Settings, Statistic};
 use crate::diagnostics::moments::{mean, shared_length};
-use crate::diagnostics::stationarity::{draws_to_arrive, geweke};
-use crate::diagnostics::{constancy, is_rare_event, mixing, psrf, tail_ess, tracer_ess, Constancy};
+use crate::diagnostics::scale_reduction::long_tailed_psrf;
+use crate::diagnostics::stationarity::{burnin_length, geweke};
+use crate::diagnostics::{
+    constancy, frozen_stretches, is_rare_event, psrf, rank_diagnostics, tail_ess, tracer_ess, Constancy,
+};
 use nalgebra::DMatrix;
 use std::borrow::Cow;
 
@@ -20,9 +23,11 @@ pub enum Status {
 }
 
 impl Status {
-    fn of(chains: &[&[f64]]) -> Self {
+    /// From the runs after burn-in, and whole.
+    fn of(chains: &[&[f64]], whole: &[&[f64]]) -> Self {
         match constancy(chains) {
             _ if !chains.iter().copied().flatten().all(|value| value.is_finite()) => Self::NonFinite,
+            Constancy::Fixed if stuck_in_burnin(whole) => Self::Stuck,
             Constancy::Fixed => Self::Fixed,
             Constancy::Stuck => Self::Stuck,
             Constancy::Varying if is_rare_event(chains) => Self::Rare,
@@ -31,8 +36,18 @@ impl Status {
     }
 }
 
+/// For a column that is constant after burn-in. A count or an indicator can rightly settle on one
+/// value, but a continuous parameter cannot.
+fn stuck_in_burnin(whole: &[&[f64]]) -> bool {
+    let known = || whole.iter().copied().flatten().filter(|value| value.is_finite());
+    if known().all(|value| Some(value) == whole[0].last()) || is_rare_event(whole) {
+        return false;
+    }
+    known().any(|value| value.fract() != 0.0) || (whole.len() == 1 && !frozen_stretches(whole).is_empty())
+}
+
 pub struct ParameterReport {
-    pub figures: Vec<Figure>,
+    pub statistics: Vec<Statistic>,
     /// By column.
     pub statuses: Vec<Status>,
     /// The columns in `correlations`, which is the mean over runs of the correlations within each.
@@ -71,24 +86,28 @@ impl ParameterReport {
     /// Each run is its generations, of which there must be some, and its columns end to end.
     pub fn new(runs: &[(&[f64], &[f64])], log_scale: &[bool], settings: Settings) -> Self {
         let mut report = Self {
-            figures: vec![],
+            statistics: vec![],
             statuses: vec![],
             correlated: vec![],
             correlations: DMatrix::zeros(0, 0),
         };
         let (mut arrivals, mut varying) = (vec![0; runs.len()], Vec::new());
+        let n_kept = |rows: &[f64]| rows.len() - draws_dropped(settings.burnin, rows.len());
+        let mut fingerprints: Vec<_> =
+            runs.iter().map(|(rows, _)| Fingerprints::new(rows, n_kept(rows))).collect();
         for (index, &log_scale) in log_scale.iter().enumerate() {
             let whole: Vec<&[f64]> =
                 runs.iter().map(|(rows, values)| &values[index * rows.len()..][..rows.len()]).collect();
             let column = Column::new(&whole, settings.burnin, log_scale);
-            let status = Status::of(&column.raw);
+            let status = Status::of(&column.raw, &whole);
+            fingerprints.iter_mut().zip(&column.raw).for_each(|(run, draws)| run.add_column(draws));
             report.statuses.push(status);
             report.add_column(index, &column, status, runs, settings);
             if status == Status::Varying {
                 arrivals
                     .iter_mut()
                     .zip(&whole)
-                    .for_each(|(latest, run)| *latest = draws_to_arrive(run).max(*latest));
+                    .for_each(|(latest, run)| *latest = burnin_length(run).max(*latest));
                 if varying.len() < MOST_CORRELATED {
                     report.correlated.push(index);
                     varying.push(column);
@@ -97,8 +116,14 @@ impl ParameterReport {
         }
         for (run, (arrival, (rows, _))) in arrivals.iter().zip(runs).enumerate() {
             let value = (100 * arrival).div_ceil(rows.len()) as f64 / 100.0;
-            report.figures.push(Figure { diagnostic: "suggested_burnin", run: Some(run), item: None, value });
+            report.statistics.push(Statistic {
+                diagnostic: "suggested_burnin",
+                run: Some(run),
+                item: None,
+                value,
+            });
         }
+        report.statistics.extend(duplicates(&fingerprints));
         report.correlations = correlations(&varying, runs.len());
         report
     }
@@ -111,8 +136,9 @@ impl ParameterReport {
         runs: &[(&[f64], &[f64])],
         settings: Settings,
     ) {
-        let mut add =
-            |diagnostic, run, value| self.figures.push(Figure { diagnostic, run, item: Some(index), value });
+        let mut add = |diagnostic, run, value| {
+            self.statistics.push(Statistic { diagnostic, run, item: Some(index), value })
+        };
         if status == Status::Fixed {
             return add("fixed", None, column.raw[0][0]);
         }
@@ -136,12 +162,21 @@ impl ParameterReport {
             return;
         }
         if runs.len() > 1 {
-            add("psrf", None, psrf(&latest(&column.scaled.iter().map(|run| &**run).collect::<Vec<_>>())));
+            let chains = latest(&column.scaled.iter().map(|run| &**run).collect::<Vec<_>>());
+            add("psrf", None, psrf(&chains));
+            if let Some(value) = long_tailed_psrf(&chains) {
+                add("uncorrected_psrf", None, value);
+            }
+        }
+        for stretch in frozen_stretches(&column.raw) {
+            if stretch.length < column.raw[stretch.run].len() {
+                add("frozen", Some(stretch.run), stretch.length as f64);
+            }
         }
         let chains = latest(&column.raw);
-        let mixing = mixing(&chains);
-        add("rhat", None, mixing.rhat);
-        add("bulk_ess", None, mixing.bulk_ess);
+        let ranked = rank_diagnostics(&chains);
+        add("rhat", None, ranked.rhat);
+        add("bulk_ess", None, ranked.bulk_ess);
         add("tail_ess", None, tail_ess(&chains));
     }
 }

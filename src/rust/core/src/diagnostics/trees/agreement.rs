@@ -6,16 +6,16 @@ use crate::diagnostics::moments::{correlation, mean, variance};
 /// A split counts towards the ASDSF if it has this frequency in some run.
 pub const MIN_FREQUENCY: f64 = 0.1;
 
-/// The figures are NaN with one run, or when no split is common enough to count.
+/// The statistics are NaN with one run, or when no split is common enough to count.
 #[derive(Clone, Debug)]
-pub struct Agreement {
+pub struct SplitDeviations {
     pub asdsf: f64,
     pub max_sdsf: f64,
     /// The splits that count, with their standard deviations, the worst first.
     pub splits: Vec<(usize, f64)>,
 }
 
-impl Agreement {
+impl SplitDeviations {
     /// From each run's counts and number of draws.
     fn new(runs: &[(&[u32], usize)]) -> Self {
         let n_splits = runs.first().map_or(0, |run| run.0.len());
@@ -38,14 +38,23 @@ impl Agreement {
 }
 
 impl SplitTable<'_> {
-    pub fn agreement(&self) -> Agreement {
+    pub fn agreement(&self) -> SplitDeviations {
         self.agreement_of(&(0..self.draws.len()).collect::<Vec<_>>())
     }
 
+    pub fn run_frequencies(&self, split: usize) -> Vec<f64> {
+        (0..self.draws.len()).map(|run| self.run_frequency(run, split)).collect()
+    }
+
+    /// The standard deviation of a split's frequency across the runs.
+    pub fn sdsf(&self, split: usize) -> f64 {
+        variance(&self.run_frequencies(split)).sqrt()
+    }
+
     /// What these runs would give on their own.
-    pub fn agreement_of(&self, runs: &[usize]) -> Agreement {
+    pub fn agreement_of(&self, runs: &[usize]) -> SplitDeviations {
         let run = |&run: &usize| (self.counts[run].as_slice(), self.draws[run].len());
-        Agreement::new(&runs.iter().map(run).collect::<Vec<_>>())
+        SplitDeviations::new(&runs.iter().map(run).collect::<Vec<_>>())
     }
 
     /// The ASDSF of the first 1, 2, ... of `parts` equal parts of each run.
@@ -57,7 +66,7 @@ impl SplitTable<'_> {
                 self.tally(&draws[end(draws, part - 1)..end(draws, part)], counts);
             }
             let runs = counts.iter().zip(&self.draws).map(|(counts, draws)| (&counts[..], end(draws, part)));
-            Agreement::new(&runs.collect::<Vec<_>>()).asdsf
+            SplitDeviations::new(&runs.collect::<Vec<_>>()).asdsf
         };
         (1..=parts).map(after).collect()
     }

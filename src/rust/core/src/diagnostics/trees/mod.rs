@@ -22,7 +22,7 @@
 //! assert_eq!((run, draw), (0, 1));
 //! assert_eq!(table.frequency(Grouping::Clades.keys_of_tree(&balanced)[4]), 0.75);
 //!
-//! let mixing = PathTable::new(kept[0]).mixing();
+//! let mixing = PathTable::new(kept[0]).topological_ess();
 //! assert!(mixing.approximate_ess > 0.0 && mixing.frechet_ess > 0.0);
 //! ```
 //!
@@ -38,14 +38,16 @@ mod shape;
 mod splits;
 mod summary;
 mod topological_ess;
+mod traces;
 
-pub use agreement::{Agreement, MIN_FREQUENCY};
+pub use agreement::{SplitDeviations, MIN_FREQUENCY};
 pub use paths::PathTable;
-pub use sample::{Kept, TreeSample};
+pub use sample::{PostBurnin, TreeSample};
 pub use shape::{Grouping, Shape};
 pub use splits::SplitTable;
 pub use summary::{robinson_foulds, SummaryTree};
-pub use topological_ess::TopologicalMixing;
+pub use topological_ess::TopologicalEss;
+pub use traces::N_FOCAL_TREES;
 
 #[cfg(test)]
 mod tests;

@@ -1,7 +1,7 @@
 //! Each topology as a point: the number of branches between each pair of tips, unrooted. The path
 //! distance between two trees is the Euclidean distance between their points.
 
-use super::sample::Kept;
+use super::sample::PostBurnin;
 use super::shape::{Grouping, KeyMap, Shape};
 use nalgebra::DMatrix;
 
@@ -20,20 +20,20 @@ pub struct PathTable {
 }
 
 impl PathTable {
-    pub fn new(run: Kept) -> Self {
+    pub fn new(run: PostBurnin) -> Self {
         Self::within(run, MOST_CELLS)
     }
 
-    pub(super) fn within(run: Kept, most_cells: usize) -> Self {
+    pub(super) fn within(run: PostBurnin, most_cells: usize) -> Self {
         let mut topologies = Vec::new();
         let draws = run.topologies(Grouping::Splits, &mut KeyMap::default(), &mut topologies);
         let pairs = tip_pairs(run.n_taxa, most_cells / draws.len().max(1));
         let room = |pairs: &[_]| Vec::with_capacity(pairs.len() * topologies.len());
         let mut blocks: Vec<Vec<u16>> = pairs.chunks(BLOCK).map(room).collect();
         for shape in &topologies {
-            let ruler = Ruler::new(shape, run.n_taxa);
+            let path_lengths = PathLengths::new(shape, run.n_taxa);
             for (block, pairs) in blocks.iter_mut().zip(pairs.chunks(BLOCK)) {
-                block.extend(pairs.iter().map(|&[a, b]| ruler.between(a as usize, b as usize)));
+                block.extend(pairs.iter().map(|&[a, b]| path_lengths.between(a as usize, b as usize)));
             }
         }
         Self { draws, n_topologies: topologies.len(), blocks }
@@ -69,7 +69,7 @@ fn tip_pairs(n_taxa: usize, most: usize) -> Vec<[u32; 2]> {
 
 /// Measures any path in constant time: the common ancestor of two tips is the shallowest of the
 /// forks between them as the tree is drawn.
-struct Ruler {
+struct PathLengths {
     depths: Vec<u32>,
     places: Vec<u32>,
     /// Level k holds the least depth among each 2^k consecutive forks.
@@ -77,7 +77,7 @@ struct Ruler {
     two_way_root: bool,
 }
 
-impl Ruler {
+impl PathLengths {
     fn new(shape: &Shape, n_taxa: usize) -> Self {
         let n_nodes = shape.parents.len();
         let sizes = shape.sizes(n_taxa);

@@ -49,16 +49,16 @@ impl TreeSample {
     }
 
     /// The draws left when the first `burnin` are dropped.
-    pub fn after(&self, burnin: usize) -> Kept<'_> {
+    pub fn after(&self, burnin: usize) -> PostBurnin<'_> {
         let burnin = burnin.min(self.draws.len());
         let (draws, tree_lengths) = (&self.draws[burnin..], &self.tree_lengths[burnin..]);
-        Kept { n_taxa: self.n_taxa, rooted: self.rooted, shapes: &self.shapes, draws, tree_lengths }
+        PostBurnin { n_taxa: self.n_taxa, rooted: self.rooted, shapes: &self.shapes, draws, tree_lengths }
     }
 }
 
 /// A stretch of a [`TreeSample`].
 #[derive(Clone, Copy, Debug)]
-pub struct Kept<'a> {
+pub struct PostBurnin<'a> {
     pub n_taxa: usize,
     pub rooted: bool,
     pub shapes: &'a [Shape],
@@ -66,7 +66,7 @@ pub struct Kept<'a> {
     pub tree_lengths: &'a [f64],
 }
 
-impl<'a> Kept<'a> {
+impl<'a> PostBurnin<'a> {
     /// The median tree length over the number of branches of a resolved tree.
     pub fn mean_branch_length(&self) -> f64 {
         let n_branches = 2 * self.n_taxa - if self.rooted { 2 } else { 3 };

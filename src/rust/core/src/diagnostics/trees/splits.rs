@@ -1,6 +1,6 @@
 //! How often each split, or clade, was sampled in each run.
 
-use super::sample::Kept;
+use super::sample::PostBurnin;
 use super::shape::{Grouping, KeyMap, Shape};
 use crate::diagnostics::{constancy, is_rare_event, Constancy};
 
@@ -21,7 +21,7 @@ pub struct SplitTable<'a> {
 }
 
 impl<'a> SplitTable<'a> {
-    pub fn new(runs: &[Kept<'a>], grouping: Grouping) -> Self {
+    pub fn new(runs: &[PostBurnin<'a>], grouping: Grouping) -> Self {
         let n_taxa = runs.first().map_or(0, |run| run.n_taxa);
         let (mut seen, mut topologies) = (KeyMap::default(), Vec::new());
         let draws = runs.iter().map(|run| run.topologies(grouping, &mut seen, &mut topologies)).collect();

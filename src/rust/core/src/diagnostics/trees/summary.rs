@@ -67,6 +67,39 @@ impl SplitTable<'_> {
     }
 }
 
+impl SplitTable<'_> {
+    /// The greedy consensus: the groups that count towards the ASDSF, the commonest first, each if
+    /// it fits those before it. So it also has groups that only some runs found. With it comes the
+    /// group under each internal node but the root.
+    pub fn greedy_consensus(&self) -> (SummaryTree, Vec<usize>) {
+        let mut candidates: Vec<usize> = self.agreement().splits.iter().map(|split| split.0).collect();
+        candidates
+            .sort_by(|&a, &b| self.pooled_frequency(b).total_cmp(&self.pooled_frequency(a)).then(a.cmp(&b)));
+        let mut groups: Vec<(usize, Vec<usize>)> = Vec::new();
+        let mut groups_of_taxon = vec![Vec::<usize>::new(); self.n_taxa];
+        for split in candidates {
+            let members = self.members(split);
+            let mut shared = vec![0; groups.len()];
+            members.iter().flat_map(|&taxon| &groups_of_taxon[taxon]).for_each(|&group| shared[group] += 1);
+            if groups.iter().zip(shared).all(|((_, other), n)| [0, other.len(), members.len()].contains(&n)) {
+                members.iter().for_each(|&taxon| groups_of_taxon[taxon].push(groups.len()));
+                groups.push((split, members));
+            }
+        }
+        groups.sort_by_key(|(_, members)| members.len());
+        let root = self.n_taxa + groups.len();
+        let mut parents = vec![root as u32; root + 1];
+        let mut outermost: Vec<usize> = (0..self.n_taxa).collect();
+        for ((_, members), node) in groups.iter().zip(self.n_taxa..) {
+            members
+                .iter()
+                .for_each(|&taxon| parents[std::mem::replace(&mut outermost[taxon], node)] = node as u32);
+        }
+        let splits = groups.into_iter().map(|(split, _)| split).collect();
+        (self.with_support(Shape { parents, lengths: Vec::new() }), splits)
+    }
+}
+
 /// The number of splits in just one of two trees, and its share of all their splits.
 pub fn robinson_foulds(a: &Shape, b: &Shape, n_taxa: usize) -> (usize, f64) {
     let splits = |shape| Grouping::Splits.groups(shape, n_taxa).map(|(_, key)| key).collect::<HashSet<_>>();

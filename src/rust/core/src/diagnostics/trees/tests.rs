@@ -116,7 +116,7 @@ fn topological_ess_matches_a_full_matrix_of_distances() {
         let row = |a| trees.iter().map(|b| squared_path_distance(a, b)).collect();
         let squares: Vec<Vec<f64>> = trees.iter().map(row).collect();
         let table = PathTable::new(sample_of(&trees).after(0));
-        let mixing = table.mixing();
+        let mixing = table.topological_ess();
 
         let jump = |lag: usize| (lag..120).map(|i| squares[i][i - lag]).sum::<f64>() / (120 - lag) as f64;
         mixing.jumps.iter().zip(1..).for_each(|(&found, lag)| assert_close(found, jump(lag), 1e-10));
@@ -142,7 +142,7 @@ fn topological_ess_matches_a_full_matrix_of_distances() {
         let focal = |row: &Vec<f64>| tracer_ess(&row.iter().map(|square| square.sqrt()).collect::<Vec<_>>());
         let mut sizes: Vec<f64> = squares.iter().map(focal).collect();
         sizes.sort_by(f64::total_cmp);
-        assert_close(table.pseudo_ess()[1], (sizes[59] + sizes[60]) / 2.0, 1e-9);
+        assert_close(table.pseudo_ess().median, (sizes[59] + sizes[60]) / 2.0, 1e-9);
     }
 }
 
@@ -150,8 +150,8 @@ fn topological_ess_matches_a_full_matrix_of_distances() {
 fn independent_trees_repeated_ten_times_have_a_tenth_of_the_ess() {
     let trees: Vec<Tree> = walk(10, 1500, 200, 5).iter().flat_map(|tree| vec![tree.clone(); 10]).collect();
     let table = PathTable::new(sample_of(&trees).after(0));
-    let mixing = table.mixing();
-    for ess in [mixing.approximate_ess, mixing.frechet_ess, table.pseudo_ess()[1]] {
+    let mixing = table.topological_ess();
+    for ess in [mixing.approximate_ess, mixing.frechet_ess, table.pseudo_ess().median] {
         assert_close(ess, 1500.0, 0.12);
     }
     assert_eq!((mixing.autocorrelation_time, mixing.is_upper_bound), (10.0, false));
@@ -163,9 +163,9 @@ fn a_spread_of_tip_pairs_stands_for_all_of_them() {
         let sample = sample_of(&walk(200, 400, moves, 7));
         let [all, some] =
             [usize::MAX, 400 * 200 * 12].map(|cells| PathTable::within(sample.after(100), cells));
-        assert_close(some.mixing().approximate_ess, all.mixing().approximate_ess, 0.05);
-        assert_close(some.mixing().frechet_ess, all.mixing().frechet_ess, 0.05);
-        assert_close(some.pseudo_ess()[1], all.pseudo_ess()[1], 0.05);
+        assert_close(some.topological_ess().approximate_ess, all.topological_ess().approximate_ess, 0.05);
+        assert_close(some.topological_ess().frechet_ess, all.topological_ess().frechet_ess, 0.05);
+        assert_close(some.pseudo_ess().median, all.pseudo_ess().median, 0.05);
     }
 }
 
@@ -178,7 +178,7 @@ fn one_topology_is_its_own_outcome() {
         assert_eq!(table.credible_set_size(95), 1);
         assert_eq!(table.agreement().asdsf.is_nan(), n_tips < 4);
         for paths in [PathTable::new(sample.after(0)), PathTable::new(sample.after(30))] {
-            assert!(paths.mixing().approximate_ess.is_nan() && paths.pseudo_ess()[1].is_nan());
+            assert!(paths.topological_ess().approximate_ess.is_nan() && paths.pseudo_ess().median.is_nan());
         }
     }
     let [a, b] = [1, 2].map(|seed| sample_of(&vec![walk(9, 1, 50, seed)[0].clone(); 30]));

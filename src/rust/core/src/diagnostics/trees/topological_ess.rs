@@ -4,9 +4,10 @@
 //! coordinates, so no matrix of distances between all trees is ever made.
 
 use super::paths::PathTable;
-use crate::diagnostics::lagged::Spectrum;
-use crate::diagnostics::moments::{dot, mean, quantile};
+use crate::diagnostics::autocovariance::PowerSpectrum;
+use crate::diagnostics::moments::{dot, mean};
 use crate::diagnostics::tracer_ess;
+use crate::numerics::intervals::Interval;
 use nalgebra::{DMatrix, DVector};
 
 const MOST_LAGS: usize = 100;
@@ -16,9 +17,9 @@ const FEWEST_PAIRS: usize = 5;
 const MOST_FOCI: usize = 1000;
 const SPREAD_FOCI: usize = 100;
 
-/// The figures are NaN for a run with one topology or under ten draws.
+/// The statistics are NaN for a run with one topology or under ten draws.
 #[derive(Clone, Debug)]
-pub struct TopologicalMixing {
+pub struct TopologicalEss {
     /// Lanfear et al. (2016).
     pub approximate_ess: f64,
     /// The lag, in draws, at which trees are about as far apart as they get.
@@ -32,16 +33,16 @@ pub struct TopologicalMixing {
 }
 
 impl PathTable {
-    pub fn mixing(&self) -> TopologicalMixing {
-        self.mixing_of_first(self.draws.len())
+    pub fn topological_ess(&self) -> TopologicalEss {
+        self.topological_ess_of_first(self.draws.len())
     }
 
-    pub fn mixing_of_first(&self, n: usize) -> TopologicalMixing {
+    pub fn topological_ess_of_first(&self, n: usize) -> TopologicalEss {
         let draws = &self.draws[..n];
         if n < 2 * FEWEST_PAIRS || draws.iter().all(|&draw| draw == draws[0]) {
             let (approximate_ess, autocorrelation_time, frechet_ess) = (f64::NAN, f64::NAN, f64::NAN);
             let (is_upper_bound, jumps) = (false, Vec::new());
-            return TopologicalMixing {
+            return TopologicalEss {
                 approximate_ess,
                 autocorrelation_time,
                 is_upper_bound,
@@ -49,24 +50,24 @@ impl PathTable {
                 jumps,
             };
         }
-        let cloud = Cloud::new(self, draws);
-        let jumps: Vec<f64> = (1..=MOST_LAGS.min(n - 1)).map(|lag| cloud.jump(lag)).collect();
+        let moments = PathMoments::new(self, draws);
+        let jumps: Vec<f64> = (1..=MOST_LAGS.min(n - 1)).map(|lag| moments.jump(lag)).collect();
         let plateau = fit_plateau(&jumps);
         let climbing = jumps.iter().take_while(|&&jump| jump <= 0.95 * plateau).count();
         let farthest = jumps.iter().copied().fold(0.0, f64::max);
         let overlap = |(jump, lag): (&f64, usize)| (1.0 - lag as f64 / n as f64) * (1.0 - jump / farthest);
-        TopologicalMixing {
+        TopologicalEss {
             approximate_ess: n as f64
                 / (1.0 + 2.0 * jumps[..climbing].iter().zip(1..).map(overlap).sum::<f64>()),
             autocorrelation_time: (climbing + 1) as f64,
             is_upper_bound: climbing == jumps.len(),
-            frechet_ess: cloud.frechet_ess(draws),
+            frechet_ess: moments.frechet_ess(draws),
             jumps,
         }
     }
 
-    /// The 2.5%, 50% and 97.5% quantiles, over the choice of focal tree, of the pseudo-ESS.
-    pub fn pseudo_ess(&self) -> [f64; 3] {
+    /// The pseudo-ESS, over the choice of focal tree.
+    pub fn pseudo_ess(&self) -> Interval {
         let n = self.draws.len();
         let chosen: Vec<usize> = if self.n_topologies <= MOST_FOCI {
             self.draws.iter().map(|&draw| draw as usize).collect()
@@ -79,9 +80,9 @@ impl PathTable {
         foci.sort_unstable();
         foci.dedup();
         let by_focus = self.focal_ess(&foci);
-        let mut sizes: Vec<f64> =
+        let sizes: Vec<f64> =
             chosen.iter().map(|focus| by_focus[foci.partition_point(|f| f < focus)]).collect();
-        [0.025, 0.5, 0.975].map(|probability| quantile(&mut sizes, probability))
+        Interval::of_draws(sizes)
     }
 
     /// Tracer's ESS of the distances to each of some topologies. Topology 0 is the first draw's.
@@ -102,7 +103,7 @@ impl PathTable {
 }
 
 /// Sums over the draws as points about their mean.
-struct Cloud {
+struct PathMoments {
     /// By lag.
     products: Vec<f64>,
     /// Entry r is the summed squared length of the first r points.
@@ -111,10 +112,11 @@ struct Cloud {
     drift: Vec<f64>,
 }
 
-impl Cloud {
+impl PathMoments {
     fn new(table: &PathTable, draws: &[u32]) -> Self {
         let n = draws.len();
-        let (mut spectrum, mut squares, mut drift) = (Spectrum::new(n), vec![0.0; n + 1], vec![0.0; n + 1]);
+        let (mut spectrum, mut squares, mut drift) =
+            (PowerSpectrum::new(n), vec![0.0; n + 1], vec![0.0; n + 1]);
         let mut series = Vec::new();
         for block in table.blocks() {
             series.clear();

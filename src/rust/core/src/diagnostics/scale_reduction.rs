@@ -1,6 +1,6 @@
 //! Do the chains agree on a column?
 
-use super::moments::{covariance, halves, mean, shared_length, variance};
+use super::moments::{covariance, halves, kurtosis, mean, shared_length, variance};
 
 fn means_and_variances(chains: &[&[f64]]) -> (Vec<f64>, Vec<f64>) {
     chains.iter().map(|chain| (mean(chain), variance(chain))).unzip()
@@ -27,18 +27,29 @@ pub fn psrf(chains: &[&[f64]]) -> f64 {
     if between == f64::INFINITY {
         return between;
     }
-    let shrink = (n - 1.0) / n;
-    let pooled = shrink + between;
-    let uncertainty = shrink * shrink * variance(&variances) / m
+    let within_weight = (n - 1.0) / n;
+    let pooled = within_weight + between;
+    let variance_of_pooled = within_weight * within_weight * variance(&variances) / m
         + 2.0 * between * between / (m - 1.0)
-        + 2.0 * shrink * (1.0 + 1.0 / m) / m * covariance(&variances, &offsets);
-    let freedom = 2.0 * pooled * pooled / uncertainty;
-    ((1.0 + 2.0 / (freedom + 1.0)) * pooled).sqrt()
+        + 2.0 * within_weight * (1.0 + 1.0 / m) / m * covariance(&variances, &offsets);
+    let degrees_of_freedom = 2.0 * pooled * pooled / variance_of_pooled;
+    ((1.0 + 2.0 / (degrees_of_freedom + 1.0)) * pooled).sqrt()
+}
+
+/// The PSRF without its correction, if every chain has long tails. The correction grows when the
+/// chains' variances differ, as those of such a column do however well it mixes.
+pub fn long_tailed_psrf(chains: &[&[f64]]) -> Option<f64> {
+    const LONG_TAILED_KURTOSIS: f64 = 4.0;
+    let (m, n) = (chains.len() as f64, shared_length(chains) as f64);
+    chains.iter().all(|chain| kurtosis(chain) > LONG_TAILED_KURTOSIS).then(|| {
+        let (means, variances) = means_and_variances(chains);
+        ((n - 1.0) / n + (1.0 + 1.0 / m) * variance(&means) / mean(&variances)).sqrt()
+    })
 }
 
 /// The factor by which any of `count` sample variances exceeds its true value at most one time in
 /// twenty, by the chi-squared bound of Laurent & Massart (2000).
-pub fn variance_allowance(freedom: f64, count: usize) -> f64 {
-    let surprise = (20.0 * count as f64).ln() / freedom;
-    1.0 + 2.0 * surprise.sqrt() + 2.0 * surprise
+pub fn variance_allowance(degrees_of_freedom: f64, count: usize) -> f64 {
+    let tail = (20.0 * count as f64).ln() / degrees_of_freedom;
+    1.0 + 2.0 * tail.sqrt() + 2.0 * tail
 }

@@ -1,6 +1,5 @@
 //! Means, medians and equal-tailed 95% intervals.
 
-use crate::diagnostics::quantile;
 use crate::numerics::elementary::{exp, sum};
 use crate::numerics::lanes::vectorized;
 
@@ -9,7 +8,21 @@ const POINTS: [(f64, f64); 3] = [(0.5, 0.0), (0.025, -1.959_964), (0.975, 1.959_
 /// In probability.
 const TOLERANCE: f64 = 2e-5;
 
-/// All NaN if there were no draws.
+/// The quantile by linear interpolation (R's default). Reorders `values`.
+pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
+    if values.is_empty() {
+        return f64::NAN;
+    }
+    let position = (values.len() - 1) as f64 * probability;
+    let (_, &mut below, above) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
+    let next = above.iter().copied().reduce(f64::min).unwrap_or(below);
+    if next == below || position.fract() == 0.0 {
+        return below;
+    }
+    below + position.fract() * (next - below)
+}
+
+/// All NaN if there were no draws, or if one was NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
     pub mean: f64,
@@ -26,9 +39,12 @@ impl Interval {
     /// The k-th of n draws stands for the probability k / (n + 1), so that the few draws of a very
     /// large tree give intervals that are rough but not too narrow.
     pub fn of_draws(mut draws: Vec<f64>) -> Self {
-        let n = draws.len() as f64;
+        let (n, total) = (draws.len() as f64, sum(&draws));
+        if total.is_nan() && draws.iter().any(|draw| draw.is_nan()) {
+            return Self::new(f64::NAN, [f64::NAN; 3]);
+        }
         let rank = |probability: f64| ((probability * (n + 1.0) - 1.0) / (n - 1.0).max(1.0)).clamp(0.0, 1.0);
-        Self::new(sum(&draws) / n, POINTS.map(|(probability, _)| quantile(&mut draws, rank(probability))))
+        Self::new(total / n, POINTS.map(|(probability, _)| quantile(&mut draws, rank(probability))))
     }
 
     /// Of an equal mixture of normal distributions, or of the means if those have no spread.

@@ -1,6 +1,6 @@
-# Every figure of a diagnosis, from the Rust core, as judged rows. Each report starts with `table`.
+# Every statistic of a diagnosis, from the Rust core, as judged rows. Each report starts with `table`.
 
-parameter_figures <- function(chains, burnin, limits) {
+parameter_statistics <- function(chains, burnin, limits) {
   runs <- chains$parameters
   if (length(runs) == 0) {
     return(list(table = NULL))
@@ -14,20 +14,21 @@ parameter_figures <- function(chains, burnin, limits) {
   }
   log_scale <- chains$columns %in% chains$log_scale
   report <- from_rust(rust_parameter_report(runs, log_scale, burnin, ess_goal(limits, "ess")))
-  table <- named_figures(report$figures, runs, chains$columns)
+  table <- named_statistics(report$statistics, runs, chains$columns)
   statuses <- stats::setNames(tolower(report$statuses), chains$columns)
-  is_rare <- statuses[report$figures$item] %in% "rare"
+  is_rare <- statuses[table$item] %in% "rare"
   # The tails of a column with few values can hold every draw.
   no_tail <- table$diagnostic == "tail_ess" & is.na(table$value)
-  table <- judge(table, limits, exempt = (is_rare & table$diagnostic != "rhat") | no_tail)
-  table$pass[table$diagnostic %in% c("stuck", "non_finite")] <- FALSE
+  long_tailed <- setdiff(long_tailed_columns(table, limits), table$item[is_rare])
+  is_inflated <- table$diagnostic == "psrf" & table$item %in% long_tailed
+  table <- judge(table, limits, (is_rare & table$diagnostic != "rhat") | no_tail | is_inflated)
   correlated <- chains$columns[report$correlated]
   correlations <- matrix(report$correlations, length(correlated))
   dimnames(correlations) <- list(correlated, correlated)
-  list(table = table, statuses = statuses, correlations = correlations)
+  list(table = table, statuses = statuses, long_tailed = long_tailed, correlations = correlations)
 }
 
-topology_figures <- function(chains, burnin, limits, clades) {
+topology_statistics <- function(chains, burnin, limits, clades) {
   runs <- chains$trees
   if (length(runs) == 0) {
     return(list(table = NULL))
@@ -36,7 +37,7 @@ topology_figures <- function(chains, burnin, limits, clades) {
   report <- from_rust(
     rust_topology_report(runs, length(chains$taxa), chains$rooted, clades, burnin, goal)
   )
-  table <- named_figures(report$figures, runs, paste("run", run_numbers(runs)))
+  table <- named_statistics(report$statistics, runs)
   is_ess <- table$diagnostic %in% c("topological_ess", "pseudo_ess", "frechet_ess")
   # A short run may rest on one topology because it has had no time to leave it.
   is_settled <- report$is_settled && min(kept_lengths(runs, burnin)) >= goal
@@ -46,20 +47,32 @@ topology_figures <- function(chains, burnin, limits, clades) {
   agrees <- rows_of(table, "frechet_ess")$value >= goal
   table$pass[at[report$upper_bounds & !agrees & !is.na(table$pass[at])]] <- FALSE
   list(
-    table = table, is_settled = is_settled, upper_bounds = report$upper_bounds,
+    table = table, clades = clades, is_settled = is_settled, upper_bounds = report$upper_bounds,
     worst_splits = worst_splits(report$worst_splits, chains, clades),
     split_frequencies = matrix(report$frequencies, ncol = length(runs), byrow = TRUE),
     asdsf_trace = report$asdsf_trace, jumps = report$jumps
   )
 }
 
-ess_goal <- function(limits, name) {
-  if (is.na(limits[[name]])) limit_rules[[name]]$default else limits[[name]]
+named_statistics <- function(statistics, runs, columns = NULL) {
+  numbers <- run_numbers(runs)
+  names_run <- statistics$diagnostic %in% c("pairwise_asdsf", "duplicate")
+  item <- as.character(columns)[statistics$item]
+  item[names_run] <- paste("run", numbers[statistics$item[names_run]])
+  statistic_rows(statistics$diagnostic, numbers[statistics$run], item, statistics$value)
 }
 
-named_figures <- function(figures, runs, items) {
-  run <- run_numbers(runs)[figures$run]
-  figure_rows(figures$diagnostic, run, items[figures$item], figures$value)
+# The columns whose PSRF fails only for the correction that long tails inflate. R-hat and tail ESS
+# judge their spread instead.
+long_tailed_columns <- function(table, limits) {
+  uncorrected <- rows_of(table, "uncorrected_psrf")
+  psrf <- rows_of(table, "psrf")
+  if (!is.na(limits[["rhat"]])) {
+    intersect(
+      psrf$item[which(psrf$value > limits[["psrf"]])],
+      uncorrected$item[which(uncorrected$value <= limits[["psrf"]])]
+    )
+  }
 }
 
 # A split is named by its smaller side.
@@ -76,19 +89,19 @@ worst_splits <- function(splits, chains, clades) {
   )
 }
 
-check_figures <- function(checks, made_again) {
+check_statistics <- function(checks, made_again) {
   if (NROW(checks) > 0) {
     checks <- checks[!checks$diagnostic %in% made_again$diagnostic, ]
     item <- ifelse(nzchar(checks$item), checks$item, NA)
-    figure_rows(checks$diagnostic, NA, item, checks$value, checks$threshold, checks$pass)
+    statistic_rows(checks$diagnostic, NA, item, checks$value, checks$threshold, checks$pass)
   }
 }
 
-rate_figures <- function(chains) {
+rate_statistics <- function(chains) {
   moves <- chains$moves
   swaps <- chains$swaps
   rbind(
-    figure_rows("acceptance_rate", moves$run, moves$name, moves$rate),
-    figure_rows("swap_rate", swaps$run, paste0(swaps$colder, "<>", swaps$hotter), swaps$rate)
+    statistic_rows("acceptance_rate", moves$run, moves$name, moves$rate),
+    statistic_rows("swap_rate", swaps$run, paste0(swaps$colder, "<>", swaps$hotter), swaps$rate)
   )
 }
