@@ -5,9 +5,13 @@
 #'   * `"traces"`: columns against the generation. Runs should overlap and show no trend.
 #'   * `"splits"`: the frequency of each split in one run against another. Points should lie on the
 #'     diagonal.
+#'   * `"consensus"`: the consensus tree, with each split coloured by the standard deviation of its
+#'     frequency across runs. It should be pale. Splits are added from the commonest down, if they
+#'     fit and reach 0.1 in some run, so it also shows those that only some runs found.
 #'   * `"asdsf"`: the ASDSF of the samples up to each generation. It should fall below the line.
 #'   * `"autocorrelation"`: how far apart trees are at each lag. The curves should soon be flat.
 #' @param columns The columns to trace. By default, the six with the lowest bulk ESS.
+#' @param layout,labels For `"consensus"`, as in [plot.musscrat_fit()].
 #' @param ... Not used.
 #' @return A ggplot.
 #' @family convergence diagnostics

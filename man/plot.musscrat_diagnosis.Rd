@@ -14,6 +14,9 @@
 \item \code{"traces"}: columns against the generation. Runs should overlap and show no trend.
 \item \code{"splits"}: the frequency of each split in one run against another. Points should lie on the
 diagonal.
+\item \code{"consensus"}: the consensus tree, with each split coloured by the standard deviation of its
+frequency across runs. It should be pale. Splits are added from the commonest down, if they
+fit and reach 0.1 in some run, so it also shows those that only some runs found.
 \item \code{"asdsf"}: the ASDSF of the samples up to each generation. It should fall below the line.
 \item \code{"autocorrelation"}: how far apart trees are at each lag. The curves should soon be flat.
 }}
@@ -21,6 +24,8 @@ diagonal.
 \item{columns}{The columns to trace. By default, the six with the lowest bulk ESS.}
 
 \item{...}{Not used.}
+
+\item{layout, labels}{For \code{"consensus"}, as in \code{\link[=plot.musscrat_fit]{plot.musscrat_fit()}}.}
 }
 \value{
 A ggplot.

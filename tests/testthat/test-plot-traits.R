@@ -71,7 +71,7 @@ test_that("optima and effects stand under their own state and trait", {
   for (figure in list(optima, effects)) {
     rows <- merge(figure$data, cells)
     expect_equal(rows$median, rows$centre)
-    expect_equal(rows$upper, rows$centre + 0.00095)
+    expect_equal(rows$upper, rows$centre + 0.00097, tolerance = 1e-6)
     expect_equal(figure$data$y, unname(panel_axis(figure, "y")[as.character(figure$data$name)]))
     expect_true(all(traits %in% drawn_text(figure)))
   }

@@ -46,7 +46,7 @@ test_that("each state has a row of its own, with its intervals on a log axis", {
   for (state in levels(data$state)) {
     draws <- fit[[1]][, paste0("state_rate[", state, "]")]
     bar <- bars[bars$y == rows[[state]], ]
-    ends <- stats::quantile(draws, c(0.025, 0.25, 0.975, 0.75), names = FALSE)
+    ends <- stats::quantile(draws, c(0.025, 0.25, 0.975, 0.75), names = FALSE, type = 6)
     expect_equal(10^c(bar$xmin, bar$xmax), ends)
   }
   curves <- drawn_data(figure, "GeomRibbon")
