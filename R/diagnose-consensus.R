@@ -2,9 +2,10 @@
 
 # The colours reach at least this far, so that runs which agree give a pale tree.
 least_top_sdsf <- 0.1
-# Frequencies are written on the worst splits, if they differ by this much.
-least_labelled_range <- 0.1
+# Frequencies are written on the worst splits, if they differ by this much and there is room.
+least_labelled_range <- 0.05
 most_labelled_splits <- 12
+most_tips_with_room <- 50
 
 plot_consensus <- function(diagnosis, layout, labels) {
   if (length(diagnosis$chains$trees) < 2) nothing_to_plot("two or more runs of trees")
@@ -14,7 +15,8 @@ plot_consensus <- function(diagnosis, layout, labels) {
   splits <- cbind(edge_segments(drawing, edges), consensus$splits)
   splits <- splits[order(splits$sdsf), ]
   worst <- splits[splits$highest - splits$lowest >= least_labelled_range, ]
-  worst <- utils::tail(worst, most_labelled_splits * (drawing$has_labels && !drawing$is_fan))
+  has_room <- drawing$n_tips <= most_tips_with_room && !drawing$is_fan
+  worst <- utils::tail(worst, most_labelled_splits * has_room)
   worst$label <- sprintf("%.0f-%.0f", 100 * worst$lowest, 100 * worst$highest)
   branches <- branch_layer(2.5 * drawing$linewidth, fill = .data$sdsf)
   branches$data <- splits
@@ -23,11 +25,11 @@ plot_consensus <- function(diagnosis, layout, labels) {
     branches +
     plain_layer(
       "text", ggplot2::aes(.data$xend, .data$y, label = .data$label), worst,
-      hjust = 1.05, vjust = -0.6, size = 0.85 * tip_size(drawing) / ggplot2::.pt
+      hjust = 1.1, vjust = -0.8, size = 0.8 * tip_size(drawing) / ggplot2::.pt
     ) +
     quantity_scale(
       "SD of the\nfrequency\nacross runs",
-      limits = c(0, max(least_top_sdsf, splits$sdsf))
+      limits = c(0, max(least_top_sdsf, splits$sdsf)), labels = number_labels
     ) +
     tree_frame(drawing, axis = NULL) +
     figure_caption(

@@ -12,7 +12,7 @@
 #' | `uncorrected_psrf` | The same from the runs' means alone, if each run's kurtosis is over 4 |
 #' | `rhat`, `bulk_ess`, `tail_ess` | Rank-normalised and over all runs (Vehtari et al. 2021) |
 #' | `geweke` | The z score of the first tenth against the last half, as in coda |
-#' | `suggested_burnin` | The share by which every column had reached the middle of its later values |
+#' | `suggested_burnin` | The share by which all columns had reached their later middle half |
 #' | `fixed` | The value of a column that has the same one in every run |
 #' | `stuck` | The value of a column that is constant in this run, but has others elsewhere |
 #' | `non_finite` | The number of missing or infinite values |

@@ -56,9 +56,14 @@ find_too_short <- function(diagnosis) {
   )
 }
 
+# These have findings of their own, which explain any other failure.
+halted_columns <- function(diagnosis) {
+  failures_of(diagnosis$table, c("stuck", "frozen"))$item
+}
+
 find_disagreement <- function(diagnosis) {
   rows <- failures_of(diagnosis$table, c("psrf", "rhat"))
-  rows <- rows[!is.na(rows$value) & diagnosis$statuses[rows$item] != "stuck", ]
+  rows <- rows[!is.na(rows$value) & !rows$item %in% halted_columns(diagnosis), ]
   if (nrow(rows) == 0) {
     return(NULL)
   }
@@ -134,10 +139,10 @@ is_too_short <- function(rows, n_kept) {
 
 find_low_ess <- function(diagnosis) {
   rows <- failures_of(diagnosis$table, c("ess", "bulk_ess", "tail_ess"))
-  # A pooled ESS also falls when a column is stuck or the runs disagree, which is found elsewhere.
-  explained <- failures_of(diagnosis$table, c("stuck", "psrf", "rhat"))
-  explained <- explained$item[explained$diagnostic == "stuck" | !is.na(explained$value)]
-  rows <- rows[rows$diagnostic == "ess" | !rows$item %in% explained, ]
+  # A pooled ESS also falls when the runs disagree, which has a finding of its own.
+  apart <- failures_of(diagnosis$table, c("psrf", "rhat"))
+  rows <- rows[rows$diagnostic == "ess" | !rows$item %in% apart$item[!is.na(apart$value)], ]
+  rows <- rows[!rows$item %in% halted_columns(diagnosis), ]
   if (nrow(rows) == 0) {
     return(NULL)
   }

@@ -10,7 +10,8 @@
 #'     fit and reach 0.1 in some run, so it also shows those that only some runs found.
 #'   * `"asdsf"`: the ASDSF of the samples up to each generation. It should fall below the line.
 #'   * `"autocorrelation"`: how far apart trees are at each lag. The curves should soon be flat.
-#' @param columns The columns to trace. By default, the six with the lowest bulk ESS.
+#' @param columns The columns to trace. By default six: those that fail, then those with the lowest
+#'   bulk ESS.
 #' @param layout,labels For `"consensus"`, as in [plot.musscrat_fit()].
 #' @param ... Not used.
 #' @return A ggplot.
@@ -19,15 +20,17 @@
 #' diagnosis <- diagnose(system.file("extdata", "mrbayes", package = "musscrat"))
 #' plot(diagnosis)
 #' plot(diagnosis, "splits")
+#' plot(diagnosis, "consensus")
 #' @export
-plot.musscrat_diagnosis <- function(x, type = "traces", columns = NULL, ...) {
-  figure <- switch(check_choice(type, c("traces", "splits", "asdsf", "autocorrelation")),
+plot.musscrat_diagnosis <- function(x, type = "traces", columns = NULL, layout = NULL,
+                                    labels = NULL, ...) {
+  switch(check_choice(type, c("traces", "splits", "consensus", "asdsf", "autocorrelation")),
     traces = plot_traces(x, columns),
     splits = plot_splits(x),
+    consensus = plot_consensus(x, layout, labels),
     asdsf = plot_asdsf(x),
     autocorrelation = plot_jumps(x)
   )
-  figure + figure_theme()
 }
 
 most_traced <- 1000
@@ -40,17 +43,18 @@ nothing_to_plot <- function(needed) {
   )
 }
 
-run_lines <- function(data, alpha = 1) {
+run_lines <- function(data, runs, alpha = 1) {
   ggplot2::ggplot(data, ggplot2::aes(.data$x, .data$y, colour = factor(.data$run))) +
     ggplot2::geom_line(alpha = alpha, linewidth = 0.35, na.rm = TRUE) +
-    ggplot2::scale_colour_manual("Run", values = group_colours(length(unique(data$run)))) +
-    ggplot2::guides(colour = ggplot2::guide_legend(override.aes = list(alpha = 1, linewidth = 1)))
+    group_scale("Run", as.character(run_numbers(runs))) +
+    ggplot2::guides(colour = ggplot2::guide_legend(override.aes = list(alpha = 1, linewidth = 1))) +
+    figure_theme()
 }
 
 generation_axis <- function() {
   labels <- function(at) {
     step <- findInterval(max(at, 0, na.rm = TRUE), c(1e4, 1e6)) + 1
-    paste0(at / c(1, 1e3, 1e6)[step], c("", "k", "M")[step])
+    paste0(at / c(1, 1e3, 1e6)[step], ifelse(at == 0, "", c("", "k", "M")[step]))
   }
   ggplot2::scale_x_continuous("Generation", labels = labels, n.breaks = 4)
 }
@@ -75,7 +79,8 @@ plot_traces <- function(diagnosis, columns) {
   is_logged <- columns %in% chains$log_scale & tapply(data$y > 0, data$column, all) %in% TRUE
   data$y[is_logged[data$column]] <- log10(data$y[is_logged[data$column]])
   levels(data$column) <- ifelse(is_logged, paste("log10", columns), columns)
-  run_lines(data, alpha = 0.6) + generation_axis() + ggplot2::labs(y = NULL) +
+  run_lines(data, chains$parameters, alpha = 0.6) + generation_axis() +
+    ggplot2::scale_y_continuous(NULL, breaks = function(limits) pretty(limits, 3)) +
     ggplot2::facet_wrap("column", scales = "free_y", ncol = ceiling(sqrt(length(columns) / 2)))
 }
 
@@ -83,7 +88,8 @@ slowest_columns <- function(diagnosis) {
   columns <- diagnosis$chains$columns
   rows <- rows_of(diagnosis$table, "bulk_ess")
   ess <- rows$value[match(columns, rows$item)]
-  utils::head(columns[order(diagnosis$statuses == "fixed", ess, na.last = FALSE)], 6)
+  passes <- !columns %in% diagnosis$table$item[diagnosis$table$pass %in% FALSE]
+  utils::head(columns[order(passes, diagnosis$statuses == "fixed", ess, na.last = FALSE)], 6)
 }
 
 plot_splits <- function(diagnosis) {
@@ -91,20 +97,23 @@ plot_splits <- function(diagnosis) {
   if (NROW(frequencies) == 0) nothing_to_plot("two or more runs of trees with splits")
   runs <- run_numbers(diagnosis$chains$trees)
   pairs <- utils::combn(min(length(runs), most_compared), 2)
-  titles <- paste("Run", runs[pairs[2, ]], "against run", runs[pairs[1, ]])
+  titles <- paste("Runs", runs[pairs[1, ]], "and", runs[pairs[2, ]])
+  sides <- if (length(runs) == 2) paste("run", runs) else c("the first run", "the second run")
+  axes <- paste(if (diagnosis$clades) "Clade" else "Split", "frequency in", sides)
   data <- data.frame(
     pair = factor(rep(titles, each = nrow(frequencies)), titles),
     x = c(frequencies[, pairs[1, ]]), y = c(frequencies[, pairs[2, ]])
   )
-  caption <- if (length(runs) > most_compared) paste("The first", most_compared, "runs")
+  caption <- if (length(runs) > most_compared) paste("The first", most_compared, "runs.")
   ggplot2::ggplot(data, ggplot2::aes(.data$x, .data$y)) +
     ggplot2::geom_abline(colour = "grey60") +
     ggplot2::geom_point(alpha = 0.5, size = 1.2, colour = safe_colours[1]) +
-    ggplot2::facet_wrap("pair") +
-    ggplot2::scale_x_continuous("Split frequency", breaks = c(0, 0.5, 1), limits = 0:1) +
-    ggplot2::scale_y_continuous("Split frequency", breaks = c(0, 0.5, 1), limits = 0:1) +
+    list(if (length(runs) > 2) ggplot2::facet_wrap("pair")) +
+    ggplot2::scale_x_continuous(axes[1], breaks = 0:2 / 2, labels = number_labels, limits = 0:1) +
+    ggplot2::scale_y_continuous(axes[2], breaks = 0:2 / 2, labels = number_labels, limits = 0:1) +
     ggplot2::coord_equal() +
-    ggplot2::labs(caption = caption)
+    figure_caption(caption) +
+    figure_theme()
 }
 
 plot_asdsf <- function(diagnosis) {
@@ -120,7 +129,9 @@ plot_asdsf <- function(diagnosis) {
     ggplot2::geom_line(colour = safe_colours[1], na.rm = TRUE) +
     ggplot2::geom_point(colour = safe_colours[1], na.rm = TRUE) +
     generation_axis() +
-    ggplot2::scale_y_continuous("ASDSF of the samples so far", limits = c(0, NA))
+    ggplot2::scale_y_continuous("ASDSF of the samples so far", limits = c(0, NA)) +
+    figure_caption(if (length(limit) > 0) paste0("Dashed line: the limit of ", limit, ".")) +
+    figure_theme()
 }
 
 plot_jumps <- function(diagnosis) {
@@ -130,6 +141,6 @@ plot_jumps <- function(diagnosis) {
     run = rep(run_numbers(diagnosis$chains$trees), lengths(jumps)),
     x = sequence(lengths(jumps)), y = unlist(jumps)
   )
-  run_lines(data) + ggplot2::labs(x = "Lag (samples)") +
+  run_lines(data, diagnosis$chains$trees) + ggplot2::labs(x = "Lag (samples)") +
     ggplot2::scale_y_continuous("Mean squared path distance between trees", limits = c(0, NA))
 }

@@ -1,4 +1,4 @@
-# Every statistic of a diagnosis, from the Rust core, as judged rows. Each report starts with `table`.
+# A diagnosis's statistics, from the Rust core, as judged rows. Each report starts with `table`.
 
 parameter_statistics <- function(chains, burnin, limits) {
   runs <- chains$parameters

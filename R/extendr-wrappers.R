@@ -10,7 +10,7 @@ rust_predictive <- function(stored, count, seed) .Call(wrap__rust_predictive, st
 rust_limits <- function() .Call(wrap__rust_limits)
 rust_column_rank_limits <- function(n_runs, n_columns, run_ess) .Call(wrap__rust_column_rank_limits, n_runs, n_columns, run_ess)
 rust_tree_rank_limits <- function(n_runs, run_ess) .Call(wrap__rust_tree_rank_limits, n_runs, run_ess)
-rust_interval <- function(draws) .Call(wrap__rust_interval, draws)
+rust_posterior_quantiles <- function(draws, probabilities) .Call(wrap__rust_posterior_quantiles, draws, probabilities)
 rust_greedy_consensus <- function(runs, n_taxa, rooted, clades, burnin) .Call(wrap__rust_greedy_consensus, runs, n_taxa, rooted, clades, burnin)
 rust_draws_dropped <- function(burnin, n_draws) .Call(wrap__rust_draws_dropped, burnin, n_draws)
 rust_parameter_report <- function(runs, log_scale, burnin, ess_goal) .Call(wrap__rust_parameter_report, runs, log_scale, burnin, ess_goal)

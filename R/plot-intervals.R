@@ -8,10 +8,10 @@ interval_caption <- "Bars: median, 50% and 95% intervals."
 
 # `draws` is a list of vectors.
 quartile_intervals <- function(draws) {
-  quartiles <- unname(vapply(draws, stats::quantile, numeric(2), c(0.25, 0.75), type = 6))
+  quartiles <- intervals(unname(draws), tail = 0.25)
   list2DF(c(
     intervals(unname(draws)),
-    list(first_quartile = quartiles[1, ], third_quartile = quartiles[2, ])
+    list(first_quartile = quartiles$lower, third_quartile = quartiles$upper)
   ))
 }
 

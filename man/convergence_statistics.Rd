@@ -16,7 +16,7 @@ What each row of \code{as.data.frame(diagnose(x))} holds. \code{\link[=diagnose]
    \code{uncorrected_psrf} \tab The same from the runs' means alone, if each run's kurtosis is over 4 \cr
    \code{rhat}, \code{bulk_ess}, \code{tail_ess} \tab Rank-normalised and over all runs (Vehtari et al. 2021) \cr
    \code{geweke} \tab The z score of the first tenth against the last half, as in coda \cr
-   \code{suggested_burnin} \tab The share by which every column had reached the middle of its later values \cr
+   \code{suggested_burnin} \tab The share by which all columns had reached their later middle half \cr
    \code{fixed} \tab The value of a column that has the same one in every run \cr
    \code{stuck} \tab The value of a column that is constant in this run, but has others elsewhere \cr
    \code{non_finite} \tab The number of missing or infinite values \cr

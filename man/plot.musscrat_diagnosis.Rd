@@ -4,7 +4,7 @@
 \alias{plot.musscrat_diagnosis}
 \title{Plot a diagnosis}
 \usage{
-\method{plot}{musscrat_diagnosis}(x, type = "traces", columns = NULL, ...)
+\method{plot}{musscrat_diagnosis}(x, type = "traces", columns = NULL, layout = NULL, labels = NULL, ...)
 }
 \arguments{
 \item{x}{The result of \code{\link[=diagnose]{diagnose()}}.}
@@ -21,11 +21,12 @@ fit and reach 0.1 in some run, so it also shows those that only some runs found.
 \item \code{"autocorrelation"}: how far apart trees are at each lag. The curves should soon be flat.
 }}
 
-\item{columns}{The columns to trace. By default, the six with the lowest bulk ESS.}
-
-\item{...}{Not used.}
+\item{columns}{The columns to trace. By default six: those that fail, then those with the lowest
+bulk ESS.}
 
 \item{layout, labels}{For \code{"consensus"}, as in \code{\link[=plot.musscrat_fit]{plot.musscrat_fit()}}.}
+
+\item{...}{Not used.}
 }
 \value{
 A ggplot.
@@ -37,6 +38,7 @@ Plot a diagnosis
 diagnosis <- diagnose(system.file("extdata", "mrbayes", package = "musscrat"))
 plot(diagnosis)
 plot(diagnosis, "splits")
+plot(diagnosis, "consensus")
 }
 \seealso{
 Other convergence diagnostics: 

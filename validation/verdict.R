@@ -15,7 +15,8 @@ as_chains <- function(runs) coda::mcmc.list(lapply(runs, coda::mcmc))
 
 # The diagnostics that fail.
 failures <- function(chains) {
-  unique(subset(as.data.frame(diagnose(chains, burnin = 0)), !pass)$diagnostic)
+  table <- as.data.frame(diagnose(chains, burnin = 0))
+  unique(table$diagnostic[table$pass %in% FALSE])
 }
 
 # Half of the columns are normal. The autocorrelation time of each is up to the slowest's.

@@ -1,6 +1,6 @@
 # Chains that have not converged, though they can pass the published criteria.
 
-failed <- function(diagnosis) unique(subset(as.data.frame(diagnosis), !pass)$diagnostic)
+failed <- function(diagnosis) unique(diagnosis$table$diagnostic[diagnosis$table$pass %in% FALSE])
 
 expect_fails_by <- function(diagnosis, diagnostic) {
   expect_false(diagnosis$converged)

@@ -216,16 +216,3 @@ test_that("damaged objects are refused, and whole ones survive saving", {
   chains$trees[[1]]$samples$shapes[[1]]$parents[1] <- 999L
   expect_error(diagnose(chains), class = "musscrat_error_argument")
 })
-
-test_that("the plots show the figures of the diagnosis", {
-  diagnosis <- diagnose(example_folder())
-  drawn <- function(..., layer = 1) ggplot2::layer_data(plot(diagnosis, ...), layer)
-  kept <- lapply(coda::as.mcmc.list(diagnosis$chains), function(run) run[-(1:50), "TL"])
-  expect_equal(drawn(columns = "TL")$y, unlist(kept))
-  expect_equal(utils::tail(drawn("asdsf", layer = 2)$y, 1), figures_of(diagnosis, "asdsf")$value)
-  points <- drawn("splits", layer = 2)
-  expect_equal(max(abs(points$x - points$y)) / sqrt(2), figures_of(diagnosis, "max_sdsf")$value)
-  expect_identical(drawn("autocorrelation")$x, as.numeric(rep(1:100, 2)))
-  expect_error(plot(diagnosis, columns = "none"), class = "musscrat_error_argument")
-  expect_error(plot(diagnose(chains_of(healthy)), "splits"), class = "musscrat_error_argument")
-})

@@ -7,9 +7,10 @@ test_that("a fit's draws become a data frame under their own names", {
   expect_equal(unlist(draws[draws$.chain == 2 & draws$.iteration == 7, -(1:2)]), fit[[2]][7, ])
 
   table <- tidy(fit, conf.level = 0.8)
-  coda <- summary(coda::as.mcmc.list(fit), quantiles = c(0.5, 0.1, 0.9))
+  coda <- summary(coda::as.mcmc.list(fit))
+  points <- apply(as.matrix(fit), 2, stats::quantile, c(0.5, 0.1, 0.9), type = 6)
   expect_equal(table$term, rownames(coda$quantiles))
-  expect_equal(c(table$estimate, table$conf.low, table$conf.high), c(coda$quantiles))
+  expect_equal(c(table$estimate, table$conf.low, table$conf.high), c(t(points)))
   expect_equal(table$std.error, unname(coda$statistics[, "SD"]))
   expect_equal(
     unname(tidy(fit)[c("conf.low", "ess", "rhat")]),

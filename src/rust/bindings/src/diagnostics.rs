@@ -11,7 +11,7 @@ use musscrat_core::diagnostics::report::{
 use musscrat_core::diagnostics::trees::{
     robinson_foulds, Grouping, PostBurnin, SplitTable, SummaryTree, TreeSample, N_FOCAL_TREES,
 };
-use musscrat_core::numerics::intervals::Interval;
+use musscrat_core::numerics::intervals::posterior_quantile;
 
 /// Runs and items are numbered from 1, and are NA where there is none.
 fn statistic_table(statistics: &[Statistic]) -> List {
@@ -58,11 +58,10 @@ fn rust_tree_rank_limits(n_runs: usize, run_ess: f64) -> List {
     list!(topological_rhat = rhat, topological_bulk_ess = bulk_ess)
 }
 
-/// The median and the ends of the 95% interval.
 #[extendr]
-fn rust_interval(draws: &[f64]) -> Vec<f64> {
-    let Interval { median, lower, upper, .. } = Interval::of_draws(draws.to_vec());
-    vec![median, lower, upper]
+fn rust_posterior_quantiles(draws: &[f64], probabilities: &[f64]) -> Vec<f64> {
+    let mut draws = draws.to_vec();
+    probabilities.iter().map(|&probability| posterior_quantile(&mut draws, probability)).collect()
 }
 
 #[extendr]
@@ -194,7 +193,7 @@ extendr_module! {
     fn rust_limits;
     fn rust_column_rank_limits;
     fn rust_tree_rank_limits;
-    fn rust_interval;
+    fn rust_posterior_quantiles;
     fn rust_greedy_consensus;
     fn rust_draws_dropped;
     fn rust_parameter_report;

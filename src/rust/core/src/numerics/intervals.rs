@@ -22,6 +22,16 @@ pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
     below + position.fract() * (next - below)
 }
 
+/// The end of any credible interval. The k-th of n draws stands for the probability k / (n + 1), so
+/// that the few draws of a very large tree give intervals that are rough but not too narrow.
+pub fn posterior_quantile(draws: &mut [f64], probability: f64) -> f64 {
+    if draws.iter().fold(false, |found, draw| found | draw.is_nan()) {
+        return f64::NAN;
+    }
+    let n = draws.len() as f64;
+    quantile(draws, ((probability * (n + 1.0) - 1.0) / (n - 1.0).max(1.0)).clamp(0.0, 1.0))
+}
+
 /// All NaN if there were no draws, or if one was NaN.
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
@@ -36,15 +46,9 @@ impl Interval {
         Self { mean, median, lower, upper }
     }
 
-    /// The k-th of n draws stands for the probability k / (n + 1), so that the few draws of a very
-    /// large tree give intervals that are rough but not too narrow.
     pub fn of_draws(mut draws: Vec<f64>) -> Self {
-        let (n, total) = (draws.len() as f64, sum(&draws));
-        if total.is_nan() && draws.iter().any(|draw| draw.is_nan()) {
-            return Self::new(f64::NAN, [f64::NAN; 3]);
-        }
-        let rank = |probability: f64| ((probability * (n + 1.0) - 1.0) / (n - 1.0).max(1.0)).clamp(0.0, 1.0);
-        Self::new(total / n, POINTS.map(|(probability, _)| quantile(&mut draws, rank(probability))))
+        let mean = sum(&draws) / draws.len() as f64;
+        Self::new(mean, POINTS.map(|(probability, _)| posterior_quantile(&mut draws, probability)))
     }
 
     /// Of an equal mixture of normal distributions, or of the means if those have no spread.
