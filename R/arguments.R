@@ -25,6 +25,12 @@ check_string <- function(x, arg = deparse(substitute(x))) {
   x
 }
 
+# An empty path would name the root folder once a file's name is joined to it.
+check_path <- function(x, arg = deparse(substitute(x))) {
+  if (!rlang::is_string(x) || !nzchar(x)) bad_argument(arg, x, "a path")
+  path.expand(x)
+}
+
 check_choice <- function(x, choices, arg = deparse(substitute(x))) {
   if (!rlang::is_string(x, choices)) {
     bad_argument(arg, x, paste("one of", name_list(choices, most = 20, last = "or")))

@@ -4,6 +4,9 @@
 #' [saveRDS()]. A run of fixed length that is split in two, or any run that was cut short, ends with
 #' the same draws as one unbroken run.
 #'
+#' If another version of the sampler made the fit, its chains first warm up again from their last
+#' states, and a message says so. See [musscrat-storage].
+#'
 #' With neither `min_ess` nor `iter_sampling`, a run that was cut short goes on to its first goal,
 #' and one that reached its goal goes twice as far. A checkpoint file always goes to its own goal,
 #' so that of a finished run just gives back its fit.
@@ -29,29 +32,27 @@ extend <- function(fit, min_ess = NULL, iter_sampling = NULL, max_time = 1800, c
     max_time = max_time, checkpoint = checkpoint %||% if (from_file) fit, progress = progress
   )
   details <- if (from_file) checkpoint_details(path.expand(fit)) else fit_details(fit)
-  raise_warnings(extend_run(details, min_ess, cores, control))
+  raise_warnings(extend_run(details, if (!from_file) fit, min_ess, cores, control))
 }
 
 checkpoint_details <- function(path) {
   if (file.exists(header_file(path, "checkpoint"))) {
-    setup <- read_header(path, "checkpoint")$setup
+    setup <- folder_setup(path)
     files <- Filter(file.exists, tree_checkpoint(path, seq_along(setup$trees)))
     sweeps <- vapply(files, function(file) sweeps_done(checkpoint_details(file)), 0)
     return(list(setup = setup, warm = TRUE, sweeps = max(0, sweeps), ending = "interrupted"))
   }
-  saved <- read_checkpoint(path)
-  output <- from_rust(rust_stored_output(saved$stored))
-  c(saved, output[c("warm", "sweeps")], ending = "interrupted")
+  c(read_checkpoint(path), ending = "interrupted")
 }
 
-extend_run <- function(details, min_ess, cores, control) {
+extend_run <- function(details, draws, min_ess, cores, control) {
   details$setup$goal <- further_goal(details, min_ess, control$iter_sampling)
   if (length(details$setup$trees) > 1) {
     setup <- details$setup
     if (!is.null(control$checkpoint)) setup$seed_chosen <- TRUE
     return(fit_pooled(setup, details$trees, cores, control))
   }
-  resume_analysis(details$stored, details$setup, cores, control)
+  run_analysis(details$setup, cores, control, list(bytes = details$stored, draws = draws))
 }
 
 sweeps_done <- function(details) {
@@ -60,7 +61,7 @@ sweeps_done <- function(details) {
 
 further_goal <- function(details, min_ess, iter_sampling) {
   goal <- details$setup$goal
-  if (!is.null(c(min_ess, iter_sampling))) {
+  if (!is.null(min_ess) || !is.null(iter_sampling)) {
     done <- sweeps_done(details)
     return(run_goal(min_ess %||% goal$min_ess, if (!is.null(iter_sampling)) done + iter_sampling))
   }

@@ -1,31 +1,28 @@
-# A fit is an mcmc.list with everything else in its "musscrat" attribute.
+# A fit is an mcmc.list with everything else in its "musscrat" attribute. There, `setup` is the input
+# with its settings resolved, and `stored` is the run without the draws.
 
-fit_format <- 1L
+fit_format <- 2L
 
 new_fit <- function(result, setup, seconds) {
   output <- result$output
   columns <- c(list(name = output$names, log_scale = output$log_scale), result$assessment$columns)
   details <- list(
-    format = fit_format, setup = setup, stored = result$stored, ending = result$ending,
+    setup = setup, stored = output$bytes, ending = result$ending,
     warm = output$warm, warmup = output$warmup, sweeps = output$sweeps, seconds = seconds,
     columns = list2DF(columns), checks = list2DF(result$assessment$discrete),
     moves = by_run(output$moves, function(moves) c(list(move = moves$name), moves$tallies)),
     swaps = by_run(output$swaps, function(swaps) {
       c(list(colder = seq_along(swaps$tried), hotter = seq_along(swaps$tried) + 1L), swaps)
     }),
-    powers = output$powers, notes = c(output$notes, result$checkpoint_failure)
+    powers = output$powers, notes = result$notes, handover = result$handover
   )
-  structure(
-    output_chains(output),
-    musscrat = details, class = c(setup$subclass, "musscrat_fit", "mcmc.list")
-  )
+  as_fit(output$draws, details)
 }
 
-output_chains <- function(output) {
-  lapply(output$draws, function(draws) {
-    draws <- matrix(draws, ncol = length(output$names), dimnames = list(NULL, output$names))
-    coda::mcmc(draws, start = output$warmup + 1, thin = output$thin)
-  })
+as_fit <- function(chains, details) {
+  details <- c(list(format = fit_format, fingerprint = rust_fingerprint(chains)), details)
+  classes <- c(details$setup$subclass, "musscrat_fit", "mcmc.list")
+  structure(chains, musscrat = details, class = classes)
 }
 
 by_run <- function(runs, columns) {
@@ -42,6 +39,18 @@ fit_details <- function(fit, arg = deparse(substitute(fit))) {
   if (details$format > fit_format) {
     fail("format", "This fit was saved by a newer musscrat.", "Install the newest musscrat.")
   }
+  is_whole <- if (details$format == 1) {
+    has_draws_of_format_1(fit, details)
+  } else {
+    identical(rust_fingerprint(fit), details$fingerprint)
+  }
+  if (!is_whole) {
+    fail(
+      "edited", "This fit's draws were changed, so its diagnostics and results no longer hold.",
+      "Use the fit as it was returned, or take `coda::as.mcmc.list(fit)` as plain chains."
+    )
+  }
+  details$setup <- upgrade_setup(details$setup)
   details
 }
 
@@ -59,6 +68,23 @@ state_names <- function(details) {
 #' @export
 as.mcmc.list.musscrat_fit <- function(x, ...) {
   structure(lapply(x, identity), class = "mcmc.list")
+}
+
+# A fit's diagnostics and results are those of all its draws, so a part or an edit is plain chains.
+
+#' @export
+`[.musscrat_fit` <- function(x, ...) {
+  as.mcmc.list(x)[...]
+}
+
+#' @export
+`[<-.musscrat_fit` <- function(x, ..., value) {
+  `[<-`(as.mcmc.list(x), ..., value = value)
+}
+
+#' @export
+`[[<-.musscrat_fit` <- function(x, ..., value) {
+  `[[<-`(as.mcmc.list(x), ..., value = value)
 }
 
 #' @export

@@ -43,14 +43,18 @@ infer_tree <- function(sequence_model, chains = 4, cores = parallelly::available
     settings = run_settings(chains, seed, control), seed_chosen = !is.null(seed),
     goal = run_goal(min_ess, control$iter_sampling)
   )
-  analysis <- list(tree = setup[c("sequences", "prior_only")])
-  raise_warnings(run_analysis(analysis, setup, cores, control))
+  raise_warnings(run_analysis(setup, cores, control))
 }
 
 # `setup` is that of a fit of traits, with `sequences` in place of its trees.
 fit_jointly <- function(setup, cores, control) {
   setup$subclass <- "musscrat_sequence_fit"
-  run_analysis(list(joint = setup[c("sequences", "spec")]), setup, cores, control)
+  setup$scales <- joint_scales(setup)
+  run_analysis(setup, cores, control)
+}
+
+joint_scales <- function(setup) {
+  from_rust(rust_joint_scales(setup$spec, setup$sequences))
 }
 
 #' @export

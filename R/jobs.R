@@ -1,17 +1,17 @@
 # Running many jobs under the current `future::plan()`.
 #
-# `work(job, shared, allowance)` does one job within the allowance's `cores` and `seconds`. Every
-# job carries its own seed, so neither the plan nor the chunking can change a result.
+# `work(job, shared, allowance)` does one job with the allowance's `cores`. Every job
+# carries its own seed, so neither the plan nor the chunking can change a result.
 
 # A chunk on a local worker lasts about this long: enough to hide the cost of a future, and little
 # to lose to Ctrl-C.
 chunk_seconds <- 2
 most_scheduler_jobs <- 100
 
-batch_options <- function(cores = 1, progress = interactive(), store = NULL, seconds = Inf) {
+batch_options <- function(cores = 1, progress = interactive(), store = NULL) {
   list(
-    cores = check_cores(cores), progress = check_flag(progress), seconds = seconds,
-    store = if (!is.null(store)) open_store(check_string(store))
+    cores = check_cores(cores), progress = check_flag(progress),
+    store = if (!is.null(store)) open_store(check_path(store))
   )
 }
 
@@ -28,7 +28,6 @@ run_jobs <- function(jobs, work, shared, batch) {
   queue$outcomes <- lapply(seq_along(jobs), function(i) read_outcome(queue$files[i]))
   queue$due <- which(lengths(queue$outcomes) == 0)
   queue$n_taken <- 0
-  queue$deadline <- clock() + batch$seconds
   queue$interrupted <- FALSE
   n_stored <- length(jobs) - length(queue$due)
   if (n_stored > 0) {
@@ -44,8 +43,7 @@ run_jobs <- function(jobs, work, shared, batch) {
     queue$n_taken <- queue$n_taken + size
     list(
       places = places, jobs = jobs[places], files = queue$files[places], work = work,
-      shared = shared, cores = batch$cores, seconds = queue$deadline - clock(),
-      is_alone = length(jobs) == 1
+      shared = shared, cores = batch$cores, is_alone = length(jobs) == 1
     )
   }
   tryCatch(
@@ -71,12 +69,16 @@ plan_is <- function(kinds) {
   inherits(future::plan(), kinds)
 }
 
+n_workers <- function() {
+  min(future::nbrOfWorkers(), if (plan_is("batchtools")) most_scheduler_jobs else 1000)
+}
+
 n_waiting <- function(queue) {
   length(queue$due) - queue$n_taken
 }
 
 may_go_on <- function(queue) {
-  n_waiting(queue) > 0 && !queue$interrupted && (clock() < queue$deadline || queue$n_taken == 0)
+  n_waiting(queue) > 0 && !queue$interrupted
 }
 
 work_here <- function(queue, take) {
@@ -87,7 +89,7 @@ work_here <- function(queue, take) {
 }
 
 spread <- function(queue, take) {
-  workers <- min(future::nbrOfWorkers(), if (plan_is("batchtools")) most_scheduler_jobs else 1000)
+  workers <- n_workers()
   began <- clock()
   while (may_go_on(queue) || (length(queue$running) > 0 && !queue$interrupted)) {
     if (may_go_on(queue) && length(queue$running) < workers) {
@@ -170,14 +172,12 @@ record <- function(queue, places, outcomes) {
 }
 
 work_through <- function(chunk) {
-  deadline <- clock() + chunk$seconds
   outcomes <- vector("list", length(chunk$jobs))
   for (i in seq_along(outcomes)) {
-    allowance <- list(cores = chunk$cores, seconds = max(deadline - clock(), 1e-3))
-    outcomes[[i]] <- attempt(chunk$work, chunk$jobs[[i]], chunk$shared, allowance)
+    outcomes[[i]] <- attempt(chunk$work, chunk$jobs[[i]], chunk$shared, list(cores = chunk$cores))
     # Where the worker can see the store, its results outlive the R process that sent it.
     keep_outcome(outcomes[[i]], chunk$files[i])
-    if (isTRUE(outcomes[[i]]$interrupted) || clock() >= deadline) break
+    if (isTRUE(outcomes[[i]]$interrupted)) break
   }
   outcomes
 }
@@ -228,9 +228,12 @@ stack_tables <- function(tables, key = NULL) {
   keys <- lapply(rlang::set_names(as.character(key)), function(key) {
     rep(names(tables), vapply(tables, NROW, 0L))
   })
+  # Jobs that an earlier release stored may lack some.
+  names <- unique(unlist(lapply(tables, names), use.names = FALSE))
   # By column, as binding thousands of data frames by row is slow.
-  stacked <- lapply(rlang::set_names(names(tables[[1]])), function(name) {
-    unlist(lapply(tables, `[[`, name), use.names = FALSE)
+  stacked <- lapply(rlang::set_names(names), function(name) {
+    column <- function(table) table[[name]] %||% rep(NA, NROW(table))
+    unlist(lapply(tables, column), use.names = FALSE)
   })
   list2DF(c(keys, stacked))
 }

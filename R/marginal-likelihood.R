@@ -2,22 +2,20 @@
 # the tip states.
 
 tip_state_stones <- 12
-first_stone_sweeps <- 200
-most_stone_rhat <- 1.05
-most_stone_values <- 5e7
 
 # Its log `value`, the `error` of that, and the `problem` if it is not to be trusted.
 marginal_likelihood <- function(setup, max_error, stones, cores, control) {
   each <- lapply(seq_along(setup$trees), function(index) {
     one <- tree_setup(setup, length(setup$trees), index, setup$trees[[index]])
-    analysis <- replace(tree_analysis(one), "snapshots", 2)
-    tips <- list(tip_states = analysis[c("spec", "scales", "tree")])
-    states <- climb_stones(tips, one, tip_state_stones, max_error / 4, cores, control)
-    traits <- climb_stones(
-      list(fixed_tree = analysis), one, stones, max_error * sqrt(15 / 16), cores, control
-    )
+    one$snapshots <- 2
+    tips <- c(one, states_only = TRUE)
+    # The traits' ladder and the states' must not share random numbers.
+    tips$settings$seed <- (one$settings$seed + 1) %% 2^53
+    states <- climb_stones(tips, tip_state_stones, max_error / 4, cores, control)
+    traits <- climb_stones(one, stones, max_error * sqrt(15 / 16), cores, control)
+    observations <- from_rust(rust_observations_evidence(list(analysis = analysis_of(one))))
     list(
-      value = states$value + traits$value + from_rust(rust_observations_evidence(traits$stored)),
+      value = states$value + traits$value + observations,
       variance = states$error^2 + traits$error^2, problem = c(traits$problem, states$problem)
     )
   })
@@ -30,32 +28,25 @@ marginal_likelihood <- function(setup, max_error, stones, cores, control) {
   )
 }
 
-climb_stones <- function(analysis, setup, stones, max_error, cores, control) {
-  # The traits' ladder and the states' must not share random numbers.
-  seed <- (setup$settings$seed + (names(analysis) == "tip_states")) %% 2^53
+climb_stones <- function(setup, stones, max_error, cores, control) {
   setup$settings <- list(
-    chains = 4, seed = seed, heats = stones, stones = TRUE, warmup = NULL, thin = 1
+    chains = 4, seed = setup$settings$seed, heats = stones, stones = TRUE, warmup = NULL, thin = 1
   )
-  setup$goal$sweeps <- first_stone_sweeps
-  fit <- run_analysis(analysis, setup, cores, control)
-  repeat {
-    details <- fit_details(fit)
-    if (details$ending == "interrupted") rlang::interrupt()
-    estimate <- from_rust(rust_stepping_stones(details$stored))
-    rhat <- max(1, utils::tail(details$columns$rhat, stones), na.rm = TRUE)
-    longer <- max((estimate$error / max_error)^2, (rhat - 1) / (most_stone_rhat - 1))
-    if (!details$warm) longer <- Inf
-    control$max_time <- control$max_time - details$seconds
-    most_sweeps <- most_stone_values / (length(fit) * coda::nvar(fit))
-    if (longer <= 1 || control$max_time <= 0 || details$sweeps >= floor(most_sweeps)) break
-    setup$goal$sweeps <- floor(min(details$sweeps * min(max(1.1 * longer, 1.25), 4), most_sweeps))
-    fit <- resume_analysis(details$stored, setup, cores, control)
-  }
-  problem <- if (longer > 1) {
+  setup$goal <- list(min_ess = setup$goal$min_ess, max_error = max_error)
+  outcome <- run_analysis(setup, cores, control)
+  if (outcome$ending == "interrupted") rlang::interrupt()
+  outcome
+}
+
+# What a run of stepping stones gives in place of a fit.
+stones_outcome <- function(result) {
+  checks <- result$assessment$discrete
+  problem <- if (result$ending != "converged") {
     paste0(
-      "The marginal likelihood stopped at an error of ", brief(estimate$error, 2),
-      " and an R-hat of ", sprintf("%.2f", rhat), "; raise `stones`, `max_time` or `max_error`."
+      "The marginal likelihood stopped at an error of ", brief(result$stepping_stones$error, 2),
+      " and an R-hat of ", sprintf("%.2f", checks$value[checks$diagnostic == "stone_rhat"]),
+      "; raise `stones`, `max_time` or `max_error`."
     )
   }
-  c(estimate, list(problem = problem, stored = details$stored))
+  c(result$stepping_stones, list(ending = result$ending, problem = problem))
 }

@@ -128,17 +128,5 @@ fit_traits <- function(setup, cores, control) {
   if (length(edges) > 1) {
     return(fit_pooled(setup, NULL, cores, control))
   }
-  fit_one_tree(setup, cores, control)
-}
-
-# `setup` has its scales.
-fit_one_tree <- function(setup, cores, control) {
-  run_analysis(list(fixed_tree = tree_analysis(setup)), setup, cores, control)
-}
-
-tree_analysis <- function(setup) {
-  list(
-    spec = setup$spec, scales = setup$scales, snapshots = setup$snapshots,
-    tree = edge_list(setup$trees[[1]], unlist(setup$spec$data$species))
-  )
+  run_analysis(setup, cores, control)
 }

@@ -46,7 +46,9 @@ predictive_check <- function(fit, replicates = 1000, seed = NULL) {
   fits <- tree_fits(fit, most_checked_trees)
   draws <- stack_tables(Map(function(fit, seed) {
     list2DF(
-      from_rust(rust_predictive(fit_details(fit)$stored, ceiling(replicates / length(fits)), seed))
+      from_rust(rust_predictive(
+        stored_run(fit_details(fit)), ceiling(replicates / length(fits)), seed
+      ))
     )
   }, fits, job_seeds(choose_seed(seed), length(fits))))
   by_statistic <- split(draws, factor(draws$statistic, unique(draws$statistic)))

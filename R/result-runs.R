@@ -15,7 +15,7 @@ result_runs <- function(fit, tree, pools = FALSE) {
   } else {
     list(chosen_tree_fit(details, tree))
   }
-  lapply(fits, function(fit) list(tree = shown_tree(fit), stored = fit_details(fit)$stored))
+  lapply(fits, function(fit) list(tree = shown_tree(fit), stored = stored_run(fit_details(fit))))
 }
 
 # All their kept states must fit in memory together.
@@ -37,7 +37,7 @@ chosen_tree_fit <- function(details, tree) {
   if (!tree %in% details$pooled) {
     fail("argument", paste("Tree", tree, "has no draws yet."), "Carry on with `extend(fit)`.")
   }
-  tree_fit(details, tree)
+  fits_of_trees(details, tree)[[1]]
 }
 
 # Warns if the fit's results cannot be relied on.

@@ -36,7 +36,7 @@ run_control <- function(iter_sampling = NULL, iter_warmup = NULL, thin = NULL, m
       thin = sweeps(thin, 1),
       max_time = if (identical(max_time, Inf)) Inf else check_number(max_time, above = 0),
       heats = check_number(heats, at_least = 1, at_most = 64, whole = TRUE),
-      checkpoint = if (!is.null(checkpoint)) path.expand(check_string(checkpoint)),
+      checkpoint = if (!is.null(checkpoint)) check_path(checkpoint),
       checkpoint_every = check_number(checkpoint_every, above = 0), progress = check_flag(progress)
     ),
     class = "musscrat_control"

@@ -4,19 +4,43 @@
 # at least `settings` from `run_settings()` and `goal` from `run_goal()`. Its optional `subclass`
 # goes in front of the fit's classes.
 
-# `analysis` is what the bindings' `Analysis` reads. The caller raises the fit's warnings.
-run_analysis <- function(analysis, setup, cores, control) {
-  place_run(list(analysis = analysis, setup = setup, cores = cores, control = control))
+# `earlier` is from `stored_run()`, for a run that carries on. The caller raises the fit's warnings.
+run_analysis <- function(setup, cores, control, earlier = NULL) {
+  run <- list(
+    bytes = earlier$bytes, draws = earlier$draws, setup = setup, cores = cores, control = control
+  )
+  fit <- place_run(take_up_checkpoint(run))
+  tell_of_handovers(list(attr(fit, "musscrat")))
+  fit
 }
 
-resume_analysis <- function(stored, setup, cores, control) {
-  place_run(list(stored = stored, setup = setup, cores = cores, control = control))
+tell_of_handovers <- function(details) {
+  for (text in unique(unlist(lapply(details, `[[`, "handover")))) tell("sampler", text)
+}
+
+# What the bindings' `Analysis` reads. The model is built from it, also for a stored run.
+analysis_of <- function(setup) {
+  if (is.null(setup$spec)) {
+    return(list(tree = setup[c("sequences", "prior_only")]))
+  }
+  if (!is.null(setup$sequences)) {
+    return(list(joint = setup[c("sequences", "spec", "scales")]))
+  }
+  parts <- list(
+    spec = setup$spec, scales = setup$scales, snapshots = setup$snapshots,
+    tree = edge_list(setup$trees[[1]], unlist(setup$spec$data$species))
+  )
+  if (isTRUE(setup$states_only)) list(tip_states = parts) else list(fixed_tree = parts)
+}
+
+# A run as the bindings read it. Results need no `draws`.
+stored_run <- function(details, draws = NULL) {
+  list(analysis = analysis_of(details$setup), bytes = details$stored, draws = draws)
 }
 
 # Chains meet after every round, so they stay together: on this machine's threads or, under a plan
 # for other machines, as one job there.
 place_run <- function(run) {
-  run <- take_up_checkpoint(run)
   if (!plan_is(c("cluster", "batchtools")) || plan_is("multisession")) {
     return(watch_run(run))
   }
@@ -34,19 +58,18 @@ run_as_job <- function(run, shared, allowance) {
 watch_run <- function(run, cores = run$cores) {
   setup <- run$setup
   control <- run$control
-  goal <- c(setup$goal, list(max_seconds = control$max_time, cores = check_cores(cores)))
-  check_memory(setup)
+  goal <- c(setup$goal, list(
+    max_seconds = control$max_time, cores = check_cores(cores), working_bytes = check_memory(setup)
+  ))
+  run$analysis <- analysis_of(setup)
   began <- clock()
   saving <- checkpointing(setup, control)
   with_gentle_interrupts(function(is_interrupted) {
-    session <- from_rust(if (is.null(run$stored)) {
-      rust_start(run$analysis, setup$settings, goal, saving)
-    } else {
-      rust_resume(run$stored, goal, saving)
-    })
+    session <- from_rust(rust_start(run, setup$settings, goal, saving))
     on.exit(rust_abandon(session))
     wait_for(session, control$progress, is_interrupted)
-    new_fit(from_rust(rust_finish(session)), setup, clock() - began)
+    result <- from_rust(rust_finish(session))
+    if (setup$settings$stones) stones_outcome(result) else new_fit(result, setup, clock() - began)
   })
 }
 

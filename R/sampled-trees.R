@@ -65,7 +65,7 @@ sequence_run <- function(fit) {
       "Give a `sequence_model()` to `musscrat()` or `infer_tree()`."
     )
   }
-  details$stored
+  stored_run(details)
 }
 
 #' @export

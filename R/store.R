@@ -1,10 +1,9 @@
 # A folder of finished jobs, from which a study resumes.
 #
-# Each job has a file named by the hash of its input and the package's version, so a study can grow
-# and no result is taken for another's. A header gives the format and the seed that was left to
-# chance.
+# Each job has a file named by the hash of its input, so a study can grow and no result is taken for
+# another's. A header gives the format and the seed that was left to chance.
 
-store_format <- 1L
+store_format <- 2L
 
 open_store <- function(folder) {
   if (is.null(read_header(folder, "store"))) write_header(list(), folder, "store")
@@ -52,12 +51,18 @@ write_header <- function(header, folder, kind) {
 }
 
 store_files <- function(store, jobs, shared) {
-  if (!is.null(store)) {
-    # Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
-    hash <- function(x) rlang::hash(serialize(x, NULL, version = 2)[-(1:14)])
-    common <- hash(list(unname(getNamespaceVersion("musscrat")), shared))
-    file.path(store, paste0(vapply(jobs, function(job) hash(list(common, job)), ""), ".rds"))
+  if (is.null(store)) {
+    return(NULL)
   }
+  files <- job_files(store, list(store_format, formals(musscrat)$background), shared, jobs)
+  with_jobs_of_format_1(files, store, jobs, shared)
+}
+
+job_files <- function(store, version, shared, jobs) {
+  # Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
+  hash <- function(x) rlang::hash(serialize(x, NULL, version = 2)[-(1:14)])
+  common <- hash(list(version, shared))
+  file.path(store, paste0(vapply(jobs, function(job) hash(list(common, job)), ""), ".rds"))
 }
 
 # A damaged file counts as a job still to do.

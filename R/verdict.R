@@ -28,6 +28,7 @@ failure_text <- function(details) {
   why <- switch(details$ending,
     interrupted = "The run was interrupted",
     time_limit = "The run reached its time limit",
+    memory = "The run stopped before it ran out of memory",
     disagreement = "The run gave up, because its chains stay in separate places",
     "The run ended"
   )
@@ -67,6 +68,9 @@ failure_remedy <- function(details) {
   if (details$ending == "disagreement") {
     return(paste0("Fit again with `control = run_control(heats = ", min(4 * heats, 64), ")`."))
   }
+  if (details$ending == "memory") {
+    return("Save it with `saveRDS()`, and `extend()` it where there is more memory.")
+  }
   longer <- shortfall(details)
   min_ess <- format(details$setup$goal$min_ess, scientific = FALSE)
   paste0(
@@ -79,15 +83,19 @@ failure_remedy <- function(details) {
 
 # Raises what the user must hear even if they never print the fit.
 raise_warnings <- function(fit) {
+  force(fit)
+  with_gentle_interrupts(function(...) warn_of_fit(fit))
+}
+
+warn_of_fit <- function(fit) {
   details <- fit_details(fit)
   for (note in details$notes) {
     if (note$kind != "ties") caution(note$kind, note$cause, note$remedy)
   }
   verdict <- convergence_verdict(details)
-  cut_short <- details$ending %in% c("interrupted", "time_limit")
   if (!verdict$converged) {
     caution("convergence", paste("The chains have not converged.", verdict$text), verdict$remedy)
-  } else if (cut_short && !is.null(details$setup$goal$sweeps)) {
+  } else if (cut_short(details) && !is.null(details$setup$goal$sweeps)) {
     cause <- "The run stopped short of `iter_sampling`."
     caution("length", cause, "Carry it on with `extend(fit)`.")
   }

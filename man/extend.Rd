@@ -41,6 +41,9 @@ The chains continue from exactly where they stopped, also in another R process a
 the same draws as one unbroken run.
 }
 \details{
+If another version of the sampler made the fit, its chains first warm up again from their last
+states, and a message says so. See \link{musscrat-storage}.
+
 With neither \code{min_ess} nor \code{iter_sampling}, a run that was cut short goes on to its first goal,
 and one that reached its goal goes twice as far. A checkpoint file always goes to its own goal,
 so that of a finished run just gives back its fit.

@@ -1,10 +1,11 @@
-# Stores a small example of each format in tests/testthat/stored/<version>. Run it once for a new
-# version of the formats: the examples of a released one must never be made again.
-#   R_LIBS=.dev/library Rscript tools/store-examples.R 1
+# Stores small fits, checkpoints and jobs with their results, in tests/testthat/stored/<format>.
+# The examples of a released format must never be made again.
+#   R_LIBS=.dev/library Rscript tools/store-examples.R 2
 library(musscrat)
+source("tests/testthat/helper-stored.R")
 
 folder <- file.path("tests/testthat/stored", commandArgs(TRUE)[1])
-stopifnot(dir.create(folder, recursive = TRUE))
+stopifnot("Remove an unreleased format's examples first" = dir.create(folder, recursive = TRUE))
 setwd(folder)
 
 data <- reef_fish[c(1:3, 58:60), 1:4]
@@ -18,8 +19,25 @@ short <- function(fitter, ..., heats = 1, checkpoint = NULL) {
   control <- run_control(iter_sampling = 8, iter_warmup = 8, heats = heats, checkpoint = checkpoint)
   suppressWarnings(fitter(..., chains = 2, seed = 1, control = control))
 }
+# Each species has two specimens, and one of them is a trait short.
+specimens <- rbind(data, transform(data, length = length + 1:6 / 20, depth = 0.9 * depth))
+# Two species tie, and there are three states.
+tied <- transform(data[1:3], habitat = c("open", "reef", "sand", "open", NA, "sand"))
+tied$length[4] <- tied$length[1]
+
 fits <- list(
-  fixed = short(musscrat, tree, data, "habitat", heats = 2, checkpoint = "fixed"),
+  fixed = short(
+    musscrat, tree, data, "habitat",
+    background = "ucln", heats = 2, checkpoint = "fixed"
+  ),
+  tied = short(
+    musscrat, tree, tied, "habitat",
+    background = "constant", transitions = "ARD", state_effect = "test", checkpoint = "tied"
+  ),
+  specimens = short(
+    musscrat, tree, specimens, "habitat",
+    background = "ucln", specimens = TRUE, correlated = FALSE, checkpoint = "specimens"
+  ),
   pooled = short(
     musscrat, c(tree, tree), data, "habitat",
     background = "rlc", checkpoint = "pooled"
@@ -28,3 +46,7 @@ fits <- list(
   tree = short(infer_tree, genes, checkpoint = "tree")
 )
 saveRDS(fits, "fits.rds", compress = "xz")
+results <- suppressWarnings(
+  c(lapply(fits, results_of), list(jobs = studies_in("jobs", fits$fixed, background = "ucln")))
+)
+saveRDS(results, "results.rds", compress = "xz")

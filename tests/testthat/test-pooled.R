@@ -3,7 +3,7 @@ fit <- brief_fit(trees)
 
 # What a user would get by fitting one of the trees with the same scales and seed.
 alone <- lapply(tree_fits(fit), function(one) {
-  fit_one_tree(fit_details(one)$setup, 1, brief_control())
+  run_analysis(fit_details(one)$setup, 1, brief_control())
 })
 
 test_that("the trees' own draws are pooled with equal weights", {
@@ -47,7 +47,7 @@ test_that("extending a saved fit, or one that kept no runs, equals one longer ru
   slim <- fit
   attr(slim, "musscrat")$trees[[3]]$details$stored <- NULL
   expect_identical(extended(slim), longer)
-  expect_identical(as.matrix(tree_fits(slim)[[3]]), as.matrix(alone[[3]]))
+  expect_identical(as.matrix(quietly(tree_fits(slim))[[3]]), as.matrix(alone[[3]]))
 })
 
 test_that("a checkpoint folder resumes, also when a tree had not begun", {
@@ -61,8 +61,9 @@ test_that("a checkpoint folder resumes, also when a tree had not begun", {
   expect_error(brief_fit(trees[1:2], control = saving), class = "musscrat_error_checkpoint")
 })
 
-test_that("a time limit covers all the trees, and extend() finishes them", {
+test_that("a time limit is shared among the trees, and extend() finishes them", {
   cut <- brief_fit(trees, control = brief_control(max_time = 1e-6))
+  expect_length(fit_details(cut)$pooled, 3)
   expect_says(cut, "time limit with 3 of 3 trees unfinished")
   expect_identical(as.matrix(without_verdict(extend(cut, cores = 1))), as.matrix(fit))
 })
@@ -90,12 +91,22 @@ test_that("a saved multiPhylo works in an R that has not loaded ape", {
   expect_equal(system2(rscript, shQuote(c("-e", code, file)), stdout = TRUE), "60")
 })
 
-test_that("the last of very many trees keeps a few draws and no run", {
+test_that("the last of very many trees keeps a few draws, and all that results need", {
   shared <- list(setup = fit_details(fit)$setup, n_trees = 10000L, control = brief_control())
   shared$setup$goal$sweeps <- 1000
-  job <- list(index = 10000L, tree = trees[[1]])
-  record <- run_tree(job, shared, list(cores = 1, seconds = 60))
-  expect_null(record$details$stored)
+  record <- run_tree(list(index = 10000L, tree = trees[[1]]), shared, list(cores = 1))
   expect_equal(nrow(record$draws[[1]]), 2)
-  expect_lt(utils::object.size(record), 5e4)
+  expect_lt(utils::object.size(record), 2e5)
+})
+
+test_that("a tree whose draws were thinned gives the same results, and carries on", {
+  slim <- fit
+  attr(slim, "musscrat")$trees[[3]] <- thin_record(fit_details(fit)$trees[[3]], 7)
+  for (result in list(branch_rates, ancestral_states, ancestral_traits)) {
+    expect_identical(without_verdict(result(slim, tree = 3)), without_verdict(result(fit, tree = 3)))
+  }
+  third <- function(fit) {
+    draws_of(tree_fits(without_verdict(extend(fit, iter_sampling = 40, cores = 1)))[[3]])
+  }
+  expect_identical(third(slim), third(fit)[seq(1, 4 * 140, 7), ])
 })

@@ -1,59 +1,92 @@
-//! The kinds of analysis: how each is built from R's description, and how it is opened again.
+//! The kinds of analysis: how each is built from R's description, and how its run is opened again.
+//!
+//! In R a stored run is a list of its `analysis`, its `bytes` and the `draws` that a fit holds.
 
-use crate::convert::{parse, reply, to_list, Outcome};
+use crate::convert::{element, matrices, parse, reply, to_list, Outcome};
 use extendr_api::prelude::*;
 use musscrat_core::checks::TipStates;
 use musscrat_core::model::{scales::Scales, spec::Spec, FixedTree};
-use musscrat_core::run::{checkpoint, AnyRun, Run, Settings};
+use musscrat_core::run::{AnyRun, Archived, Run, Settings, Storable};
 use musscrat_core::sequence::{self, JointModel, SequenceModel};
+use musscrat_core::stored::Stored;
 use musscrat_core::tree::EdgeList;
+use musscrat_core::Error as Failure;
 use serde::Deserialize;
 
 /// In R, a list whose one element is named for the variant.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Analysis {
+enum Analysis {
     FixedTree { spec: Spec, scales: Scales, tree: EdgeList, snapshots: Option<usize> },
     Tree { sequences: sequence::Spec, prior_only: bool },
-    Joint { sequences: sequence::Spec, spec: Spec },
+    Joint { sequences: sequence::Spec, spec: Spec, scales: Scales },
     TipStates { spec: Spec, scales: Scales, tree: EdgeList },
 }
 
-impl Analysis {
-    pub fn begin(self, settings: Settings) -> Outcome<Box<dyn AnyRun>> {
-        match self {
-            Self::FixedTree { spec, scales, tree, snapshots } => {
+pub enum AnyModel {
+    FixedTree(Box<FixedTree>),
+    Tree(Box<SequenceModel>),
+    Joint(Box<JointModel>),
+    TipStates(Box<TipStates>),
+}
+
+impl AnyModel {
+    pub fn of_run(run: &Robj) -> Outcome<Self> {
+        Ok(match parse(&element(run, "analysis")?)? {
+            Analysis::FixedTree { spec, scales, tree, snapshots } => {
                 let mut model = FixedTree::new(&spec, &scales, tree.import()?)?;
                 model.snapshots = snapshots.unwrap_or(model.snapshots);
-                Ok(Box::new(Run::new(model, settings)))
+                Self::FixedTree(model.into())
             }
-            Self::Tree { sequences, prior_only } => {
-                Ok(Box::new(Run::new(SequenceModel::new(&sequences)?.ignoring_data(prior_only), settings)))
+            Analysis::Tree { sequences, prior_only } => {
+                Self::Tree(SequenceModel::new(&sequences)?.ignoring_data(prior_only).into())
             }
-            Self::Joint { sequences, spec } => {
-                Ok(Box::new(Run::new(JointModel::new(SequenceModel::new(&sequences)?, &spec)?, settings)))
+            Analysis::Joint { sequences, spec, scales } => {
+                Self::Joint(JointModel::new(SequenceModel::new(&sequences)?, &spec, &scales)?.into())
             }
-            Self::TipStates { spec, scales, tree } => {
-                Ok(Box::new(Run::new(TipStates::new(&spec, &scales, tree.import()?)?, settings)))
+            Analysis::TipStates { spec, scales, tree } => {
+                Self::TipStates(TipStates::new(&spec, &scales, tree.import()?)?.into())
             }
+        })
+    }
+
+    pub fn run(self, settings: Settings, stored: Option<Stored>) -> Outcome<Box<dyn AnyRun>> {
+        fn run(model: impl Storable, settings: Settings, stored: Option<Stored>) -> Outcome<Box<dyn AnyRun>> {
+            Ok(Box::new(match stored {
+                Some(stored) => Run::restore(model, settings, stored)?,
+                None => Run::new(model, settings),
+            }))
+        }
+        match self {
+            Self::FixedTree(model) => run(*model, settings, stored),
+            Self::Tree(model) => run(*model, settings, stored),
+            Self::Joint(model) => run(*model, settings, stored),
+            Self::TipStates(model) => run(*model, settings, stored),
         }
     }
 }
 
-pub fn reopen(stored: &checkpoint::Stored) -> Outcome<Box<dyn AnyRun>> {
-    if stored.holds::<FixedTree>() {
-        return Ok(Box::new(stored.run::<FixedTree>()?));
-    }
-    if stored.holds::<SequenceModel>() {
-        return Ok(Box::new(stored.run::<SequenceModel>()?));
-    }
-    if stored.holds::<JointModel>() {
-        return Ok(Box::new(stored.run::<JointModel>()?));
-    }
-    if stored.holds::<TipStates>() {
-        return Ok(Box::new(stored.run::<TipStates>()?));
-    }
-    Err(checkpoint::damaged("it holds an unknown kind of analysis"))
+fn open_bytes(run: &Robj) -> Outcome<Stored> {
+    Stored::open(element(run, "bytes")?.as_raw_slice().unwrap_or_default())
+}
+
+pub fn open_with_draws(run: &Robj) -> Outcome<Stored> {
+    let draws: Vec<Robj> = element(run, "draws")?.as_list().iter().flat_map(List::values).collect();
+    open_bytes(run)?.rejoin(&matrices(&draws))
+}
+
+/// `model` is that of `run`, or a part of it.
+pub fn archived<M: Storable>(model: M, run: &Robj) -> Outcome<Archived<M>> {
+    Archived::restore(model, &open_bytes(run)?.record)
+}
+
+pub fn fixed_tree(run: &Robj) -> Outcome<FixedTree> {
+    let AnyModel::FixedTree(model) = AnyModel::of_run(run)? else { return Err(wrong_kind()) };
+    Ok(*model)
+}
+
+pub fn wrong_kind() -> Failure {
+    Failure::internal("the run is of another kind of analysis")
 }
 
 /// Each tip's distance from the first split. Fails if the edges do not make a tree.
@@ -78,8 +111,15 @@ fn rust_scales(spec: Robj, trees: List) -> List {
     })
 }
 
+/// The same for a tree that is to be inferred.
+#[extendr]
+fn rust_joint_scales(spec: Robj, sequences: Robj) -> List {
+    reply(|| to_list(&JointModel::scales(&SequenceModel::new(&parse(&sequences)?)?, &parse(&spec)?)?))
+}
+
 extendr_module! {
     mod analyses;
     fn rust_tip_depths;
     fn rust_scales;
+    fn rust_joint_scales;
 }

@@ -1,29 +1,21 @@
 //! Marginal likelihoods and posterior predictive checks.
 
-use crate::analyses::reopen;
-use crate::convert::{reply, to_list};
+use crate::analyses::{archived, fixed_tree};
+use crate::convert::reply;
 use extendr_api::prelude::*;
-use musscrat_core::checks::{observations, predictive, stones};
-use musscrat_core::model::FixedTree;
+use musscrat_core::checks::{observations, predictive};
 use musscrat_core::numerics::random::stream;
-use musscrat_core::run::checkpoint::Stored;
-
-/// The log ratio of the normalising constants at the ends of a stored run's stepping stones.
-#[extendr]
-fn rust_stepping_stones(stored: &[u8]) -> List {
-    reply(|| to_list(&stones::of_run(&reopen(&Stored::open(stored)?)?.output())))
-}
 
 #[extendr]
-fn rust_observations_evidence(stored: &[u8]) -> List {
-    reply(|| Ok(observations::log_evidence(&Stored::open(stored)?.run::<FixedTree>()?.model().traits)))
+fn rust_observations_evidence(stored: Robj) -> List {
+    reply(|| Ok(observations::log_evidence(&fixed_tree(&stored)?.traits)))
 }
 
 /// The statistics vary fastest.
 #[extendr]
-fn rust_predictive(stored: &[u8], count: usize, seed: f64) -> List {
+fn rust_predictive(stored: Robj, count: usize, seed: f64) -> List {
     reply(|| {
-        let run = Stored::open(stored)?.run::<FixedTree>()?;
+        let run = archived(fixed_tree(&stored)?, &stored)?;
         let draws = predictive::replicate(&run, count, &mut stream(seed as u64, 0));
         Ok(list!(
             statistic = predictive::STATISTICS.repeat(draws.len()),
@@ -35,7 +27,6 @@ fn rust_predictive(stored: &[u8], count: usize, seed: f64) -> List {
 
 extendr_module! {
     mod checks;
-    fn rust_stepping_stones;
     fn rust_observations_evidence;
     fn rust_predictive;
 }

@@ -25,3 +25,16 @@ pub fn reply<T: Into<Robj>>(work: impl FnOnce() -> Outcome<T>) -> List {
         Err(failure) => list!(kind = failure.kind, cause = failure.cause, remedy = failure.remedy),
     }
 }
+
+pub fn element(list: &Robj, name: &str) -> Outcome<Robj> {
+    list.dollar(name).map_err(Failure::internal)
+}
+
+/// Anything but doubles counts as empty.
+pub fn matrices(values: &[Robj]) -> Vec<&[f64]> {
+    values.iter().map(|value| value.as_real_slice().unwrap_or_default()).collect()
+}
+
+pub fn field<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
+    items.iter().map(value).collect()
+}

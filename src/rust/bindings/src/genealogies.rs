@@ -1,29 +1,25 @@
 //! What a run that inferred its tree has to show.
 
-use crate::convert::{parse, reply, Outcome};
-use crate::results::histories_list;
-use crate::sessions::field;
+use crate::analyses::{archived, wrong_kind, AnyModel};
+use crate::convert::{field, parse, reply, Outcome};
+use crate::histories::histories_list;
 use extendr_api::prelude::*;
 use musscrat_core::numerics::random::stream;
 use musscrat_core::results::{Posterior, Sample};
-use musscrat_core::run::{checkpoint::Stored, Run};
+use musscrat_core::run::Archived;
 use musscrat_core::sequence::{Archive, Credible, JointModel, PredictiveCheck, SequenceModel};
 use musscrat_core::tree::Tree;
 use musscrat_core::Error as Failure;
 
 /// Opens a run of either kind, for its sequence model and each chain's archive.
-fn with_trees<T>(stored: &[u8], work: impl FnOnce(&SequenceModel, &[&Archive]) -> Outcome<T>) -> Outcome<T> {
-    let stored = Stored::open(stored)?;
-    if stored.holds::<JointModel>() {
-        let run = stored.run::<JointModel>()?;
-        work(
-            &run.model().sequences,
-            &run.archives().iter().map(|archive| &archive.sequences).collect::<Vec<_>>(),
-        )
-    } else {
-        let run = stored.run::<SequenceModel>()?;
-        work(run.model(), &run.archives())
-    }
+fn with_trees<T>(run: &Robj, work: impl FnOnce(&SequenceModel, &[&Archive]) -> Outcome<T>) -> Outcome<T> {
+    let model = match AnyModel::of_run(run)? {
+        AnyModel::Tree(model) => *model,
+        AnyModel::Joint(model) => model.sequences,
+        _ => return Err(wrong_kind()),
+    };
+    let Archived { model, archives } = archived(model, run)?;
+    work(&model, &Vec::from_iter(&archives))
 }
 
 fn no_draws() -> Failure {
@@ -57,11 +53,11 @@ fn phylo(tree: &Tree) -> List {
 }
 
 /// The places are the nodes of the MCC tree.
-pub fn samples_on_credible_tree(run: &Run<JointModel>) -> Outcome<Vec<Sample>> {
-    let (model, archives) = (run.model(), run.archives());
-    let credible = credible(&model.sequences, &field(&archives, |&archive| &archive.sequences))?;
+pub fn samples_on_credible_tree(Archived { model, archives }: &Archived<JointModel>) -> Outcome<Vec<Sample>> {
+    let credible =
+        credible(&model.sequences, &Vec::from_iter(archives.iter().map(|archive| &archive.sequences)))?;
     let nodes = numbered(&credible.tree);
-    Ok(model.samples(&archives, |tree| credible.find(&nodes, tree)))
+    Ok(model.samples(archives, |tree| credible.find(&nodes, tree)))
 }
 
 fn credible(model: &SequenceModel, archives: &[&Archive]) -> Outcome<Credible> {
@@ -70,11 +66,11 @@ fn credible(model: &SequenceModel, archives: &[&Archive]) -> Outcome<Credible> {
 
 /// Every kept history of a joint run, each with its own tree.
 #[extendr]
-fn rust_inferred_histories(stored: &[u8]) -> List {
+fn rust_inferred_histories(stored: Robj) -> List {
     reply(|| {
-        let run = Stored::open(stored)?.run::<JointModel>()?;
-        let samples =
-            run.model().samples(&run.archives(), |tree| field(&cladewise(tree)[1..], |&node| Some(node)));
+        let AnyModel::Joint(model) = AnyModel::of_run(&stored)? else { return Err(wrong_kind()) };
+        let Archived { model, archives } = archived(*model, &stored)?;
+        let samples = model.samples(&archives, |tree| field(&cladewise(tree)[1..], |&node| Some(node)));
         let trees = List::from_values(field(&samples, |sample| phylo(&sample.tree)));
         Ok(list!(trees = trees, histories = histories_list(&Posterior::new(samples, 1)?)))
     })
@@ -90,20 +86,20 @@ fn rust_count_patterns(spec: Robj) -> List {
 
 /// Each chain's trees.
 #[extendr]
-fn rust_sampled_trees(stored: &[u8]) -> List {
+fn rust_sampled_trees(stored: Robj) -> List {
     let chain =
         |archive: &&Archive| List::from_values(archive.trees().iter().map(|dated| phylo(&dated.tree())));
     reply(|| {
-        with_trees(stored, |model, archives| {
+        with_trees(&stored, |model, archives| {
             Ok(list!(species = model.species.clone(), chains = List::from_values(archives.iter().map(chain))))
         })
     })
 }
 
 #[extendr]
-fn rust_credible_tree(stored: &[u8]) -> List {
+fn rust_credible_tree(stored: Robj) -> List {
     reply(|| {
-        with_trees(stored, |model, archives| {
+        with_trees(&stored, |model, archives| {
             let credible = credible(model, archives)?;
             let (tree, inner) = (phylo(&credible.tree), &numbered(&credible.tree)[model.species.len()..]);
             let support: Vec<f64> = inner.iter().map(|&node| credible.support[node]).collect();
@@ -114,9 +110,9 @@ fn rust_credible_tree(stored: &[u8]) -> List {
 }
 
 #[extendr]
-fn rust_check_substitution(stored: &[u8], draws: f64, seed: f64) -> List {
+fn rust_check_substitution(stored: Robj, draws: f64, seed: f64) -> List {
     reply(|| {
-        with_trees(stored, |model, archives| {
+        with_trees(&stored, |model, archives| {
             let checks = model.check_substitution(archives, draws as usize, &mut stream(seed as u64, 0));
             let checks = checks.ok_or_else(no_draws)?;
             let column = |value: fn(&PredictiveCheck) -> f64| checks.iter().map(value).collect::<Vec<_>>();

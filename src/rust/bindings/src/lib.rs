@@ -10,6 +10,7 @@ mod convert;
 mod diagnostics;
 mod evidence;
 mod genealogies;
+mod histories;
 mod results;
 mod sessions;
 mod simulation;

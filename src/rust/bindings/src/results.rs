@@ -1,38 +1,34 @@
 //! Results on the branches, nodes and tips of a fit's trees.
 //!
-//! `sources` is a list with an entry for each stored run: its bytes (`stored`), the `nodes` asked
+//! `sources` is a list with an entry for each run: the run as `stored`, the `nodes` asked
 //! about, counted from 0, and how far each is `raised` up its edge.
 
-use crate::convert::{parse, reply, Outcome};
+use crate::analyses::{archived, wrong_kind, AnyModel};
+use crate::convert::{element, field, parse, reply, Outcome};
 use crate::genealogies::samples_on_credible_tree;
-use crate::sessions::field;
+use crate::histories::histories_list;
 use extendr_api::prelude::*;
 use musscrat_core::model::spec::{Priors, StateEffect};
-use musscrat_core::model::{state_rates::StateRates, FixedTree};
+use musscrat_core::model::state_rates::StateRates;
 use musscrat_core::numerics::random::stream;
 use musscrat_core::results::{Interval, Posterior, RateKind, Sample};
-use musscrat_core::run::checkpoint::{damaged, Stored};
-use musscrat_core::sequence::JointModel;
 use musscrat_core::tree::EdgeList;
-use musscrat_core::Error as Failure;
 
 /// The places of each sample are the nodes of the tree that R shows for this kind of run.
-fn samples(stored: &Stored) -> Outcome<Vec<Sample>> {
-    if stored.holds::<FixedTree>() {
-        return Ok(vec![Sample::of_fixed_tree(stored.run()?)]);
+fn samples(run: &Robj) -> Outcome<Vec<Sample>> {
+    match AnyModel::of_run(run)? {
+        AnyModel::FixedTree(model) => Ok(vec![Sample::of_fixed_tree(archived(*model, run)?)]),
+        AnyModel::Joint(model) => samples_on_credible_tree(&archived(*model, run)?),
+        _ => Err(wrong_kind()),
     }
-    if stored.holds::<JointModel>() {
-        return samples_on_credible_tree(&stored.run()?);
-    }
-    Err(damaged("it holds no traits"))
 }
 
 fn open(sources: &List, most_draws: usize) -> Outcome<Posterior> {
     let mut all = Vec::new();
     for source in sources.values() {
-        let part = |name: &str| source.dollar(name).map_err(Failure::internal);
+        let part = |name: &str| element(&source, name);
         let (nodes, raised): (Vec<usize>, Vec<f64>) = (parse(&part("nodes")?)?, parse(&part("raised")?)?);
-        for mut sample in samples(&Stored::open(part("stored")?.as_raw_slice().unwrap_or_default())?)? {
+        for mut sample in samples(&part("stored")?)? {
             sample.choose(&nodes, raised.iter().copied());
             all.push(sample);
         }
@@ -120,19 +116,6 @@ fn rust_trait_values(sources: List) -> List {
 #[extendr]
 fn rust_histories(sources: List, most: usize) -> List {
     reply(|| Ok(histories_list(&open(&sources, most)?)))
-}
-
-/// Places and states are counted from 1.
-pub fn histories_list(posterior: &Posterior) -> List {
-    let histories = posterior.mappings().map(|mapping| {
-        list!(
-            ends = field(&mapping.states, |state| state.map(|state| state as i32 + 1)),
-            places = field(&mapping.stays, |stay| stay.0 as i32 + 1),
-            states = field(&mapping.stays, |stay| stay.1 as i32 + 1),
-            times = field(&mapping.stays, |stay| stay.2)
-        )
-    });
-    List::from_values(histories.collect::<Vec<_>>())
 }
 
 /// Draw by draw, the states' rates under the prior. The seed is fixed, so a figure never varies.

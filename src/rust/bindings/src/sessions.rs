@@ -1,55 +1,66 @@
 //! Starting a run, watching it and collecting it.
 
-use crate::analyses::{reopen, Analysis};
-use crate::convert::{parse, reply, to_list, Outcome};
+use crate::analyses::{open_with_draws, AnyModel};
+use crate::convert::{element, field, matrices, parse, reply, to_list, Outcome};
 use extendr_api::prelude::*;
-use musscrat_core::numerics::steps::Tally;
-use musscrat_core::run::checkpoint::Stored;
-use musscrat_core::run::{AnyRun, Assessment, Checkpointing, ColumnCheck, Output, Session};
+use musscrat_core::run::{can_allocate, Assessment, Checkpointing, ColumnCheck, Session};
+use musscrat_core::stored::{fingerprint, ChainRecord, Record, Stored, Trace};
 use musscrat_core::Error as Failure;
 use std::time::Duration;
 
-fn launch(run: Box<dyn AnyRun>, goal: &Robj, saving: &Robj) -> Outcome<Robj> {
-    let saving = (!saving.is_null()).then(|| -> extendr_api::Result<_> {
-        Ok(Checkpointing {
-            path: String::try_from(saving.dollar("path")?)?.into(),
-            every_seconds: saving.dollar("every_seconds")?.try_into()?,
-            note: <&[u8]>::try_from(&saving.dollar("note")?)?.to_vec(),
-        })
-    });
-    let session = Session::start(run, parse(goal)?, saving.transpose().map_err(Failure::internal)?)?;
-    Ok(ExternalPtr::new(session).into())
+fn checkpointing(saving: &Robj) -> extendr_api::Result<Checkpointing> {
+    Ok(Checkpointing {
+        path: String::try_from(saving.dollar("path")?)?.into(),
+        every_seconds: saving.dollar("every_seconds")?.try_into()?,
+        input: <&[u8]>::try_from(&saving.dollar("input")?)?.to_vec(),
+    })
 }
 
-/// Whether the system would grant this much memory. None of it is touched.
 #[extendr]
 fn rust_can_allocate(bytes: f64) -> bool {
-    let mut room = Vec::<u8>::new();
-    let granted = room.try_reserve_exact(bytes as usize).is_ok();
-    std::hint::black_box(room);
-    granted
+    can_allocate(bytes)
+}
+
+/// A run that has `bytes` carries on from them.
+#[extendr]
+fn rust_start(run: Robj, settings: Robj, goal: Robj, saving: Robj) -> List {
+    reply(|| {
+        let stored = (!element(&run, "bytes")?.is_null()).then(|| open_with_draws(&run)).transpose()?;
+        let run = AnyModel::of_run(&run)?.run(parse(&settings)?, stored)?;
+        let saving =
+            (!saving.is_null()).then(|| checkpointing(&saving)).transpose().map_err(Failure::internal)?;
+        Ok(ExternalPtr::new(Session::start(run, parse(&goal)?, saving)?))
+    })
+}
+
+/// How far a stored run has come, and the input that a checkpoint was written with.
+#[extendr]
+fn rust_stored_outline(bytes: &[u8]) -> List {
+    reply(|| {
+        let Stored { input, record, .. } = Stored::open(bytes)?;
+        let (warmup, sweeps) = (record.warmup as f64, record.sweeps() as f64);
+        Ok(list!(input = Raw::from_bytes(&input), warm = record.warm, warmup = warmup, sweeps = sweeps))
+    })
 }
 
 #[extendr]
-fn rust_start(analysis: Robj, settings: Robj, goal: Robj, saving: Robj) -> List {
-    reply(|| launch(parse::<Analysis>(&analysis)?.begin(parse(&settings)?)?, &goal, &saving))
+fn rust_stored_output(run: Robj) -> List {
+    reply(|| output_list(open_with_draws(&run)?))
+}
+
+/// The caller thins the draws that it holds.
+#[extendr]
+fn rust_thin_stored(bytes: &[u8], every: usize) -> List {
+    reply(|| {
+        let mut stored = Stored::open(bytes)?;
+        stored.thin(every);
+        Ok(Raw::from_bytes(&stored.to_bytes()?))
+    })
 }
 
 #[extendr]
-fn rust_resume(stored: &[u8], goal: Robj, saving: Robj) -> List {
-    reply(|| launch(reopen(&Stored::open(stored)?)?, &goal, &saving))
-}
-
-/// The note that a checkpoint was written with.
-#[extendr]
-fn rust_stored_note(stored: &[u8]) -> List {
-    reply(|| Ok(Raw::from_bytes(Stored::open(stored)?.note)))
-}
-
-/// The draws of a stored run.
-#[extendr]
-fn rust_stored_output(stored: &[u8]) -> List {
-    reply(|| Ok(output_list(&reopen(&Stored::open(stored)?)?.output())))
+fn rust_fingerprint(draws: List) -> f64 {
+    fingerprint(&matrices(&draws.values().collect::<Vec<_>>())).into()
 }
 
 /// The run's progress after waiting up to `seconds`, or NULL once it has ended.
@@ -73,16 +84,13 @@ fn rust_finish(mut session: ExternalPtr<Session>) -> List {
         let finished = session.finish()?;
         Ok(list!(
             ending = to_list(&finished.ending)?,
-            output = output_list(&finished.run.output()),
             assessment = assessment_list(&finished.assessment),
-            checkpoint_failure = notes_list(finished.checkpoint_failure.as_slice()),
-            stored = Raw::from_bytes(&finished.run.encode(&[])?)
+            notes = notes_list(&finished.notes),
+            handover = finished.handover.map_or(().into(), Robj::from),
+            stepping_stones = to_list(&finished.stepping_stones)?,
+            output = output_list(finished.stored)?
         ))
     })
-}
-
-pub fn field<T, V>(items: &[T], value: impl Fn(&T) -> V) -> Vec<V> {
-    items.iter().map(value).collect()
 }
 
 fn notes_list(notes: &[Failure]) -> List {
@@ -91,33 +99,47 @@ fn notes_list(notes: &[Failure]) -> List {
     }))
 }
 
-fn tallies_list(tallies: &[Tally]) -> List {
-    list!(
-        tried = field(tallies, |tally| tally.tried as f64),
-        accepted = field(tallies, |tally| tally.accepted as f64)
-    )
+fn tallies_list(tallies: &[[u64; 2]]) -> List {
+    list!(tried = field(tallies, |tally| tally[0] as f64), accepted = field(tallies, |tally| tally[1] as f64))
 }
 
-fn output_list(output: &Output) -> List {
-    let moves = |moves: &Vec<(String, Tally)>| {
+/// One chain as coda has it. R would copy the draws to give them these attributes.
+fn mcmc(rows: usize, trace: &Trace, names: &Robj, [warmup, thin]: [f64; 2]) -> extendr_api::Result<Robj> {
+    let mut matrix = Robj::from(Doubles::new(rows * trace.len()));
+    let cells = matrix.as_real_slice_mut().unwrap_or_default().chunks_exact_mut(rows.max(1));
+    cells.zip(trace).for_each(|(cells, column)| cells.copy_from_slice(&column[..rows]));
+    matrix.set_attrib("dim", [rows as i32, trace.len() as i32])?;
+    matrix.set_attrib("dimnames", list!((), names))?;
+    matrix.set_attrib("mcpar", [warmup + 1.0, warmup + 1.0 + (rows as f64 - 1.0) * thin, thin])?;
+    matrix.set_class(["mcmc"])?;
+    Ok(matrix)
+}
+
+/// The draws, and the `bytes` of all the rest.
+fn output_list(mut stored: Stored) -> Outcome<List> {
+    let names = Robj::from(field(&stored.record.columns, |column| column.0.clone()));
+    let spacing = [stored.record.warmup as f64, stored.record.thin as f64];
+    let draws = stored.set_draws_apart(|rows, trace| mcmc(rows, trace, &names, spacing));
+    let draws: Vec<Robj> = draws.into_iter().collect::<Result<_, _>>().map_err(Failure::internal)?;
+    let Record { columns, chains, warm, .. } = &stored.record;
+    let moves = |ChainRecord { moves, .. }: &ChainRecord| {
         list!(
             name = field(moves, |each| each.0.clone()),
             tallies = tallies_list(&field(moves, |each| each.1))
         )
     };
-    list!(
-        names = field(&output.columns, |column| column.name.clone()),
-        log_scale = field(&output.columns, |column| column.log_scale),
-        draws = List::from_values(output.draws.iter().map(|columns| columns.concat())),
-        warm = output.warm,
-        warmup = output.warmup as f64,
-        sweeps = output.sweeps as f64,
-        thin = output.thin as f64,
-        moves = List::from_values(output.moves.iter().map(moves)),
-        swaps = List::from_values(output.swaps.iter().map(|tallies| tallies_list(tallies))),
-        powers = List::from_values(&output.powers),
-        notes = notes_list(&output.notes)
-    )
+    Ok(list!(
+        names = names,
+        log_scale = field(columns, |column| column.1),
+        draws = List::from_values(draws),
+        warm = *warm,
+        warmup = spacing[0],
+        sweeps = stored.record.sweeps() as f64,
+        moves = List::from_values(chains.iter().map(moves)),
+        swaps = List::from_values(chains.iter().map(|chain| tallies_list(&chain.swaps))),
+        powers = List::from_values(chains.iter().map(|chain| &chain.powers)),
+        bytes = Raw::from_bytes(&stored.to_bytes()?)
+    ))
 }
 
 fn assessment_list(Assessment { columns, discrete }: &Assessment) -> List {
@@ -144,8 +166,9 @@ extendr_module! {
     mod sessions;
     fn rust_can_allocate;
     fn rust_start;
-    fn rust_resume;
-    fn rust_stored_note;
+    fn rust_stored_outline;
+    fn rust_thin_stored;
+    fn rust_fingerprint;
     fn rust_stored_output;
     fn rust_wait;
     fn rust_abandon;

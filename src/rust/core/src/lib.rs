@@ -11,6 +11,7 @@ pub mod numerics;
 pub mod results;
 pub mod run;
 pub mod sequence;
+pub mod stored;
 pub mod tree;
 
 pub use error::{Error, Result};

@@ -6,7 +6,6 @@
 pub mod invented;
 pub mod observations;
 pub mod predictive;
-pub mod stones;
 mod tip_states;
 
 pub use tip_states::TipStates;

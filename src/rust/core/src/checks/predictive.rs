@@ -10,7 +10,7 @@ use crate::model::sampler::{State, Workspace};
 use crate::model::simulate::simulate_traits;
 use crate::model::{FixedTree, TraitModel};
 use crate::numerics::Rng;
-use crate::run::Run;
+use crate::run::Archived;
 use crate::tree::Tree;
 
 pub const STATISTICS: [&str; 4] = ["spread", "clade", "time", "branch_length"];
@@ -21,10 +21,9 @@ pub struct Discrepancies {
     pub replicated: [f64; 4],
 }
 
-pub fn replicate(run: &Run<FixedTree>, count: usize, rng: &mut Rng) -> Vec<Discrepancies> {
-    let states: Vec<&State> =
-        run.archives().into_iter().flat_map(|archive| &archive.snapshots.items).collect();
-    let (model, tree) = (&run.model().traits, &run.model().given.tree);
+pub fn replicate(run: &Archived<FixedTree>, count: usize, rng: &mut Rng) -> Vec<Discrepancies> {
+    let states: Vec<&State> = run.archives.iter().flat_map(|archive| &archive.snapshots.items).collect();
+    let (model, tree) = (&run.model.traits, &run.model.given.tree);
     let chosen = (0..count).filter_map(|index| states.get(index * states.len() / count));
     chosen.map(|state| compare(model, tree, state, rng)).collect()
 }

@@ -5,14 +5,14 @@ use crate::model::history::{Bridges, Generator, NodeStates, Process, ProcessMode
 use crate::model::{scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{Draw, Rng};
-use crate::run::{Column, DiscreteCheck, Model, Sweep};
+use crate::run::{Column, DiscreteCheck, Model, Storable, Sweep};
+use crate::stored::Arrays;
 use crate::tree::{Imported, Tree};
 use crate::Result;
-use serde::{Deserialize, Serialize};
 
 const MOST_SINGLE_MOVES: usize = 12;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct TipStates {
     process: ProcessModel,
     tips: Vec<u32>,
@@ -60,7 +60,6 @@ impl TipStates {
 }
 
 impl Model for TipStates {
-    const KIND: &'static str = "tip states";
     type State = Process;
     /// For all rates together, and for one.
     type Tuning = [StepSize; 2];
@@ -131,5 +130,17 @@ impl Model for TipStates {
 
     fn moves(&self, strides: &[StepSize; 2]) -> Vec<(String, Tally)> {
         vec![("transition rate".into(), strides[0].tally)]
+    }
+}
+
+impl Storable for TipStates {
+    fn store_state(&self, state: &Process) -> Arrays {
+        let mut arrays = Arrays::default();
+        self.process.put(state, &mut arrays);
+        arrays
+    }
+
+    fn restore_state(&self, arrays: &Arrays) -> Result<Process> {
+        self.process.restore(arrays)
     }
 }

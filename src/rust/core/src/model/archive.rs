@@ -6,7 +6,8 @@
 use super::sampler::State;
 use crate::diagnostics::variance_allowance;
 use crate::run::{DiscreteCheck, Thinned};
-use serde::{Deserialize, Serialize};
+use crate::stored::Arrays;
+use crate::Result;
 
 const MOST_BATCHES: usize = 32;
 pub const MOST_SNAPSHOTS: usize = 256;
@@ -15,7 +16,7 @@ const SNAPSHOT_BUDGET: usize = 1_000_000;
 /// Probabilities nearer than this to 0 or 1 are given the Monte Carlo error of this one.
 const RAREST: f64 = 0.01;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Archive {
     pub snapshots: Thinned<State>,
     pub counts: StateCounts,
@@ -37,7 +38,7 @@ impl Archive {
 }
 
 /// How often each node was in each state, in consecutive batches of draws.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct StateCounts {
     /// Node by node within a batch. The last batch may be unfinished.
     batches: Vec<Vec<u32>>,
@@ -61,6 +62,25 @@ impl StateCounts {
             .zip(states)
             .for_each(|(counts, &state)| counts[usize::from(state)] += 1);
         self.draws += 1;
+    }
+
+    pub fn arrays(&self) -> Arrays {
+        let mut arrays = Arrays::default();
+        arrays.put_integers("state_counts", self.batches.iter().flatten().map(|&count| count as usize));
+        arrays.put_integers("batch_doublings", [self.doublings as usize]);
+        arrays.put_reals("counted_draws", [self.draws as f64]);
+        arrays
+    }
+
+    /// `n_cells` is the number of nodes times the number of states.
+    pub fn restore(arrays: &Arrays, n_cells: usize) -> Result<Self> {
+        let (doublings, draws) =
+            (arrays.indices("batch_doublings", 1, 32)?[0], arrays.real("counted_draws")? as usize);
+        let size = draws.div_ceil(1 << doublings).saturating_mul(n_cells);
+        let counts = arrays.indices("state_counts", size, usize::MAX)?;
+        let batches =
+            counts.chunks_exact(n_cells).map(|batch| batch.iter().map(|&count| count as u32).collect());
+        Ok(Self { batches: batches.collect(), doublings: doublings as u32, draws })
     }
 
     /// Node by node, the probability of each state.

@@ -7,9 +7,8 @@ use crate::numerics::{random::stream, steps::Tally, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Sweep};
 use crate::tree::Imported;
 use crate::{Error, Result};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct FixedTree {
     pub traits: TraitModel,
     pub given: Imported,
@@ -28,7 +27,6 @@ impl FixedTree {
 }
 
 impl Model for FixedTree {
-    const KIND: &'static str = "traits on a fixed tree";
     type State = State;
     type Tuning = Tuning;
     type Workspace = Workspace;

@@ -22,6 +22,7 @@ pub mod simulate;
 pub mod spec;
 mod start;
 pub mod state_rates;
+pub mod stored;
 pub mod tips;
 
 pub use fixed_tree::FixedTree;

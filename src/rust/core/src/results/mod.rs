@@ -15,7 +15,7 @@ pub use rates::{CladeRate, RateKind, Shift, Variation};
 pub use states::Mapping;
 
 use crate::model::{archive::pool, sampler::State, FixedTree, TraitModel};
-use crate::run::Run;
+use crate::run::Archived;
 use crate::tree::{Place, Tree};
 use crate::{Error, Result};
 use std::rc::Rc;
@@ -32,8 +32,7 @@ pub struct Sample {
 
 impl Sample {
     /// Its places are the nodes of the tree as it was given.
-    pub fn of_fixed_tree(run: Run<FixedTree>) -> Self {
-        let (model, archives) = run.into_archives();
+    pub fn of_fixed_tree(Archived { model, archives }: Archived<FixedTree>) -> Self {
         let counted: Vec<Vec<f64>> = archives
             .iter()
             .map(|archive| archive.counts.probabilities())

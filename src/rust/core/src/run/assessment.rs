@@ -1,6 +1,6 @@
 //! The stopping rule: how far the draws are from being enough.
 
-use super::{replicas, threads, DiscreteCheck, Model, Run};
+use super::{replicas, threads, DiscreteCheck, Goal, Model, Run};
 use crate::diagnostics::limits::{CHAIN_SHARE, MAX_PSRF, MAX_RHAT, MIN_RUN_ESS};
 use crate::diagnostics::{
     constancy, frozen_stretches, is_rare_event, psrf, rank_diagnostics, tracer_ess, Constancy,
@@ -88,7 +88,7 @@ impl Assessment {
 impl<M: Model> Run<M> {
     /// Assesses the chosen columns alone, and the replicas.
     pub(super) fn assess_columns(&self, chosen: &[usize], min_ess: f64, cores: usize) -> Assessment {
-        let columns = self.columns();
+        let columns = &self.columns;
         let check =
             |&column: &usize| ColumnCheck::new(&self.draws(column), columns[column].log_scale, min_ess);
         let discrete = self.check_replicas(min_ess).into_iter().collect();
@@ -96,10 +96,13 @@ impl<M: Model> Run<M> {
     }
 
     /// Assesses every column, and the history or the topology.
-    pub fn assess(&self, min_ess: f64, cores: usize) -> Assessment {
-        let every: Vec<usize> = (0..self.columns().len()).collect();
-        let mut assessment = self.assess_columns(&every, min_ess, cores);
-        assessment.discrete.extend(self.model.check_archives(&self.archives(), min_ess));
+    pub(super) fn assess(&self, goal: &Goal) -> Assessment {
+        if self.settings.stones {
+            return Assessment { columns: Vec::new(), discrete: self.check_stones(goal) };
+        }
+        let every: Vec<usize> = (0..self.columns.len()).collect();
+        let mut assessment = self.assess_columns(&every, goal.min_ess, goal.cores);
+        assessment.discrete.extend(self.model.check_archives(&self.archives(), goal.min_ess));
         assessment
     }
 }

@@ -1,6 +1,8 @@
 //! Taking a run to its goal, round by round.
 
-use super::{checkpoint, threads, threads::lock, Assessment, Model, Run};
+use super::{chain::Chain, chain::Draws, schedule::Schedule, storing::has_same_posterior};
+use super::{threads, threads::lock, Assessment, Run, Storable};
+use crate::stored;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -15,13 +17,17 @@ const WARM_RHAT: f64 = 1.15;
 const PATIENCE: u64 = 150_000;
 /// So are chains whose histories or topologies are worth fewer samples than this.
 const HOPELESS_ESS: f64 = 25.0;
-/// Two gigabytes of draws.
-const MOST_STORED_VALUES: f64 = 2.5e8;
 /// A short warm-up can misjudge the mixing badly, so the run looks again by this many sweeps.
 const LONGEST_FIRST_ROUND: u64 = 2048;
+const FIRST_ROUND_OF_STONES: u64 = 200;
 const SUSPECTS: usize = 4;
 /// However often checkpoints are asked for, the chains run this many times as long as one takes.
 const WORK_PER_SAVE: f64 = 4.0;
+
+const OTHER_SAMPLER: &str =
+    "Another version of the sampler made this run, so its chains warmed up again from their last states.";
+const OTHER_POSTERIOR: &str = "This run was made under another rule for tied values, so its chains \
+    warmed up again from their last states and its draws were replaced.";
 
 /// When to stop, and with what resources.
 #[derive(Clone, Debug, Deserialize)]
@@ -29,21 +35,32 @@ pub struct Goal {
     pub min_ess: f64,
     /// Stop after this many sweeps past warm-up, whatever the diagnostics say.
     pub sweeps: Option<u64>,
+    /// For stepping stones, the standard error to reach.
+    pub max_error: Option<f64>,
     pub max_seconds: f64,
     pub cores: usize,
+    /// The memory that the run takes besides its draws.
+    pub working_bytes: f64,
 }
 
 impl Goal {
     pub fn ess(min_ess: f64) -> Self {
-        Self { min_ess, sweeps: None, max_seconds: f64::INFINITY, cores: 1 }
+        Self {
+            min_ess,
+            sweeps: None,
+            max_error: None,
+            max_seconds: f64::INFINITY,
+            cores: 1,
+            working_bytes: 0.0,
+        }
     }
 }
 
 pub struct Checkpointing {
     pub path: PathBuf,
     pub every_seconds: f64,
-    /// Whatever the caller needs in order to make sense of the run again.
-    pub note: Vec<u8>,
+    /// The caller's input, from which it can build the model again.
+    pub input: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -54,6 +71,7 @@ pub enum Ending {
     TimeLimit,
     Interrupted,
     Disagreement,
+    Memory,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,28 +89,13 @@ pub struct Control {
     pub progress: Mutex<Progress>,
     /// Why the latest checkpoint could not be written. The run carries on regardless.
     pub checkpoint_failure: Mutex<Option<Error>>,
+    /// What was done to carry on from another sampler's run.
+    pub handover: Mutex<Option<&'static str>>,
 }
 
-impl<M: Model> Run<M> {
-    /// Refuses a goal whose draws would not fit in memory.
-    pub fn check_goal(&self, goal: &Goal) -> Result<()> {
-        let thin = if self.schedule.warm { self.schedule.thin } else { self.settings.thin.unwrap_or(1) };
-        let draws = goal.sweeps.map_or(self.most_draws(goal), |sweeps| (sweeps / thin) as f64);
-        let values = draws * (self.chains.len() * self.columns().len()) as f64;
-        if values > MOST_STORED_VALUES {
-            return Err(Error::new(
-                "limit",
-                format!(
-                    "The run would keep {values:.1e} numbers, and the limit is {MOST_STORED_VALUES:.1e}."
-                ),
-                "Ask for a smaller `min_ess` or fewer sweeps, or thin more.",
-            ));
-        }
-        Ok(())
-    }
-
+impl<M: Storable> Run<M> {
     /// Runs until the goal is met or `control` says stop.
-    pub fn execute(
+    pub(super) fn execute(
         &mut self,
         goal: &Goal,
         checkpointing: Option<&Checkpointing>,
@@ -106,15 +109,24 @@ impl<M: Model> Run<M> {
         let patience = PATIENCE.max(2 * self.schedule.target);
         self.aim_at_fixed_length(goal);
         let (ending, assessment) = loop {
-            let pause_at = goal.max_seconds.min(next_save);
-            self.advance(goal.cores, control, |now| stopped() || seconds(now) >= pause_at);
-            if self.chains.iter().all(|chain| chain.sweeps >= self.schedule.target) {
+            if self.inherited.is_some() && !(self.schedule.warm && self.is_at_target()) {
+                self.take_over(goal, control, |now| stopped() || seconds(now) >= goal.max_seconds);
+            }
+            let has_room = self.make_room(goal);
+            let pause_at = if has_room { goal.max_seconds.min(next_save) } else { 0.0 };
+            if self.inherited.is_none() {
+                self.advance(goal.cores, control, |now| stopped() || seconds(now) >= pause_at);
+            }
+            if self.is_at_target() {
                 if let Some(end) = self.plan_next_round(goal, patience) {
                     break end;
                 }
                 if self.n_draws() == 0 {
                     continue;
                 }
+            }
+            if !has_room {
+                break (Ending::Memory, None);
             }
             if stopped() {
                 break (Ending::Interrupted, None);
@@ -130,14 +142,43 @@ impl<M: Model> Run<M> {
             }
         };
         self.save(checkpointing, control);
-        (ending, assessment.unwrap_or_else(|| self.assess(goal.min_ess, goal.cores)))
+        (ending, assessment.unwrap_or_else(|| self.assess(goal)))
+    }
+
+    fn is_at_target(&self) -> bool {
+        self.chains.iter().all(|chain| chain.sweeps() >= self.schedule.target)
+    }
+
+    /// Tunes chains that another sampler left. A pause leaves their draws as they were inherited.
+    fn take_over(&mut self, goal: &Goal, control: &Control, paused: impl Fn(Instant) -> bool + Sync) {
+        let is_same = self.inherited.as_ref().is_some_and(|record| has_same_posterior(&self.model, record));
+        let schedule = std::mem::replace(&mut self.schedule, Schedule::new(&self.settings));
+        let set_aside =
+            |chain: &mut Chain<M>| std::mem::replace(&mut chain.draws, Draws::none(self.columns.len()));
+        let earlier: Vec<Draws<M>> = self.chains.iter_mut().map(set_aside).collect();
+        while schedule.warm && !self.schedule.warm && !paused(Instant::now()) {
+            self.advance(goal.cores, control, &paused);
+            if self.is_at_target() {
+                self.plan_after_warmup_stage(goal);
+            }
+        }
+        let was_paused = schedule.warm && !self.schedule.warm;
+        let replaces_draws = schedule.warm && !is_same;
+        if !was_paused {
+            self.inherited = None;
+            *lock(&control.handover) = Some(if replaces_draws { OTHER_POSTERIOR } else { OTHER_SAMPLER });
+        }
+        if was_paused || (schedule.warm && is_same) {
+            self.schedule = schedule;
+            self.chains.iter_mut().zip(earlier).for_each(|(chain, draws)| chain.draws = draws);
+        }
     }
 
     fn advance(&mut self, cores: usize, control: &Control, paused: impl Fn(Instant) -> bool + Sync) {
         let origin = if self.schedule.warm { self.schedule.start } else { 0 };
         *lock(&control.progress) = Progress {
             warm: self.schedule.warm,
-            done: self.chains.iter().map(|chain| chain.sweeps - origin).sum(),
+            done: self.chains.iter().map(|chain| chain.sweeps() - origin).sum(),
             foreseen: (self.schedule.target - origin) * self.chains.len() as u64,
         };
         let on_turn = |sweeps| lock(&control.progress).done += sweeps;
@@ -146,10 +187,14 @@ impl<M: Model> Run<M> {
 
     fn save(&self, checkpointing: Option<&Checkpointing>, control: &Control) {
         if let Some(saving) = checkpointing {
-            let saved = checkpoint::encode(self, &saving.note)
-                .and_then(|bytes| checkpoint::write(&saving.path, &bytes));
-            *lock(&control.checkpoint_failure) = saved.err();
+            *lock(&control.checkpoint_failure) = self.write_checkpoint(saving).err();
         }
+    }
+
+    pub(super) fn write_checkpoint(&self, saving: &Checkpointing) -> Result<()> {
+        let (record, traces) =
+            (self.record()?, Vec::from_iter(self.chains.iter().map(|chain| &chain.draws.trace)));
+        stored::replace_file(&saving.path, |out| stored::encode(out, &saving.input, &record, &traces))
     }
 
     fn aim_at_fixed_length(&mut self, goal: &Goal) {
@@ -168,7 +213,7 @@ impl<M: Model> Run<M> {
             return Some((Ending::Length, None));
         }
         // A fixed length that was cut short can leave some chains ahead of the target.
-        let furthest = self.chains.iter().map(|chain| chain.sweeps).max().unwrap_or(0);
+        let furthest = self.chains.iter().map(|chain| chain.sweeps()).max().unwrap_or(0);
         if furthest > self.schedule.target {
             self.schedule.target = furthest;
             return None;
@@ -176,7 +221,7 @@ impl<M: Model> Run<M> {
         // The full assessment waits until the columns that were worst last time pass.
         let mut assessment = self.assess_columns(&self.schedule.suspects, goal.min_ess, goal.cores);
         if assessment.shortfall() <= 1.0 {
-            assessment = self.assess(goal.min_ess, goal.cores);
+            assessment = self.assess(goal);
             if assessment.shortfall() <= 1.0 {
                 return Some((Ending::Converged, Some(assessment)));
             }
@@ -198,7 +243,7 @@ impl<M: Model> Run<M> {
         if automatic && self.schedule.in_first_stage() {
             return self.warm_up_longer();
         }
-        let model_columns: Vec<usize> = (0..self.model.columns().len()).collect();
+        let model_columns: Vec<usize> = (0..self.columns.len() - self.settings.n_stones()).collect();
         let assessment = self.assess_columns(&model_columns, goal.min_ess, goal.cores);
         if automatic && assessment.largest_rhat() > WARM_RHAT && self.schedule.may_warm_up_longer() {
             return self.warm_up_longer();
@@ -209,8 +254,13 @@ impl<M: Model> Run<M> {
         self.schedule.suspects = assessment.worst_columns(SUSPECTS);
         self.schedule.begin_sampling(self.settings.thin.unwrap_or(thin));
         for chain in &mut self.chains {
-            chain.forget_draws();
-            chain.ladder.settle();
+            chain.draws.forget();
+            chain.replicas.ladder.settle();
+        }
+        if self.settings.stones {
+            self.schedule.suspects.clear();
+            self.schedule.target += FIRST_ROUND_OF_STONES;
+            return;
         }
         // Warm-up is short and still adapting, so its estimate errs on the slow side.
         let draws = (goal.min_ess / chains * (0.5 * sweeps_per_sample / self.schedule.thin as f64).max(1.0))
@@ -222,21 +272,17 @@ impl<M: Model> Run<M> {
 
     fn warm_up_longer(&mut self) {
         self.schedule.double_warmup();
-        self.chains.iter_mut().for_each(|chain| chain.forget_draws());
-    }
-
-    /// The draws that one chain may keep. Beyond these, thinning loses almost nothing.
-    fn most_draws(&self, goal: &Goal) -> f64 {
-        let enough = (6.0 * goal.min_ess / self.chains.len() as f64).max(2500.0);
-        let room = (MOST_STORED_VALUES / (self.chains.len() * self.columns().len()) as f64).floor();
-        // A thinning that the user chose stands for as long as memory allows.
-        self.settings.thin.map_or(enough, |_| enough.max(room))
+        self.chains.iter_mut().for_each(|chain| chain.draws.forget());
     }
 
     fn lengthen(&mut self, span: u64, goal: &Goal) {
+        // Where draws are scarce, the run is judged with as many as it may keep before it thins.
+        let fullest = self.most_draws(goal) as u64 * self.schedule.thin;
+        let is_scarce = self.most_draws(goal) < self.ample_draws(goal) && self.schedule.span() < fullest;
+        let span = if is_scarce { span.min(fullest) } else { span };
         while (span / self.schedule.thin) as f64 > self.most_draws(goal) {
             self.schedule.thin *= 2;
-            self.chains.iter_mut().for_each(|chain| chain.drop_every_second_draw());
+            self.chains.iter_mut().for_each(|chain| chain.draws.drop_every_second());
         }
         self.schedule.target = self.schedule.start + span;
     }

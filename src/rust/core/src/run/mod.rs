@@ -6,29 +6,36 @@
 
 mod assessment;
 mod chain;
-pub mod checkpoint;
 mod driver;
 mod ladder;
+mod memory;
 mod model;
 mod replicas;
 mod schedule;
 mod session;
+mod stones;
+mod storing;
+#[cfg(test)]
+mod tests;
 mod thinned;
 mod threads;
 
 pub use assessment::{Assessment, ColumnCheck};
 pub use driver::{Checkpointing, Control, Ending, Goal, Progress};
+pub use memory::can_allocate;
 pub use model::{Column, DiscreteCheck, Model, Sweep};
-pub use session::{AnyRun, Finished, Output, Session};
+pub use session::{AnyRun, Finished, Session};
+pub use storing::{Archived, Storable, SAMPLER_REVISION};
 pub use thinned::Thinned;
 
 use crate::numerics::random::stream;
-use chain::Chain;
+use crate::stored::Record;
+use chain::{Chain, Draws, Replicas};
 use schedule::Schedule;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// What stays fixed for the life of a run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Settings {
     pub chains: usize,
     pub seed: u64,
@@ -47,56 +54,57 @@ impl Settings {
         Self { chains, seed, heats: 1, stones: false, warmup: None, thin: None }
     }
 
+    fn n_stones(&self) -> usize {
+        usize::from(self.stones) * self.heats
+    }
+
     fn tunes_ladder(&self) -> bool {
         self.heats > 1 && !self.stones
     }
 }
 
 /// A model with its chains, at any point of its progress.
-#[derive(Serialize, Deserialize)]
-#[serde(bound = "")]
 pub struct Run<M: Model> {
     model: M,
     settings: Settings,
     schedule: Schedule,
+    columns: Vec<Column>,
     chains: Vec<Chain<M>>,
+    /// The run as another sampler left it, until the chains have been tuned again.
+    inherited: Option<Record>,
+}
+
+/// The model's columns, then the heated log likelihood at each stepping stone.
+fn reported_columns(model: &impl Model, settings: &Settings) -> Vec<Column> {
+    let stones = (1..=settings.n_stones()).map(|stone| Column::plain(format!("stone[{stone}]")));
+    model.columns().into_iter().chain(stones).collect()
 }
 
 impl<M: Model> Run<M> {
     pub fn new(model: M, settings: Settings) -> Self {
-        let chains = (0..settings.chains)
-            .map(|index| Chain::new(&model, &settings, stream(settings.seed, index)))
-            .collect();
-        Self { schedule: Schedule::new(&settings), model, settings, chains }
+        let columns = reported_columns(&model, &settings);
+        let chain = |index| {
+            let mut rng = stream(settings.seed, index);
+            let states = (0..settings.heats).map(|_| model.start(&mut rng)).collect();
+            let replicas = Replicas::new(&model, &settings, states, rng);
+            Chain::new(Draws::none(columns.len()), replicas, (0..columns.len()).collect(), &settings)
+        };
+        let chains = (0..settings.chains).map(chain).collect();
+        Self { schedule: Schedule::new(&settings), model, settings, columns, chains, inherited: None }
     }
 
-    pub fn model(&self) -> &M {
-        &self.model
-    }
-
-    pub fn archives(&self) -> Vec<&M::Archive> {
-        self.chains.iter().map(|chain| &chain.archive).collect()
-    }
-
-    pub fn into_archives(self) -> (M, Vec<M::Archive>) {
-        (self.model, self.chains.into_iter().map(|chain| chain.archive).collect())
-    }
-
-    /// The model's columns, then the heated log likelihood at each stepping stone.
-    pub fn columns(&self) -> Vec<Column> {
-        let stones = if self.settings.stones { self.settings.heats } else { 0 };
-        let stones = (1..=stones).map(|stone| Column::plain(format!("stone[{stone}]")));
-        self.model.columns().into_iter().chain(stones).collect()
+    fn archives(&self) -> Vec<&M::Archive> {
+        self.chains.iter().map(|chain| &chain.draws.archive).collect()
     }
 
     /// The number of draws that every chain has. A pause can leave some chains with more.
-    pub fn n_draws(&self) -> usize {
-        self.chains.iter().map(Chain::n_draws).min().unwrap_or(0)
+    fn n_draws(&self) -> usize {
+        self.chains.iter().map(|chain| chain.draws.len()).min().unwrap_or(0)
     }
 
     /// One column's draws, chain by chain.
-    pub fn draws(&self, column: usize) -> Vec<&[f64]> {
+    fn draws(&self, column: usize) -> Vec<&[f64]> {
         let n_draws = self.n_draws();
-        self.chains.iter().map(|chain| &chain.trace[column][..n_draws]).collect()
+        self.chains.iter().map(|chain| &chain.draws.trace[column][..n_draws]).collect()
     }
 }

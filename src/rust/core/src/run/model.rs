@@ -4,24 +4,21 @@ use crate::numerics::{steps::Tally, Rng};
 use crate::Error;
 use serde::{de::DeserializeOwned, Deserialize, Serialize};
 
-/// Anything that a checkpoint holds and a thread can own.
-pub trait Stored: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {}
-impl<T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static> Stored for T {}
+/// What a thread can own, and a stored run can hold bit for bit.
+pub trait Resumable: Clone + Send + Sync + Serialize + DeserializeOwned {}
+impl<T: Clone + Send + Sync + Serialize + DeserializeOwned> Resumable for T {}
 
 /// The data and priors of an analysis, shared by its chains, with the updates that sample it.
-pub trait Model: Stored {
-    /// The name by which a checkpoint tells this model from the others.
-    const KIND: &'static str;
-
+pub trait Model: Send + Sync + 'static {
     /// The parameters. Coupled chains exchange these.
-    type State: Stored;
+    type State: Resumable;
     /// Step sizes and acceptance counts. These stay with their temperature.
-    type Tuning: Stored;
+    type Tuning: Resumable;
     /// Buffers and caches, which follow their state in an exchange. They are rebuilt on resuming,
     /// so the draws may not depend on how they came to hold what they hold.
     type Workspace: Send + Sync;
     /// What a chain keeps besides its columns, such as trees or histories. Its size is bounded.
-    type Archive: Stored + Default;
+    type Archive: Send + Sync + Default;
 
     /// The reported parameters. Those that the model fixes are left out.
     fn columns(&self) -> Vec<Column>;

@@ -20,27 +20,27 @@ impl<M: Model> Run<M> {
         let mut makers = Vec::new();
         for (index, chain) in self.chains.iter().enumerate() {
             let number = |&maker: &u8| index * self.settings.heats + usize::from(maker);
-            makers.extend(chain.makers[..self.n_draws()].iter().map(number));
+            makers.extend(chain.draws.makers[..self.n_draws()].iter().map(number));
         }
         let mut counts = vec![0.0; self.chains.len() * self.settings.heats];
         makers.iter().for_each(|&maker| counts[maker] += 1.0);
         let freedom =
             counts.iter().filter(|&&count| count > 0.0).count().checked_sub(1).filter(|&n| n > 0)? as f64;
 
-        let columns = self.columns();
+        let columns = &self.columns;
         let threshold = freedom * variance_allowance(freedom, columns.len()) / min_ess;
-        let shares = columns.into_iter().enumerate().map(|(index, column)| {
+        let shares = columns.iter().enumerate().map(|(index, column)| {
             let mut values = self.draws(index).concat();
             if column.log_scale {
                 values.iter_mut().for_each(|value| *value = value.ln());
             }
-            (column.name, share_between(&values, &makers, &counts))
+            (&column.name, share_between(&values, &makers, &counts))
         });
         let (item, value) =
             shares.filter(|(_, share)| share.is_finite()).max_by(|a, b| a.1.total_cmp(&b.1))?;
         Some(DiscreteCheck {
             diagnostic: DIAGNOSTIC.into(),
-            item,
+            item: item.clone(),
             value,
             threshold,
             shortfall: value / threshold,

@@ -1,7 +1,6 @@
 //! Where a run stands and how far its next round goes.
 
 use super::Settings;
-use serde::{Deserialize, Serialize};
 
 const FIRST_WARMUP_STAGE: u64 = 64;
 /// A ladder learns from one swap in two sweeps, and successive swaps are much alike.
@@ -11,7 +10,7 @@ const LONGEST_WARMUP: u64 = 65_536;
 /// Enough draws to judge a stage of warm-up by.
 const DRAWS_PER_STAGE: u64 = 256;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Schedule {
     /// Whether warm-up is over.
     pub warm: bool,

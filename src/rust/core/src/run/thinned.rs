@@ -1,8 +1,9 @@
 //! An evenly spaced sample of a stream of unknown length, in bounded memory.
 
-use serde::{Deserialize, Serialize};
+use crate::stored::{Arrays, Kept, Series};
+use crate::Result;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Thinned<T> {
     pub items: Vec<T>,
     doublings: u32,
@@ -26,5 +27,25 @@ impl<T> Thinned<T> {
             self.items = std::mem::take(&mut self.items).into_iter().step_by(2).collect();
             self.doublings += 1;
         }
+    }
+
+    pub fn series(&self, arrays: impl Fn(&T) -> Arrays) -> Series {
+        Series {
+            states: self.items.iter().map(arrays).collect(),
+            doublings: self.doublings,
+            offered: self.offered,
+        }
+    }
+
+    /// Empty if the chain kept no such series.
+    pub fn restore(kept: &Kept, name: &str, item: impl Fn(&Arrays) -> Result<T>) -> Result<Self> {
+        let Some(Series { states, doublings, offered }) = kept.series.get(name) else {
+            return Ok(Self::default());
+        };
+        Ok(Self {
+            items: states.iter().map(item).collect::<Result<_>>()?,
+            doublings: *doublings,
+            offered: *offered,
+        })
     }
 }

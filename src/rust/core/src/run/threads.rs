@@ -44,25 +44,25 @@ pub fn advance<M: Model>(
     on_turn: impl Fn(u64) + Sync,
 ) {
     let due =
-        |chain: &Chain<M>, now| chain.sweeps < schedule.target && (chain.n_draws() == 0 || !paused(now));
+        |chain: &Chain<M>, now| chain.sweeps() < schedule.target && (chain.draws.len() == 0 || !paused(now));
     let threads = threads.min(chains.len());
     let waiting = Mutex::new(chains.iter_mut().collect::<Vec<_>>());
     let take_laggard = || {
         let mut waiting = lock(&waiting);
         let now = Instant::now();
         let place =
-            (0..waiting.len()).filter(|&at| due(waiting[at], now)).min_by_key(|&at| waiting[at].sweeps)?;
+            (0..waiting.len()).filter(|&at| due(waiting[at], now)).min_by_key(|&at| waiting[at].sweeps())?;
         Some(waiting.swap_remove(place))
     };
     on_threads(threads, || {
         while let Some(chain) = take_laggard() {
-            let (began, sweeps_before) = (Instant::now(), chain.sweeps);
+            let (began, sweeps_before) = (Instant::now(), chain.sweeps());
             let mut now = began;
             while due(chain, now) && now - began < TURN {
                 chain.step(model, schedule);
                 now = Instant::now();
             }
-            on_turn(chain.sweeps - sweeps_before);
+            on_turn(chain.sweeps() - sweeps_before);
             lock(&waiting).push(chain);
         }
     });

@@ -7,7 +7,6 @@ use crate::diagnostics::trees::{
 };
 use crate::run::{DiscreteCheck, Thinned};
 use crate::tree::Tree;
-use serde::{Deserialize, Serialize};
 
 /// Half as many independent trees are enough for the limit on the ASDSF, however vague the posterior.
 const MOST_TREES: usize = 6144;
@@ -15,10 +14,11 @@ const MOST_STATES: usize = 128;
 const USUAL_ESS: f64 = 1000.0;
 
 /// A dated tree in little space.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Dated {
-    children: Vec<[u32; 2]>,
-    ages: Vec<f64>,
+    pub(super) children: Vec<[u32; 2]>,
+    /// Of the internal nodes.
+    pub(super) ages: Vec<f64>,
 }
 
 impl Dated {
@@ -44,9 +44,9 @@ impl Dated {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Archive {
-    trees: Thinned<Dated>,
+    pub(super) trees: Thinned<Dated>,
     /// Whole states, for simulating new alignments.
     pub(super) states: Thinned<State>,
 }

@@ -17,7 +17,7 @@ use std::rc::Rc;
 /// A sweep of the traits costs a small part of one of the sequences.
 const TRAIT_SWEEPS: u64 = 8;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct JointModel {
     pub sequences: SequenceModel,
     pub traits: TraitModel,
@@ -43,21 +43,30 @@ pub struct Workspace {
     traits: sampler::Workspace,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Archive {
     pub sequences: super::Archive,
     /// Draws of the trait model, each with its tree.
-    snapshots: Thinned<(Dated, sampler::State)>,
-    counts: StateCounts,
+    pub(super) snapshots: Thinned<(Dated, sampler::State)>,
+    pub(super) counts: StateCounts,
+}
+
+/// A tree that no seed affects, and each tip's row in the data.
+fn reference_tree(sequences: &SequenceModel) -> (Tree, Vec<usize>) {
+    let tree = sequences.clustered_genealogy(sequences.prior.root_age.log_mean.exp(), || 1.0).tree;
+    (tree, (0..sequences.species.len()).collect())
 }
 
 impl JointModel {
-    /// Row `i` of the data belongs to species `i` of `sequences`.
-    pub fn new(sequences: SequenceModel, spec: &Spec) -> Result<Self> {
-        // The priors take their scales from a tree that no seed affects.
-        let reference = sequences.clustered_genealogy(sequences.prior.root_age.log_mean.exp(), || 1.0).tree;
-        let rows: Vec<usize> = (0..reference.n_tips()).collect();
-        let traits = TraitModel::new(spec, &Scales::measure(spec, &reference, &rows)?, &reference, &rows)?;
+    /// The scales that the priors take from the data. Row `i` belongs to species `i` of `sequences`.
+    pub fn scales(sequences: &SequenceModel, spec: &Spec) -> Result<Scales> {
+        let (reference, rows) = reference_tree(sequences);
+        Scales::measure(spec, &reference, &rows)
+    }
+
+    pub fn new(sequences: SequenceModel, spec: &Spec, scales: &Scales) -> Result<Self> {
+        let (reference, rows) = reference_tree(&sequences);
+        let traits = TraitModel::new(spec, scales, &reference, &rows)?;
         Ok(Self::of_parts(sequences.ignoring_data(spec.structure.prior_only), traits, &reference))
     }
 
@@ -78,7 +87,7 @@ impl JointModel {
 
 impl JointModel {
     /// Each kept draw as a sample of its own. `find` gives the nodes of its tree that are asked about.
-    pub fn samples(&self, archives: &[&Archive], find: impl Fn(&Tree) -> Vec<Option<usize>>) -> Vec<Sample> {
+    pub fn samples(&self, archives: &[Archive], find: impl Fn(&Tree) -> Vec<Option<usize>>) -> Vec<Sample> {
         let model = Rc::new(self.traits.clone());
         let sample = |(dated, state): &(Dated, sampler::State)| {
             let tree = dated.tree();
@@ -117,7 +126,6 @@ impl TraitsOnTree for MovingTraits<'_> {
 }
 
 impl Model for JointModel {
-    const KIND: &'static str = "traits and a tree from sequences";
     type State = State;
     type Tuning = Tuning;
     type Workspace = Workspace;

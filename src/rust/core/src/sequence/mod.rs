@@ -13,6 +13,7 @@ mod predictive;
 mod prior;
 mod spec;
 mod start;
+mod stored;
 mod substitution;
 mod summary;
 
@@ -35,7 +36,7 @@ use prior::{Tempo, TreePrior};
 use serde::{Deserialize, Serialize};
 use substitution::{Process, Substitution};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct SequenceModel {
     pub species: Vec<String>,
     subsets: Vec<Patterns>,
@@ -100,7 +101,6 @@ impl SequenceModel {
 }
 
 impl Model for SequenceModel {
-    const KIND: &'static str = "a tree from sequences";
     type State = State;
     type Tuning = Tuning;
     type Workspace = Workspace;

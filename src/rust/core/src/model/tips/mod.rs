@@ -21,7 +21,6 @@ pub struct Unit {
 pub struct Cell {
     pub tip: usize,
     /// Empty if the value is missing.
-    #[serde(rename = "readings")] // The name in stored fits.
     pub observations: Vec<Observation>,
 }
 
@@ -51,7 +50,7 @@ pub struct UncertainTrait {
     pub cells: Vec<Cell>,
     pub specimens: Option<Specimens>,
     /// As the likelihood is heated away, missing values are handed to a normal with this sd.
-    fallback_sd: f64,
+    pub fallback_sd: f64,
 }
 
 /// The sampled values, one entry for each [`UncertainTrait`].

@@ -4,8 +4,8 @@
 //! stones are used, by the optimal bridge of Bennett (1976). Its weights are bounded, so its
 //! standard error can be trusted.
 
-use crate::diagnostics::basic_ess;
-use crate::run::Output;
+use super::{DiscreteCheck, Goal, Model, Run};
+use crate::diagnostics::{basic_ess, rank_diagnostics};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -18,13 +18,38 @@ pub struct Estimate {
 /// A step that rests on fewer draws than this in the overlap of its stones has no usable error.
 const FEWEST_SHARED_DRAWS: f64 = 10.0;
 
-/// For a run whose heats are stones.
-pub fn of_run(output: &Output) -> Estimate {
-    let powers = &output.powers[0];
-    let first = output.columns.len() - powers.len();
-    let stone = |column| output.draws.iter().flat_map(|chain: &Vec<&[f64]>| chain[column]).copied().collect();
-    let stones: Vec<Vec<f64>> = (first..output.columns.len()).map(stone).collect();
-    log_ratio(powers, &stones, output.draws.len())
+/// Only the mean at each stone is wanted, so the chains need agree less closely than for a fit.
+const MAX_STONE_RHAT: f64 = 1.05;
+
+impl<M: Model> Run<M> {
+    fn stone_columns(&self) -> std::ops::Range<usize> {
+        self.columns.len() - self.settings.n_stones()..self.columns.len()
+    }
+
+    /// None unless the heats are stones.
+    pub(super) fn stepping_stones(&self) -> Option<Estimate> {
+        let stones: Vec<Vec<f64>> = self.stone_columns().map(|column| self.draws(column).concat()).collect();
+        let powers = &self.chains[0].replicas.ladder.powers;
+        self.settings.stones.then(|| log_ratio(powers, &stones, self.chains.len()))
+    }
+
+    /// The stopping rule's checks of a run whose heats are stones.
+    pub(super) fn check_stones(&self, goal: &Goal) -> Vec<DiscreteCheck> {
+        let error = self.stepping_stones().map_or(0.0, |estimate| estimate.error);
+        let max_error = goal.max_error.unwrap_or(f64::INFINITY);
+        let rhat = self.stone_columns().map(|column| rank_diagnostics(&self.draws(column)).rhat).fold(1.0, f64::max);
+        let check = |diagnostic: &str, value, threshold, shortfall| DiscreteCheck {
+            diagnostic: diagnostic.into(),
+            item: String::new(),
+            value,
+            threshold,
+            shortfall,
+        };
+        vec![
+            check("stone_error", error, max_error, (error / max_error).powi(2)),
+            check("stone_rhat", rhat, MAX_STONE_RHAT, (rhat - 1.0) / (MAX_STONE_RHAT - 1.0)),
+        ]
+    }
 }
 
 /// `stones` holds the log likelihoods at each of the falling `powers`, one chain after another.

@@ -1,0 +1,240 @@
+//! The trait model's state as named arrays in the user's units.
+//!
+//! Nodes are numbered as in the [`Tree`](crate::tree::Tree) that the input makes, and states and
+//! traits as in the data. An array keeps its name and meaning for ever. A new parameter takes one
+//! line in [`TraitModel::arrays`], and one in [`TraitModel::state`] that gives its value in a run
+//! that lacks it ([`Arrays::exactly_or`]).
+//!
+//! | Array | Content |
+//! | --- | --- |
+//! | `node_state` | The state at each node |
+//! | `change_node`, `change_from`, `change_at` | Each transition's branch, the state left, and its fraction of the way down |
+//! | `pair_rate`, `asymmetric` | The rate matrix by rows, with a zero diagonal; whether its rates may differ |
+//! | `state_rate`, `state_block` | Each state's relative rate, and the first state that shares it |
+//! | `trait_factor` | The lower Cholesky factor of the traits' covariance, whose diagonal has mean 1, by columns |
+//! | `background_mean`, `background_sd`, `background_effect` | As the columns; each branch's standard score, or its log shift |
+//! | `latent_tip`, `latent_trait`, `latent_value` | The true values that were sampled. The others are as observed |
+//! | `specimen_variance` | By trait |
+
+use super::archive::{Archive, StateCounts};
+use super::background::Background;
+use super::covariance::Covariance;
+use super::history::{History, Process, ProcessModel, Stay};
+use super::state_rates::StateRates;
+use super::tips::{Cell, Latent, UncertainTrait};
+use super::{sampler::State, FixedTree, TraitModel};
+use crate::run::{Storable, Thinned};
+use crate::stored::{Arrays, Kept, Record};
+use crate::Result;
+use nalgebra::DMatrix;
+use std::collections::{BTreeSet, HashMap};
+
+/// The series of a chain's kept states.
+pub const TRAITS: &str = "traits";
+
+impl TraitModel {
+    pub fn arrays(&self, state: &State) -> Arrays {
+        let State { history, process, state_rates, background, covariance, latent } = state;
+        let mut arrays = Arrays::default();
+        put_history(history, &mut arrays);
+        self.process.put(process, &mut arrays);
+        arrays.put_reals("state_rate", state_rates.rates.iter().copied());
+        arrays.put_integers(
+            "state_block",
+            state_rates.blocks.iter().map(|bits| bits.trailing_zeros() as usize),
+        );
+        let (factor, rate_unit) = (covariance.factor(), self.rate_unit(covariance));
+        let cell = |(row, column)| factor[(row, column)] * self.tips.units[row].scale / rate_unit.sqrt();
+        arrays.put_reals("trait_factor", lower_triangle(self.n_traits()).map(cell));
+        arrays.put_reals("background_mean", [background.mean * rate_unit]);
+        arrays.put_reals("background_sd", [background.spread]);
+        arrays.put_reals("background_effect", background.effects.iter().copied());
+        self.put_latent(latent, &mut arrays);
+        arrays
+    }
+
+    pub fn state(&self, arrays: &Arrays) -> Result<State> {
+        let (covariance, per_rate_unit) = self.covariance(arrays)?;
+        let n_effects = if arrays.reals("background_effect").is_empty() { 0 } else { self.n_nodes() };
+        Ok(State {
+            history: self.history(arrays)?,
+            process: self.process.restore(arrays)?,
+            state_rates: self.state_rates(arrays)?,
+            background: Background {
+                mean: self.clamp_mean(arrays.real("background_mean")? * per_rate_unit),
+                spread: arrays.real("background_sd")?,
+                effects: arrays.exactly("background_effect", n_effects)?,
+            },
+            covariance,
+            latent: self.latent(arrays)?,
+        })
+    }
+
+    /// The variance that the tips' values are known to, which the rule for ties adds to.
+    pub fn derived(&self) -> Vec<f64> {
+        let observations =
+            self.tips.uncertain.iter().flat_map(|each| &each.cells).flat_map(|cell| &cell.observations);
+        vec![observations.map(|each| each.known_variance).sum()]
+    }
+
+    /// Makes room for every value that a stored run sampled, even one that today's rule for ties
+    /// takes as exact. The model then serves that run's results, and is not one to sample.
+    pub fn admit_latent_values(&mut self, record: &Record) {
+        let Some(arrays) = record.chains.iter().flat_map(|chain| &chain.last).next() else { return };
+        let mut cells: BTreeSet<_> = latent_cells(arrays).collect();
+        cells.retain(|&(column, tip)| column < self.n_traits() && tip < self.tip_states.len());
+        let uncertain = &mut self.tips.uncertain;
+        for each in uncertain.iter() {
+            each.cells.iter().for_each(|cell| _ = cells.remove(&(each.column, cell.tip)));
+        }
+        for (column, tip) in cells {
+            let place = uncertain.iter().position(|each| each.column == column).unwrap_or_else(|| {
+                uncertain.push(UncertainTrait {
+                    column,
+                    cells: Vec::new(),
+                    specimens: None,
+                    fallback_sd: 1.0,
+                });
+                uncertain.len() - 1
+            });
+            uncertain[place].cells.push(Cell { tip, observations: Vec::new() });
+        }
+    }
+
+    fn history(&self, arrays: &Arrays) -> Result<History> {
+        let (n_nodes, n_states, times) = (self.n_nodes(), self.n_states(), arrays.reals("change_at"));
+        let mut history = History::blank(n_nodes);
+        history.states =
+            arrays.indices("node_state", n_nodes, n_states)?.iter().map(|&state| state as u8).collect();
+        let nodes = arrays.indices("change_node", times.len(), n_nodes)?;
+        let states = arrays.indices("change_from", times.len(), n_states)?;
+        for ((node, state), until) in nodes.into_iter().zip(states).zip(times) {
+            history.paths[node].push(Stay { state: state as u8, until });
+        }
+        Ok(history)
+    }
+
+    fn state_rates(&self, arrays: &Arrays) -> Result<StateRates> {
+        let n_states = self.n_states();
+        let firsts = arrays.indices("state_block", n_states, n_states)?;
+        let members = |first| {
+            (0..n_states).filter(|&state| firsts[state] == first).fold(0, |bits, state| bits | 1 << state)
+        };
+        let blocks = firsts.iter().copied().map(members).collect();
+        Ok(StateRates { rates: arrays.exactly("state_rate", n_states)?, blocks })
+    }
+
+    /// With it, what turns the mean rate of the user's traits into a rate of the scaled traits.
+    fn covariance(&self, arrays: &Arrays) -> Result<(Covariance, f64)> {
+        let n_traits = self.n_traits();
+        let mut factor = DMatrix::zeros(n_traits, n_traits);
+        let cells = arrays.exactly("trait_factor", n_traits * (n_traits + 1) / 2)?;
+        for ((row, column), cell) in lower_triangle(n_traits).zip(cells) {
+            factor[(row, column)] = cell / self.tips.units[row].scale;
+        }
+        Ok((Covariance::from_factor(&factor), factor.norm_squared() / n_traits as f64))
+    }
+
+    fn put_latent(&self, latent: &Latent, arrays: &mut Arrays) {
+        let (mut cells, mut variances) = (Vec::new(), Vec::new());
+        for ((each, values), variance) in
+            self.tips.uncertain.iter().zip(&latent.values).zip(&latent.specimen_variances)
+        {
+            let unit = self.tips.units[each.column];
+            let values = each.cells.iter().zip(values);
+            cells.extend(
+                values.map(|(cell, value)| (cell.tip, each.column, unit.centre + unit.scale * value)),
+            );
+            if each.specimens.is_some() {
+                variances.resize(self.n_traits(), 0.0);
+                variances[each.column] = variance * unit.scale.powi(2);
+            }
+        }
+        arrays.put_integers("latent_tip", cells.iter().map(|cell| cell.0));
+        arrays.put_integers("latent_trait", cells.iter().map(|cell| cell.1));
+        arrays.put_reals("latent_value", cells.iter().map(|cell| cell.2));
+        arrays.put_reals("specimen_variance", variances);
+    }
+
+    /// A value that the stored run did not sample stays at the observed one.
+    fn latent(&self, arrays: &Arrays) -> Result<Latent> {
+        let mut latent = self.tips.first_guess(self.priors.specimen_variance);
+        let sampled: HashMap<_, _> = latent_cells(arrays).zip(arrays.reals("latent_value")).collect();
+        for (index, each) in self.tips.uncertain.iter().enumerate() {
+            let unit = self.tips.units[each.column];
+            for (cell, value) in each.cells.iter().zip(&mut latent.values[index]) {
+                if let Some(sampled) = sampled.get(&(each.column, cell.tip)) {
+                    *value = (sampled - unit.centre) / unit.scale;
+                }
+            }
+            if each.specimens.is_some() {
+                let variance = arrays.exactly("specimen_variance", self.n_traits())?[each.column];
+                latent.specimen_variances[index] = variance / unit.scale.powi(2);
+            }
+        }
+        Ok(latent)
+    }
+}
+
+impl ProcessModel {
+    pub fn put(&self, process: &Process, arrays: &mut Arrays) {
+        arrays.put_reals("pair_rate", self.generator(process).rates);
+        arrays.put_integers("asymmetric", [usize::from(process.free)]);
+    }
+
+    pub fn restore(&self, arrays: &Arrays) -> Result<Process> {
+        let mut rates = vec![0.0; self.n_groups];
+        for (group, rate) in self.groups.iter().zip(arrays.exactly("pair_rate", self.groups.len())?) {
+            group.iter().for_each(|&group| rates[group] = rate);
+        }
+        Ok(Process { rates, free: arrays.integers("asymmetric") == [1] })
+    }
+}
+
+fn put_history(history: &History, arrays: &mut Arrays) {
+    let changes =
+        history.paths.iter().enumerate().flat_map(|(node, path)| path.iter().map(move |stay| (node, stay)));
+    arrays.put_integers("node_state", history.states.iter().map(|&state| state.into()));
+    arrays.put_integers("change_node", changes.clone().map(|(node, _)| node));
+    arrays.put_integers("change_from", changes.clone().map(|(_, stay)| stay.state.into()));
+    arrays.put_reals("change_at", changes.map(|(_, stay)| stay.until));
+}
+
+/// Each as a trait and a tip.
+fn latent_cells(arrays: &Arrays) -> impl Iterator<Item = (usize, usize)> {
+    arrays.integers("latent_trait").into_iter().zip(arrays.integers("latent_tip"))
+}
+
+fn lower_triangle(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..size).flat_map(move |column| (column..size).map(move |row| (row, column)))
+}
+
+impl Storable for FixedTree {
+    fn store_state(&self, state: &State) -> Arrays {
+        self.traits.arrays(state)
+    }
+
+    fn restore_state(&self, arrays: &Arrays) -> Result<State> {
+        self.traits.state(arrays)
+    }
+
+    fn store_archive(&self, archive: &Archive) -> Kept {
+        Kept { counts: archive.counts.arrays(), ..Kept::default() }
+            .with(TRAITS, archive.snapshots.series(|state| self.store_state(state)))
+    }
+
+    fn restore_archive(&self, kept: &Kept) -> Result<Archive> {
+        Ok(Archive {
+            snapshots: Thinned::restore(kept, TRAITS, |arrays| self.restore_state(arrays))?,
+            counts: StateCounts::restore(&kept.counts, self.traits.n_nodes() * self.traits.n_states())?,
+        })
+    }
+
+    fn derived(&self) -> Vec<f64> {
+        self.traits.derived()
+    }
+
+    fn prepare_for_results(&mut self, record: &Record) {
+        self.traits.admit_latent_values(record);
+    }
+}
