@@ -20,6 +20,7 @@
 #' @param checkpoint A file to which the run is saved as it goes. If it holds a later point of the
 #'   same run, the chains go on from there.
 #' @return The longer fit.
+#' @family running
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
 #' extend(fit, min_ess = 2000, cores = 1)

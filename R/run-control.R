@@ -19,6 +19,7 @@
 #'   of the time.
 #' @param progress Whether long runs show a progress bar.
 #' @return A list of class `musscrat_control`, for the `control` argument of [musscrat()].
+#' @family running
 #' @examples
 #' fixed <- run_control(iter_warmup = 200, iter_sampling = 1000)
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", control = fixed, cores = 1)

@@ -52,3 +52,11 @@ so that of a finished run just gives back its fit.
 fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
 extend(fit, min_ess = 2000, cores = 1)
 }
+\seealso{
+Other running: 
+\code{\link{musscrat-limits}},
+\code{\link{musscrat-running}},
+\code{\link{musscrat-storage}},
+\code{\link{run_control}()}
+}
+\concept{running}

@@ -35,7 +35,9 @@ foreseen. Give a long run there a \code{checkpoint}.
 
 \seealso{
 Other running: 
+\code{\link{extend}()},
 \code{\link{musscrat-running}},
-\code{\link{musscrat-storage}}
+\code{\link{musscrat-storage}},
+\code{\link{run_control}()}
 }
 \concept{running}

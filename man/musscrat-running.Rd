@@ -50,7 +50,9 @@ results are made from. All but the first few keep only their share of the pooled
 
 \seealso{
 Other running: 
+\code{\link{extend}()},
 \code{\link{musscrat-limits}},
-\code{\link{musscrat-storage}}
+\code{\link{musscrat-storage}},
+\code{\link{run_control}()}
 }
 \concept{running}

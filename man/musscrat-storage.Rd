@@ -35,7 +35,9 @@ that tree is run again, with a message.
 
 \seealso{
 Other running: 
+\code{\link{extend}()},
 \code{\link{musscrat-limits}},
-\code{\link{musscrat-running}}
+\code{\link{musscrat-running}},
+\code{\link{run_control}()}
 }
 \concept{running}

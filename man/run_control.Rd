@@ -51,3 +51,11 @@ fixed <- run_control(iter_warmup = 200, iter_sampling = 1000)
 fit <- musscrat(reef_tree, reef_fish, "habitat", control = fixed, cores = 1)
 coda::niter(fit)
 }
+\seealso{
+Other running: 
+\code{\link{extend}()},
+\code{\link{musscrat-limits}},
+\code{\link{musscrat-running}},
+\code{\link{musscrat-storage}}
+}
+\concept{running}

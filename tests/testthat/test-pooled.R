@@ -77,6 +77,29 @@ test_that("Ctrl-C keeps the trees that have finished", {
   expect_s3_class(summary(cut), "musscrat_summary")
 })
 
+test_that("Ctrl-C while the trees are pooled does not lose them", {
+  skip_on_os("windows")
+  press <- quote({
+    tools::pskill(Sys.getpid(), tools::SIGINT)
+    Sys.sleep(0)
+  })
+  for (step in c("interleave", "warn_of_fit")) {
+    suppressMessages(trace(step, press, print = FALSE, where = asNamespace("musscrat")))
+    pressed <- tryCatch(brief_fit(trees), interrupt = function(condition) NULL)
+    suppressMessages(untrace(step, where = asNamespace("musscrat")))
+    expect_same_draws(pressed, fit)
+  }
+})
+
+test_that("a slow sample of trees says how long it will take", {
+  expect_message(tell_forecast(list(ending = "converged"), 3, 100, 1800), "100 trees.*5 minutes")
+  expect_no_message(tell_forecast(list(ending = "converged"), 0.1, 100, 1800))
+  said <- capture_messages(suppressWarnings(
+    musscrat(trees, reef_fish, "habitat", cores = 1, control = run_control(max_time = 1e-6))
+  ))
+  expect_match(said, "first of 3 trees did not finish", all = FALSE)
+})
+
 test_that("too many trees are refused at once", {
   many <- structure(rep(list(reef_tree), 10001), class = "multiPhylo")
   expect_error(brief_fit(many), class = "musscrat_error_limit")

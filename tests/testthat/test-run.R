@@ -180,3 +180,46 @@ test_that("forked workers give the same draws after the parent has used threads"
   short_fit(cores = 2)
   expect_lte(thread_count(), threads)
 })
+
+test_that("a checkpoint is matched to its data exactly, however small the values", {
+  file <- withr::local_tempfile()
+  tiny <- transform(reef_fish[1:3], length = 1e-13 * length)
+  controlled(5, 5, data = tiny, checkpoint = file)
+  others <- list(rev(tiny$length), tiny$length * c(1 + 1e-15, rep(1, nrow(tiny) - 1)))
+  for (other in lapply(others, edited, data = tiny, column = "length", rows = TRUE)) {
+    expect_refusal(controlled(5, 5, data = other, checkpoint = file), "checkpoint", "other data")
+  }
+  expect_equal(coda::niter(controlled(9, 5, data = tiny, checkpoint = file)), 9)
+})
+
+test_that("an empty path is refused", {
+  expect_refusal(run_control(checkpoint = ""), "argument", "path")
+  expect_refusal(batch_options(store = ""), "argument", "path")
+})
+
+test_that("a fit that was cut down or edited does not report its old diagnostics", {
+  fit <- short_fit()
+  first_rows <- function(chain) stats::window(chain, end = 50)
+  parts <- list(
+    fit[1], fit[, 1:2], stats::window(fit, thin = 4), utils::head(fit), rev(fit),
+    replace(fit, 1:2, lapply(fit, first_rows)), `[[<-`(fit, 2, value = NULL),
+    coda::`varnames<-`(fit, toupper(coda::varnames(fit)))
+  )
+  for (part in parts) {
+    expect_false(inherits(part, "musscrat_fit"))
+    expect_null(attr(part, "musscrat"))
+  }
+  expect_identical(fit[1:3, "n_transitions"], coda::as.mcmc.list(fit)[1:3, "n_transitions"])
+  released <- readRDS(test_path("stored", "1", "fits.rds"))$fixed
+  forced <- function(fit, edit) `attributes<-`(lapply(fit, edit), attributes(fit))
+  expect_refusal(summary(forced(fit, abs)), "edited")
+  expect_refusal(extend(forced(fit, first_rows)), "edited")
+  expect_refusal(summary(forced(released, function(x) stats::window(x, end = 12))), "edited")
+})
+
+test_that("a fit holds its draws once, and keeps the transitions that its prior expected", {
+  sizes <- vapply(c(2000, 4000), function(n) utils::object.size(short_fit(sweeps = n)), 0)
+  expect_lt(diff(sizes), 1.2 * 8 * 2 * 2000 * coda::nvar(short_fit()))
+  joint <- readRDS(test_path("stored", fit_format, "fits.rds"))$joint
+  expect_equal(attr(joint, "musscrat")$setup$scales$expected_transitions, 5)
+})

@@ -3,7 +3,7 @@
 use super::{
     AnyRun, Column, Control, DiscreteCheck, Ending, Finished, Goal, Model, Run, Settings, Storable, Sweep,
 };
-use crate::numerics::{steps::Stride, steps::Tally, Draw, Rng};
+use crate::numerics::{steps::StepSize, steps::Tally, Draw, Rng};
 use crate::stored::{Arrays, Stored};
 use crate::Result;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ impl Extra for Later {
 
 impl<T: Extra> Model for Normal<T> {
     type State = f64;
-    type Tuning = (Stride, T);
+    type Tuning = (StepSize, T);
     type Workspace = ();
     type Archive = ();
 
@@ -46,13 +46,13 @@ impl<T: Extra> Model for Normal<T> {
         100.0 * rng.normal()
     }
     fn tuning(&self) -> Self::Tuning {
-        (Stride::aiming_at(0.3, 1.0, 1e3), T::default())
+        (StepSize::aiming_at(0.3, 1.0, 1e3), T::default())
     }
     fn workspace(&self, _: &f64) {}
-    fn sweep(&self, x: &mut f64, (stride, _): &mut Self::Tuning, _: &mut (), sweep: &mut Sweep) {
-        let trial = *x + stride.offset(sweep.rng);
+    fn sweep(&self, x: &mut f64, (step, _): &mut Self::Tuning, _: &mut (), sweep: &mut Sweep) {
+        let trial = *x + step.offset(sweep.rng);
         let gain = self.heated_log_likelihood(&trial, &()) - self.heated_log_likelihood(x, &());
-        if stride.decide(sweep.power * gain, sweep.tuning, sweep.rng) {
+        if step.decide(sweep.power * gain, sweep.tuning, sweep.rng) {
             *x = trial;
         }
     }
@@ -66,8 +66,8 @@ impl<T: Extra> Model for Normal<T> {
     fn check_archives(&self, _: &[&()], _: f64) -> Vec<DiscreteCheck> {
         Vec::new()
     }
-    fn moves(&self, (stride, _): &Self::Tuning) -> Vec<(String, Tally)> {
-        vec![("x".into(), stride.tally)]
+    fn moves(&self, (step, _): &Self::Tuning) -> Vec<(String, Tally)> {
+        vec![("x".into(), step.tally)]
     }
 }
 
