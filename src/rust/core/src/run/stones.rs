@@ -37,7 +37,8 @@ impl<M: Model> Run<M> {
     pub(super) fn check_stones(&self, goal: &Goal) -> Vec<DiscreteCheck> {
         let error = self.stepping_stones().map_or(0.0, |estimate| estimate.error);
         let max_error = goal.max_error.unwrap_or(f64::INFINITY);
-        let rhat = self.stone_columns().map(|column| rank_diagnostics(&self.draws(column)).rhat).fold(1.0, f64::max);
+        let rhat =
+            self.stone_columns().map(|column| rank_diagnostics(&self.draws(column)).rhat).fold(1.0, f64::max);
         let check = |diagnostic: &str, value, threshold, shortfall| DiscreteCheck {
             diagnostic: diagnostic.into(),
             item: String::new(),
