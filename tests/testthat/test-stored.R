@@ -40,6 +40,8 @@ for (version in list.files(test_path("stored"))) {
   fits <- stored_file(version, "fits.rds")
   expected <- if (version != "1") stored_file(version, "results.rds")
   for (kind in names(fits)) {
+    # Release 0.1.0 had a second definition of the 95% interval, for the ages of clades.
+    if (version == "1-more") expected[[kind]]$clades[c("lower", "upper")] <- NULL
     test_that(paste("a", kind, "fit and checkpoint of format", version, "open and carry on"), {
       fit <- fits[[kind]]
       expect_says(fit, "NOT CONVERGED")
