@@ -8,7 +8,8 @@
 #' * Five or more values that are heaped beyond chance, as at a floor of zero: the distance out to
 #'   a third as many other values.
 #' * Relatives that agree in every trait, too well or too often for chance: twice the usual gap
-#'   between the values around them.
+#'   between the values around them. If they agree in several traits, one species has probably lent
+#'   its values, so the error is the usual difference between such relatives, up to 0.3 spreads.
 #' * Any other species that agree exactly in every trait: the least step, 0.5% of the spread.
 #'
 #' The spread is a standard deviation that ignores the outer 5% of values at each end, and the gap

@@ -30,7 +30,7 @@ test_that("a coarse trait beside a continuous one is taken to be rounded, even i
 
 test_that("counts, scores, floors and copies converge under every background", {
   z <- as.vector(scale(reef_fish$length))
-  sisters <- Filter(function(tips) length(tips) == 2, ape::prop.part(reef_tree))[1:4]
+  sisters <- Filter(function(tips) length(tips) == 2, ape::prop.part(reef_tree))[1:8]
   rows <- matrix(match(reef_tree$tip.label[unlist(sisters)], reef_fish$species), 2)
   copied <- reef_fish[3:6]
   copied[rows[1, ], ] <- copied[rows[2, ], ]
@@ -40,20 +40,22 @@ test_that("counts, scores, floors and copies converge under every background", {
     scores = data.frame(x = round(z), eye = reef_fish$eye),
     floor = data.frame(x = pmax(z, 0)), copies = copied
   )
+  # A floor really does hold some lineages still, so it may spread the rates.
+  limits <- c(counts = 2, logged = 1.3, scores = 1.3, floor = 2.5, copies = 1.3)
   for (background in backgrounds) {
     for (case in names(cases)) {
       fit <- full_fit(
         data = cbind(reef_fish[1:2], cases[[case]]), background = background, min_ess = 100
       )
       expect_true(summary(fit)$convergence$converged, label = paste(case, "under", background))
-      if (background == "ucln") expect_lt(median_of(fit, "background_sd"), 2.5, label = case)
+      if (background == "ucln") expect_lt(median_of(fit, "background_sd"), limits[[case]])
     }
   }
 })
 
 test_that("finely measured traits are left exact, although some of their values are equal", {
   expect_exact <- function(tree, data, state) {
-    fit <- short_fit(read_trees(tree), read_characters(data), state, background = "ucln", sweeps = 4)
+    fit <- short_fit(read_trees(tree), read_characters(data), state, background = "ucln")
     expect_false("ties" %in% lapply(summary(fit)$notes, `[[`, "kind"), label = basename(data))
   }
   expect_exact(

@@ -11,13 +11,21 @@ const CHANCE_PER_RATIO: f64 = 2.0;
 
 type Pair = [usize; 2];
 
-/// Copies get the step that would merge neighbouring values. Other exact ties get the finest step,
-/// which is enough to make the posterior proper.
+/// Copies of one trait may be rounding, and get the step that would merge neighbouring values. Copies
+/// of several are one species' values lent to another, so their error is the usual difference between
+/// such relatives. Other exact ties get the finest step, which is enough to make the posterior proper.
 pub fn round(traits: &mut [Ranking], paths: &Paths) {
-    for tip in copies(traits, paths).into_iter().flatten() {
-        for ranking in traits.iter_mut() {
-            let Some(rank) = ranking.exact(tip) else { continue };
-            ranking.round(tip, 2.0 * ranking.spacing(&(rank..rank + 1)).min(ranking.bulk_spacing()));
+    let relatives = relatives(traits, paths);
+    let medians: Vec<f64> =
+        traits.iter().map(|ranking| median_contrast(ranking, &relatives, paths)).collect();
+    for (pair, shared) in copies(traits, &relatives, &medians, paths) {
+        let step_per_contrast = if shared > 1 { (12.0 * paths.distance(pair)).sqrt() } else { 0.0 };
+        for (ranking, median) in traits.iter_mut().zip(&medians) {
+            for tip in pair {
+                let Some(rank) = ranking.exact(tip) else { continue };
+                let merging = 2.0 * ranking.spacing(&(rank..rank + 1)).min(ranking.bulk_spacing());
+                ranking.round(tip, merging.max((step_per_contrast * median).min(ranking.spread)));
+            }
         }
     }
     for tip in exact_ties(traits) {
@@ -58,9 +66,20 @@ fn agrees(traits: &[Ranking], pair: Pair, fewest: usize) -> bool {
     traits.iter().all(is_close) && shared >= fewest
 }
 
-/// The pairs that agree, if they do so too well or too often for their distances on the tree.
-fn copies(traits: &[Ranking], paths: &Paths) -> Vec<Pair> {
-    let relatives = relatives(traits, paths);
+fn contrast(ranking: &Ranking, pair: Pair, paths: &Paths) -> Option<f64> {
+    Some(difference(ranking, pair)?.max(RESOLUTION * ranking.spread) / paths.distance(pair).sqrt())
+}
+
+fn median_contrast(ranking: &Ranking, relatives: &[Pair], paths: &Paths) -> f64 {
+    let mut contrasts: Vec<f64> =
+        relatives.iter().filter_map(|&pair| contrast(ranking, pair, paths)).collect();
+    contrasts.sort_by(f64::total_cmp);
+    contrasts.get(contrasts.len() / 2).copied().unwrap_or(ranking.spread)
+}
+
+/// The pairs that agree too well or too often for their distances on the tree, each with the number
+/// of traits that it shares.
+fn copies(traits: &[Ranking], relatives: &[Pair], medians: &[f64], paths: &Paths) -> Vec<(Pair, i32)> {
     let neighbours = traits.iter().flat_map(|ranking| ranking.tips.windows(2)).map(|tips| [tips[0], tips[1]]);
     let mut pairs: Vec<Pair> = (relatives.iter().copied().filter(|&pair| agrees(traits, pair, 1)))
         .chain(neighbours.filter(|&pair| agrees(traits, pair, MANY_TRAITS)))
@@ -68,33 +87,21 @@ fn copies(traits: &[Ranking], paths: &Paths) -> Vec<Pair> {
         .collect();
     pairs.sort_unstable();
     pairs.dedup();
-    if pairs.is_empty() {
-        return pairs;
-    }
-    let contrast = |ranking: &Ranking, pair: Pair| {
-        Some(difference(ranking, pair)?.max(RESOLUTION * ranking.spread) / paths.distance(pair).sqrt())
-    };
-    let median_contrast = |ranking: &Ranking| {
-        let mut contrasts: Vec<f64> = relatives.iter().filter_map(|&pair| contrast(ranking, pair)).collect();
-        contrasts.sort_by(f64::total_cmp);
-        contrasts.get(contrasts.len() / 2).copied().unwrap_or(ranking.spread)
-    };
-    let medians: Vec<f64> = traits.iter().map(median_contrast).collect();
     let chance = |pair: Pair| {
         let ratios = traits
             .iter()
-            .zip(&medians)
-            .filter_map(|(ranking, median)| Some(contrast(ranking, pair)? / median));
+            .zip(medians)
+            .filter_map(|(ranking, median)| Some(contrast(ranking, pair, paths)? / median));
         let (shared, largest) =
             ratios.fold((0, 0.0), |(count, largest), ratio| (count + 1, ratio.max(largest)));
-        (largest <= SUSPECT_RATIO).then(|| ((CHANCE_PER_RATIO * largest).powi(shared), pair))
+        (largest <= SUSPECT_RATIO).then(|| ((CHANCE_PER_RATIO * largest).powi(shared), (pair, shared)))
     };
-    let mut suspects: Vec<(f64, Pair)> = pairs.into_iter().filter_map(chance).collect();
+    let mut suspects: Vec<(f64, (Pair, i32))> = pairs.into_iter().filter_map(chance).collect();
     suspects.sort_by(|a, b| a.0.total_cmp(&b.0));
     let is_excess =
         |&count: &usize| is_beyond_chance(count, suspects[count - 1].0 * relatives.len() as f64, 1);
     let count = (1..=suspects.len()).rfind(is_excess).unwrap_or(0);
-    suspects[..count].iter().map(|&(_, pair)| pair).collect()
+    suspects[..count].iter().map(|&(_, copy)| copy).collect()
 }
 
 /// The tips that equal another, to within what no two continuous values would reach by chance.
