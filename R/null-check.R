@@ -4,6 +4,10 @@
 #' fits the real traits to each, with everything else as in `fit`. If they often get as strong an
 #' answer, the traits vary in some way that the model takes for an effect of the state.
 #'
+#' A real effect also raises the share of "Yes", because invented characters share clades with the
+#' real one by chance. Judge the real answer by the p-value. A character with only two or three
+#' origins can seldom stand out, however large its effect.
+#'
 #' An invented character is a Markov history that obeys the fit's forbidden transitions and root.
 #' It is drawn again until its parsimony count is within a factor of 1.25 of the real one, and its
 #' rarest state, its next rarest and so on each have at least half as many species as the real
@@ -100,7 +104,7 @@ null_verdict <- function(summary, real, setup) {
   } else if (n < 19) {
     "These are too few characters to tell; use 100 `replicates`."
   } else if (real$yes) {
-    "The answer does not stand out, so do not rely on it."
+    "The answer does not stand out: it may come from a few clades and not from the state."
   } else {
     "The answer does not stand out."
   }
@@ -111,13 +115,17 @@ null_verdict <- function(summary, real, setup) {
     paste0(
       if (!real$converged) "The real fit has not converged, so this comparison is rough. ",
       judgement, " Of ", count_of(n, "invented character"), ", ", summary$as_strong,
-      " got an answer as strong as that for ", setup$state, " (p = ", brief(summary$p_value, 2), ")."
+      " got an answer as strong as that for ", setup$state,
+      " (p = ", brief(summary$p_value, 2), ")."
     ),
     paste0(
-      percent(summary$said_yes / n), " got ", if (is_test) "a Bayes factor above 3" else "a \"Yes\"",
-      ", although none has an effect.",
+      percent(summary$said_yes / n), " got ",
+      if (is_test) "a Bayes factor above 3" else "a \"Yes\"", ", although none has an effect.",
       if (is_too_often) {
-        " That is too many: on these traits, this model takes other variation for an effect."
+        paste0(
+          " That is too many: this model credits them with variation in rate that has another ",
+          "cause, be it ", setup$state, " or something else."
+        )
       }
     )
   )
@@ -138,7 +146,7 @@ plot.musscrat_null <- function(x, ...) {
     ) +
     group_scale("Invented characters", answers, "fill") +
     ggplot2::labs(
-      x = "Strength of the answer (posterior standard deviations from equal rates)",
+      x = "Strength of the answer (posterior sds from equal rates)",
       y = "Number of characters", linetype = NULL
     ) +
     figure_theme()

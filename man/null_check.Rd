@@ -54,6 +54,10 @@ fits the real traits to each, with everything else as in \code{fit}. If they oft
 answer, the traits vary in some way that the model takes for an effect of the state.
 }
 \details{
+A real effect also raises the share of "Yes", because invented characters share clades with the
+real one by chance. Judge the real answer by the p-value. A character with only two or three
+origins can seldom stand out, however large its effect.
+
 An invented character is a Markov history that obeys the fit's forbidden transitions and root.
 It is drawn again until its parsimony count is within a factor of 1.25 of the real one, and its
 rarest state, its next rarest and so on each have at least half as many species as the real

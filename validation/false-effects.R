@@ -70,7 +70,7 @@ chosen_rows <- function(patterns) {
   if (length(hits) == 0) all_rows else all_rows[Reduce(`|`, hits)]
 }
 
-# `yes` is what the fit prints, or a Bayes factor above 3. The ratio is that of the first two states.
+# `yes` is what the fit prints, or a Bayes factor above 3. The ratio is the first pair's.
 fit_once <- function(row, replicate, background) {
   seed <- strtoi(substr(rlang::hash(paste(row$case, replicate)), 1, 7), 16)
   case <- withr::with_seed(seed, row$make())
