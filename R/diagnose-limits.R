@@ -41,7 +41,7 @@ label_of <- function(name) {
 }
 
 check_thresholds <- function(thresholds) {
-  given <- unlist(thresholds)
+  given <- if (is.null(thresholds) || rlang::is_vector(thresholds)) unlist(thresholds) else ""
   are_limits <- all(is.na(given)) || (is.numeric(given) && all(given > 0, na.rm = TRUE))
   if (!are_limits || !all(rlang::names2(given) %in% names(limit_rules))) {
     names <- name_list(names(limit_rules), most = 20, last = "or")

@@ -150,7 +150,7 @@ thin_record <- function(record, every) {
 
 # Each tree's rows in a pooled chain. `chains` are any tree's.
 pooled_share <- function(setup, chains, n_trees) {
-  wanted <- max(10000, setup$goal$sweeps, 4 * setup$goal$min_ess / length(chains))
+  wanted <- max(8000, setup$goal$sweeps, 4 * setup$goal$min_ess / length(chains))
   rows <- min(wanted, most_pooled_values / (length(chains) * ncol(chains[[1]])))
   max(2, ceiling(rows / n_trees))
 }
@@ -201,9 +201,13 @@ interleave <- function(records, share, names) {
 # Each column's worst diagnostics on any tree, and the share of its variance that lies between
 # trees.
 pool_columns <- function(records) {
-  each <- lapply(unname(records), function(record) c(record$details$columns, record$moments))
+  # A tree that a later release ran may have more columns.
+  shared <- Reduce(intersect, lapply(records, function(record) record$details$columns$name))
+  each <- lapply(unname(records), function(record) {
+    lapply(c(record$details$columns, record$moments), `[`, match(shared, record$details$columns$name))
+  })
   part <- function(name) lapply(each, `[[`, name)
-  columns <- records[[1]]$details$columns
+  columns <- list2DF(each[[1]][names(records[[1]]$details$columns)])
   for (name in c("bulk_ess", "chain_ess")) {
     columns[[name]] <- do.call(pmin, c(part(name), na.rm = TRUE))
   }

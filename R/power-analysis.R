@@ -63,7 +63,9 @@ most_jobs <- 1e6
 # Replicates vary slowest, so that adding some leaves the earlier jobs as they were.
 power_design <- function(ratios, n_traits, replicates) {
   each <- function(x, ..., arg = deparse(substitute(x))) {
-    if (length(x) == 0 || anyDuplicated(x)) bad_argument(arg, x, "one or more distinct numbers")
+    if (!rlang::is_vector(x) || length(x) == 0 || anyDuplicated(x)) {
+      bad_argument(arg, x, "one or more distinct numbers")
+    }
     vapply(x, check_number, 0, ..., arg = arg, USE.NAMES = FALSE)
   }
   cells <- list(

@@ -37,7 +37,8 @@
 #' The trees share `max_time` equally, and what some leave over goes to the others. The first tree
 #' is timed, and a message says how long a slow sample will take. Every tree keeps the states that
 #' results are made from. All but the first few keep only their share of the pooled draws, so
-#' [diagnose()] examines those few, and the worst tree if it has not converged.
+#' [diagnose()] examines those few, and the worst tree if it has not converged. The others stay
+#' thinned when they are extended, which takes longer than asking for a higher `min_ess` at first.
 #' @name musscrat-running
 #' @family running
 NULL

@@ -45,7 +45,8 @@ Ctrl-C lets each chain finish its sweep, and a second one does not lose the draw
 The trees share \code{max_time} equally, and what some leave over goes to the others. The first tree
 is timed, and a message says how long a slow sample will take. Every tree keeps the states that
 results are made from. All but the first few keep only their share of the pooled draws, so
-\code{\link[=diagnose]{diagnose()}} examines those few, and the worst tree if it has not converged.
+\code{\link[=diagnose]{diagnose()}} examines those few, and the worst tree if it has not converged. The others stay
+thinned when they are extended, which takes longer than asking for a higher \code{min_ess} at first.
 }
 
 \seealso{

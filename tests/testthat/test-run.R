@@ -192,6 +192,28 @@ test_that("a checkpoint is matched to its data exactly, however small the values
   expect_equal(coda::niter(controlled(9, 5, data = tiny, checkpoint = file)), 9)
 })
 
+test_that("arguments of the wrong type get classed errors", {
+  expect_refusal(extend(short_fit(), min_ess = Sys.Date()), "argument", "min_ess")
+  expect_refusal(extend(short_fit(), min_ess = list()), "argument", "min_ess")
+  expect_refusal(power_analysis(reef_tree, ratios = sum), "argument", "ratios")
+  expect_refusal(diagnose(short_fit(), thresholds = new.env()), "argument", "thresholds")
+})
+
+test_that("the memory guard counts the draws and the sequence likelihood", {
+  skip_on_cran()
+  skip_on_os(c("windows", "mac"))
+  script <- withr::local_tempfile(lines = c(
+    paste0(".libPaths(", deparse1(.libPaths()), "); library(musscrat)"),
+    "say <- function(code) tryCatch(code, musscrat_error_limit = function(e) cat(e$message))",
+    "say(musscrat(reef_tree, reef_fish, 'habitat', control = run_control(2e6, max_time = 1)))",
+    "bases <- matrix(sample(c('a', 'c', 'g', 't'), 4e5, TRUE), 100, dimnames = list(1:100))",
+    "say(infer_tree(sequence_model(ape::as.DNAbin(bases)), chains = 32))"
+  ))
+  command <- paste(shQuote(c(file.path(R.home("bin"), "Rscript"), script)), collapse = " ")
+  said <- system(paste("ulimit -v 2000000; OPENBLAS_NUM_THREADS=1", command, "2>&1"), TRUE)
+  expect_match(paste(said, collapse = " "), "With its draws the run needs.*The run needs about 4")
+})
+
 test_that("an empty path is refused", {
   expect_refusal(run_control(checkpoint = ""), "argument", "path")
   expect_refusal(batch_options(store = ""), "argument", "path")

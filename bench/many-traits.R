@@ -1,0 +1,21 @@
+# CPU time, size and peak memory of a default fit with very many columns.
+#
+#   Rscript bench/many-traits.R [TIPS] [TRAITS] [MAX_SECONDS]
+library(musscrat)
+measures <- new.env()
+sys.source("bench/measures.R", measures)
+
+given <- as.numeric(commandArgs(trailingOnly = TRUE))
+sizes <- replace(c(300, 200, 1800), seq_along(given), given)
+set.seed(1)
+tree <- ape::rphylo(sizes[1], 1, 0)
+traits <- replicate(sizes[2], ape::rTraitCont(tree))
+data <- data.frame(state = ape::rTraitDisc(tree, rate = 0.3), traits)
+fitted <- measures$timed(
+  musscrat(tree, data, "state", seed = 1, cores = 2, control = run_control(max_time = sizes[3]))
+)
+cat(sprintf(
+  "%d draws of %d columns, thinned by %d: %.0f CPU s, a fit of %.0f MB, a peak of %.0f MiB\n",
+  coda::niter(fitted$value), coda::nvar(fitted$value), coda::thin(fitted$value), fitted$cpu,
+  utils::object.size(fitted$value) / 1e6, measures$peak_megabytes()
+))
