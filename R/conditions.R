@@ -24,6 +24,13 @@ tell <- function(kind, text) {
   rlang::inform(text, class = paste0("musscrat_message", c(paste0("_", kind), "")))
 }
 
+# `idle` says for some arguments, by name, whether they were given in vain.
+tell_no_effect <- function(idle, reason) {
+  for (arg in names(idle)[idle]) {
+    tell("no_effect", paste0("`", arg, "` has no effect: ", reason, "."))
+  }
+}
+
 # The outermost call into this package, which is the one that the user typed.
 user_call <- function() {
   for (frame in seq_len(sys.nframe())) {

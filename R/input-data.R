@@ -4,7 +4,7 @@ most_cells <- 5e6
 
 # The result's `species` are those to analyse: all the `tips`, unless `prune` is set.
 gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
-                        sequenced = FALSE) {
+                        sequenced = FALSE, na_values = NULL) {
   table <- as_table(data, "data")
   state <- check_columns(check_string(state), table, "state")
   if (!is.null(species)) species <- check_columns(check_string(species), table, "species")
@@ -17,11 +17,12 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   }
   choose_species <- if (sequenced) sequenced_species else shared_species
   species <- choose_species(source$names[named], matched, tips, prune)
-  table <- table[named[!is.na(matched)], , drop = FALSE]
+  table <- without_missing_codes(table[named[!is.na(matched)], , drop = FALSE], na_values)
   rows <- match(matched[!is.na(matched)], species)
 
   error_columns <- if (names_columns(standard_errors)) to_utf8(standard_errors)
   traits <- choose_traits(table, traits, c(state, source$column, error_columns))
+  for (name in c(state, traits)) check_no_missing_code(table[[name]], name, na_values)
   states <- read_states(table[[state]], state, rows, species)
   check_size(length(species), length(traits), length(states$names))
   check_pair_names(traits)
@@ -34,9 +35,17 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
     }
     traits <- add_standard_errors(traits, standard_errors, table, rows, species, source$column)
   }
+  if (specimens) tell_of_idle_specimens(traits, rows)
   list(
     species = as.list(species), state_names = as.list(states$names), states = states$bits,
     traits = traits
+  )
+}
+
+tell_of_idle_specimens <- function(traits, rows) {
+  tell_no_effect(
+    c("specimens = TRUE" = all(lengths(lapply(traits, `[[`, "specimens")) == 0)),
+    if (anyDuplicated(rows)) "no species' specimens differ" else "each species has one row"
   )
 }
 

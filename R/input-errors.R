@@ -8,6 +8,9 @@ add_standard_errors <- function(traits, errors, table, rows, species, species_co
     sole_trait <- if (length(c(traits, columns)) == 2) names(traits)
     targets <- names(errors) %||% sole_trait %||% rlang::names2(errors)
     errors <- rlang::set_names(table[columns], as_text(targets, "`standard_errors`"))
+  } else if (is_by_trait(errors, names(traits), species)) {
+    if (is.null(names(errors))) errors <- rlang::rep_named(names(traits), errors)
+    errors <- lapply(stats::setNames(errors, to_utf8(names(errors))), rep, nrow(table))
   } else {
     errors <- errors_table(errors, names(traits))
     source <- find_species(errors, species, NULL, "`standard_errors`")
@@ -38,6 +41,8 @@ add_standard_errors <- function(traits, errors, table, rows, species, species_co
     check_error_scale(values, traits[[name]])
     traits[[name]]$standard_errors <- values
   }
+  all_errors <- unlist(lapply(traits, `[[`, "standard_errors"))
+  tell_no_effect(c(standard_errors = all(all_errors == 0)), "all are zero")
   unname(traits)
 }
 
@@ -57,12 +62,24 @@ names_columns <- function(errors) {
   is.character(errors) && is.null(dim(errors))
 }
 
+# One number, or numbers that are named and not by species.
+is_by_trait <- function(errors, traits, species) {
+  if (!is.numeric(errors) || length(dim(errors)) > 1) {
+    return(FALSE)
+  }
+  if (is.null(names(errors))) {
+    return(length(errors) == 1)
+  }
+  names <- legible(names(errors))
+  all(names %in% traits) || !any(species_key(names) %in% species_key(species))
+}
+
 errors_table <- function(errors, traits) {
   if (is.numeric(errors) && length(dim(errors)) < 2) {
     if (length(traits) > 1 || !rlang::is_named(errors)) {
       bad_argument(
         "standard_errors", errors,
-        "a table by species and trait or, for a single trait, a vector named by species"
+        "one number, numbers named by trait (or by species, for one trait), or a table of both"
       )
     }
     errors <- matrix(errors, dimnames = list(names(errors), traits))

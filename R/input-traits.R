@@ -12,6 +12,7 @@ choose_traits <- function(table, traits, taken) {
     }
     count <- count_of(length(traits), "trait")
     tell("traits", paste0("Using ", count, ": ", name_list(traits, 20), "."))
+    tell_of_text_among_numbers(table[setdiff(names(table), c(traits, taken))])
   }
   traits <- check_columns(traits, table, "traits")
   if (any(traits %in% taken) || anyDuplicated(traits)) {
@@ -40,6 +41,17 @@ check_no_spoilt_column <- function(others) {
   }
 }
 
+tell_of_text_among_numbers <- function(others) {
+  is_mixed <- vapply(others, FUN.VALUE = NA, function(column) {
+    cells <- if (is.character(column) || is.factor(column)) trim(legible(column[!is.na(column)]))
+    mostly_numbers(cells) && !is.na(first_text_cell(cells))
+  })
+  if (any(is_mixed)) {
+    mixed <- name_list(names(others)[is_mixed])
+    tell("traits", paste0("Left out for text among its numbers: ", mixed, "."))
+  }
+}
+
 # Whole numbers are more often codes, unless they take many values and have gaps marked.
 looks_measured <- function(column) {
   cells <- trim(legible(column[!is.na(column)]))
@@ -52,11 +64,15 @@ looks_measured <- function(column) {
 check_numeric <- function(values, name) {
   if (!is.numeric(values) && !all(is.na(values))) {
     text <- legible(values)
-    stray <- text[!is.na(text) & is.na(suppressWarnings(as.numeric(text)))]
+    stray <- text[!is.na(text) & !is_numeral(trim(text))]
+    if (length(stray) == 0) stray <- grep(",", text, fixed = TRUE, value = TRUE)
     example <- if (length(stray) > 0) paste0(": it holds ", name_list(unique(stray), 3))
     fail(
       "traits", paste0(quoted(name), " is not numeric", example, "."),
-      "Read the file with `read_characters()`, convert the column, or leave it out of `traits`."
+      paste(
+        "Correct those cells or name them in `na_values`, read the file with `read_characters()`,",
+        "or leave the column out of `traits`."
+      )
     )
   }
   as.numeric(values)

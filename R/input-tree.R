@@ -36,6 +36,12 @@ check_trees <- function(tree) {
   trees
 }
 
+tell_of_unused_history <- function(trees) {
+  if (any(vapply(trees, function(tree) !is.null(tree[["maps"]]), NA))) {
+    tell("no_effect", "The tree's painted history is not used: one is inferred from `state`.")
+  }
+}
+
 check_tree <- function(tree, subject) {
   broken <- function(cause, remedy) fail("tree", paste0(subject, " ", cause, "."), remedy)
   if (!is.list(tree) || !is_edge_matrix(tree[["edge"]]) || !is.atomic(tree$tip.label)) {
@@ -59,12 +65,15 @@ check_tree <- function(tree, subject) {
 # any other polytomy at the base for the lack of one, but level tips show a root.
 check_rooted <- function(tree, depths, broken) {
   at_base <- sum(tree$edge[, 1] == root_node(tree))
-  if (at_base > 2 && !isTRUE(tree$root.edge > 0) && min(depths) < 0.999 * max(depths)) {
+  is_tagged <- !is.null(tree$root.edge) && isTRUE(attr(tree, "rooted"))
+  has_root <- is_tagged || isTRUE(tree$root.edge > 0)
+  if (at_base > 2 && !has_root && min(depths) < 0.999 * max(depths)) {
     broken(
       paste("is unrooted:", at_base, "branches meet at its base, and its tips are not level"),
       paste(
         "Root it with `ape::root(tree, outgroup, resolve.root = TRUE)`.",
-        "If that polytomy is the root, set `tree$root.edge <- 1`; its length is ignored."
+        "If that polytomy is the root, set `tree$root.edge <- 1`; its length is ignored.",
+        "If its file wrongly tags it [&U], read it with `rooted = TRUE`."
       )
     )
   }

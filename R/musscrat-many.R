@@ -30,7 +30,9 @@ musscrat_many <- function(tree, data, states, traits = NULL, ..., seed = NULL, s
   states <- check_columns(states, table, "states")
   species <- find_species(table, check_trees(tree)[[1]]$tip.label, arguments$species)$column
   error_columns <- if (rlang::is_character(arguments$standard_errors)) arguments$standard_errors
-  sets <- trait_sets(traits, table, c(states, species, error_columns))
+  sets <- trait_sets(
+    traits, without_missing_codes(table, arguments$na_values), c(states, species, error_columns)
+  )
   design <- expand.grid(
     traits = names(sets), character = unique(states),
     KEEP.OUT.ATTRS = FALSE, stringsAsFactors = FALSE
@@ -80,8 +82,9 @@ errors_of_set <- function(errors, set, all_traits) {
     is_wanted <- any(colnames(errors) %in% set) || !any(colnames(errors) %in% others)
     return(if (is_wanted) errors)
   }
-  if (is.numeric(errors) && length(others) > 0) {
-    bad_argument("standard_errors", errors, "a table by species and trait")
+  is_by_species <- length(errors) > 1 && !any(names(errors) %in% all_traits)
+  if (is.numeric(errors) && is_by_species && length(others) > 0) {
+    bad_argument("standard_errors", errors, "numbers named by trait, or a table")
   }
   errors <- errors[!rlang::names2(errors) %in% others]
   if (length(errors) > 0) errors

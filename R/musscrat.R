@@ -9,13 +9,10 @@
 #' tells them apart. The answer can depend on that choice: fit more than one `background`.
 #'
 #' # The data
-#' Species are matched by name. Space around a name is ignored, and a space equals an underscore.
-#' Traits may be `NA`. A state may be unknown (`NA` or `?`) or one of several (`a&b`, `(0 1)` or
-#' `{01}`). The reference state is the first level of a factor, and otherwise the first in the order
-#' of the C locale. Levels that no species has are still states.
-#'
-#' The tree must be rooted and have branch lengths. It may have polytomies, branches of no length,
-#' nodes with one child and fossil tips. A root edge is ignored.
+#' Species are matched by name. Traits may be `NA`, and a state may be unknown (`NA`) or one of
+#' several (`a&b`). The reference state is the first level of a factor, and otherwise the first in
+#' the order of the C locale. The tree must be rooted and have branch lengths. [musscrat_data] says
+#' how untidy cases are treated.
 #'
 #' # A sample of trees
 #' Each tree of a `multiPhylo` gets its own run, which must reach `min_ess` by itself, and the runs
@@ -61,14 +58,15 @@
 #' @param state_effect `"estimate"` gives each state its own rate. `"test"` also visits the models
 #'   in which states share a rate, and reports a Bayes factor. `"none"` gives all states one rate.
 #' @param correlated Whether the traits may evolve in a correlated way.
-#' @param standard_errors Known errors of the species' values. Either a table with a row for each
-#'   species and a column for each trait that has errors, or the columns of `data` that hold them,
-#'   as in `c(size = "size_se")`.
+#' @param standard_errors Known errors of the species' values: one number, numbers named by trait,
+#'   a table by species and trait, or the columns of `data` that hold them, as in
+#'   `c(size = "size_se")`.
 #' @param specimens Whether species may have several rows, one for each specimen. Each trait's
 #'   variance among specimens is then estimated.
 #' @param prune Whether to drop the species that are only in the tree or only in `data`.
 #' @param prior_only Whether to ignore the traits and the tip states, and so sample the prior.
 #' @param control From [run_control()]: a fixed length, a time limit, heating or checkpoints.
+#' @param na_values Codes in `data` for a missing value, such as `-999`.
 #' @return A [coda::mcmc.list] without warm-up, which also has the class `musscrat_fit`. Print it
 #'   for the answer; see also [summary.musscrat_fit()] and [extend()]. Bad input raises an error
 #'   of class `musscrat_error`.
@@ -87,7 +85,7 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
                      cores = parallelly::availableCores(), seed = NULL, min_ess = 1000,
                      state_effect = "estimate", correlated = TRUE, standard_errors = NULL,
                      specimens = FALSE, prune = FALSE, prior_only = FALSE,
-                     control = run_control()) {
+                     control = run_control(), na_values = NULL) {
   absent <- c("tree", "data", "state")[c(missing(tree), missing(data), missing(state))]
   if (length(absent) > 0) {
     fail(
@@ -101,8 +99,9 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   data <- gather_data(
     data, unlist(sequences$species) %||% trees[[1]]$tip.label, state, traits, species,
     standard_errors, check_flag(specimens), check_flag(prune),
-    sequenced = !is.null(sequences)
+    sequenced = !is.null(sequences), na_values = na_values
   )
+  tell_of_unused_history(trees)
   structure <- model_structure(
     unlist(data$state_names), background, transitions, state_effect, correlated, prior_only
   )

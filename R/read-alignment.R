@@ -1,63 +1,59 @@
-# Alignments in FASTA and NEXUS files.
+# Alignments from files, and their division into subsets.
 
 dna_letters <- "ACGTRYMKSWBDHVN?-"
 
-# A `DNAbin` list, whose sequences may still differ in length.
-read_alignment <- function(file) {
-  text <- read_text(file)
-  if (is_nexus(text)) {
-    return(nexus_alignment(text, file))
-  }
-  lines <- grep("\\S", strsplit(text, "\n", fixed = TRUE)[[1]], value = TRUE, perl = TRUE)
-  is_name <- startsWith(lines, ">")
-  if (!isTRUE(is_name[1])) {
-    bad_file(
-      paste0(quoted(file), " is neither FASTA nor NEXUS."),
-      "ape::read.dna() reads PHYLIP and Clustal files; give its result."
-    )
-  }
-  species <- trimws(substring(lines[is_name], 2))
-  # ape::read.FASTA() drops letters that it does not know, and a damaged file can crash it.
-  pieces <- split(replace(lines, is_name, ""), cumsum(is_name))
-  checked_dna(vapply(pieces, paste, "", collapse = ""), species, file)
+# ape's code for each of `dna_letters`.
+dna_codes <- function() {
+  unclass(ape::as.DNAbin(strsplit(dna_letters, "")[[1]]))
 }
 
-nexus_alignment <- function(text, file) {
-  masked <- mask_text(text)
-  commands <- nexus_commands(masked$text)
-  commands <- commands[commands$kind %in% c("data", "characters"), ]
-  blocks <- lapply(unname(split(commands, commands$block)), function(block) {
-    settings <- block$body[block$name %in% c("dimensions", "format")]
-    body <- block$body[block$name == "matrix"]
-    list(format = matrix_format(settings, masked$restore), body = body)
-  })
-  blocks <- Filter(function(block) block$format$datatype %in% nucleotide_types, blocks)
-  if (length(blocks) != 1) {
-    bad_file(
-      paste0(quoted(file), " has ", length(blocks), " matrices with DATATYPE=DNA."),
-      "Give each alignment a file of its own, without other kinds of character."
-    )
-  }
-  format <- blocks[[1]]$format
-  check_format(format, length(blocks[[1]]$body))
-  cells <- matrix_cells(blocks[[1]]$body, format, masked$restore)
-  cells[is.na(cells)] <- "?"
-  checked_dna(apply(cells, 1, paste, collapse = ""), rownames(cells), file)
+# A `DNAbin` list for each subset of a file. An undivided file's has the name "", and its sequences
+# may still differ in length.
+read_alignment <- function(file, partition = NULL, encoding = "UTF-8") {
+  partition_file <- if (is_partition_file(partition)) readable_path(partition) else ""
+  set_names <- if (is.character(partition) && !nzchar(partition_file)) partition
+  read <- from_rust(rust_read_alignments(
+    readable_path(file), encoding, !isFALSE(partition), partition_file, to_utf8(set_names)
+  ))
+  tell_notes(read$notes, file)
+  codes <- replace(raw(128), utf8ToInt(dna_letters), dna_codes())
+  titles <- if (length(read$alignments) == 1) "" else vapply(read$alignments, `[[`, "", "title")
+  if (anyDuplicated(titles)) titles <- paste0("matrix_", seq_along(titles))
+  join_subsets(titles, lapply(read$alignments, function(alignment) {
+    sequences <- lapply(alignment$sequences, function(letters) codes[as.integer(letters)])
+    cut_sites(stats::setNames(sequences, alignment$species), alignment$subsets)
+  }))
 }
 
-# `sequences` has one string for each of `species`. U is read as T.
-checked_dna <- function(sequences, species, file) {
-  sequences <- chartr("U", "T", toupper(gsub("[ \t]", "", sequences)))
-  at <- regexpr(paste0("[^", dna_letters, "]"), sequences, perl = TRUE)
-  wrong <- match(TRUE, at > 0)
-  if (!is.na(wrong)) {
-    bad_file(
-      paste0(
-        "In ", quoted(file), ", the sequence of ", excerpt(species[wrong]), " has ",
-        quoted(substr(sequences[wrong], at[wrong], at[wrong])), ", which is not a letter of DNA."
-      ),
-      "Use the IUPAC letters, with -, ? or N where a base is unknown. Proteins are not supported."
-    )
+is_partition_file <- function(partition) {
+  rlang::is_string(partition) && file.exists(partition)
+}
+
+# The same for sequences that are already in R.
+divide_alignment <- function(alignment, name, partition, encoding) {
+  if (!is.character(partition)) {
+    return(stats::setNames(list(alignment), ""))
   }
-  ape::as.DNAbin(stats::setNames(strsplit(sequences, ""), species))
+  sequences <- check_subset(alignment, name)
+  read <- from_rust(rust_read_partition(readable_path(partition), encoding, length(sequences[[1]])))
+  tell_notes(read$notes, partition)
+  cut_sites(sequences, read$subsets)
+}
+
+cut_sites <- function(sequences, subsets) {
+  if (length(subsets$sites) == 0) {
+    return(stats::setNames(list(structure(sequences, class = "DNAbin")), ""))
+  }
+  check_subset_count(length(subsets$sites))
+  stats::setNames(nm = subsets$names, lapply(subsets$sites, function(sites) {
+    structure(lapply(sequences, `[`, sites), class = "DNAbin")
+  }))
+}
+
+# One list of the subsets of several `groups`, each named after its group and then itself.
+join_subsets <- function(prefixes, groups) {
+  own <- unlist(lapply(groups, names))
+  prefixes <- rep(prefixes, lengths(groups))
+  joined <- paste0(prefixes, ifelse(nzchar(prefixes) & nzchar(own), "_", ""), own)
+  stats::setNames(unlist(unname(groups), recursive = FALSE), joined)
 }

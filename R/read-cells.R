@@ -1,7 +1,10 @@
 # Cutting delimited text into cells with R's own reader. A separator of "" means white space.
 
+empty_cells <- c("", "-", "NA")
+
 # The `cells`, `text` and first `line` of each row that is not empty.
 table_rows <- function(text) {
+  check_not_landmarks(text)
   separator <- find_separator(text)
   lines <- shielded_lines(text, separator)
   # A row goes on to the next line while a quotation is open.
@@ -13,9 +16,18 @@ table_rows <- function(text) {
   if (length(cells) != length(row)) {
     bad_file("The table's quotation marks do not pair up.", "Save it as CSV from a spreadsheet.")
   }
-  filled <- (tabulate(row[!cells %in% c("", "-", "NA")], length(ends)) > 0)[row]
+  filled <- (tabulate(row[!cells %in% empty_cells], length(ends)) > 0)[row]
   kept <- starts[unique(row[filled])]
   list(cells = unname(split(cells[filled], row[filled])), text = unshield(lines[kept]), line = kept)
+}
+
+check_not_landmarks <- function(text) {
+  if (grepl("^\\s*LM3?\\s*=\\s*\\d", substr(text, 1, 1000), ignore.case = TRUE)) {
+    bad_file(
+      "This is a TPS file of landmarks, which still hold each specimen's position, angle and size.",
+      "Align the landmarks first, as with geomorph::gpagen(), and give their principal components."
+    )
+  }
 }
 
 # R's reader would take the inch sign in 5" to open a quotation, and swallow the rows after it.
@@ -47,10 +59,13 @@ count_cells <- function(lines, separator) {
 }
 
 scan_cells <- function(lines, separator) {
-  cells <- scan(
+  mend_cells(scan(
     text = lines, what = "", sep = separator, quote = "\"", na.strings = character(),
     blank.lines.skip = FALSE, quiet = TRUE
-  )
+  ))
+}
+
+mend_cells <- function(cells) {
   # Few cells need mending, and finding them is far quicker than rewriting all.
   odd <- grep("[^!-~]", cells, perl = TRUE, useBytes = TRUE)
   mended <- gsub("^\\h++|(?<!\\h)\\h++$", "", unshield(cells[odd]), perl = TRUE)

@@ -33,13 +33,35 @@ holds_codes <- function(cells) {
 }
 
 # `columns` are text, and `lines` gives each row's line in the file.
-type_columns <- function(columns, lines, as_text) {
+type_columns <- function(columns, lines, as_text, na_values) {
+  if (!is.null(na_values)) {
+    columns <- lapply(columns, function(x) replace(x, is_declared_missing(x, na_values), ""))
+  }
   numeric <- !names(columns) %in% as_text & vapply(columns, function(cells) {
     all(cells %in% no_value) || (mostly_numbers(cells) && !holds_codes(cells))
   }, NA)
+  first_text <- vapply(columns[numeric], first_text_cell, 1L)
+  mixed <- which(numeric)[!is.na(first_text)]
+  if (length(mixed) > 0) tell_of_mixed_columns(columns[mixed], stats::na.omit(first_text), lines)
+  numeric[mixed] <- FALSE
   columns[!numeric] <- lapply(columns[!numeric], function(x) replace(x, x %in% no_value, NA))
   if (any(numeric)) columns[numeric] <- as_numbers(columns[numeric], lines)
   columns
+}
+
+first_text_cell <- function(cells) {
+  others <- which(!cells %in% no_number & !is_numeral(cells))
+  others[!grepl(dressed_number, cells[others], perl = TRUE)][1]
+}
+
+# Such a column is an error only if it is used as a trait.
+tell_of_mixed_columns <- function(columns, rows, lines) {
+  cells <- excerpt(mapply(`[`, columns, rows))
+  places <- paste0(quoted(names(columns)), " has ", cells, " on line ", lines[rows])
+  tell("mixed_column", paste0(
+    "Read as text, although mostly numbers: ", enumerate(places),
+    ". To use it as a trait, correct the cell or name it in `na_values`."
+  ))
 }
 
 as_numbers <- function(columns, lines) {

@@ -1,11 +1,10 @@
-# The layout of a delimited table: its title lines, header and columns.
+# From the rows of a table to its named columns.
 
-# A named list of columns.
-table_characters <- function(text, as_text) {
-  rows <- table_rows(text)
+# A named list of columns. Those of a table without a header are named after the file's `stem`.
+table_characters <- function(rows, header, stem, as_text, na_values) {
   width <- commonest(lengths(rows$cells)[lengths(rows$cells) > 1])
-  header <- find_header(rows, width)
-  body <- seq_along(rows$cells) > header$row
+  found <- find_header(rows, width, header)
+  body <- seq_along(rows$cells) >= found$start
   if (!any(body)) bad_file("The table has a header but no rows.", "Add a row for each species.")
   ragged <- match(TRUE, body & lengths(rows$cells) != width)
   if (!is.na(ragged)) {
@@ -20,13 +19,20 @@ table_characters <- function(text, as_text) {
       )
     )
   }
-  if (header$row > 1) {
-    titles <- enumerate(excerpt(rows$text[seq_len(header$row - 1)]), most = 3)
-    tell("title", paste0("Skipped the text above the table's header: ", titles, "."))
+  skipped <- setdiff(which(!body), found$row)
+  if (length(skipped) > 0) {
+    titles <- enumerate(excerpt(rows$text[skipped]), most = 3)
+    tell("title", paste0("Skipped the text above the table's data: ", titles, "."))
   }
-  columns <- name_columns(as_columns(rows$cells[body], width), header$names)
-  if (!nzchar(header$names[1])) as_text <- c(as_text, intersect("row_name", names(columns)))
-  type_columns(columns, rows$line[body], as_text)
+  columns <- as_columns(rows$cells[body], width)
+  if (is.null(found$names)) {
+    columns <- number_columns(columns, stem)
+    if (is.null(header)) tell_of_no_header(rows$text[found$start], names(columns))
+  } else {
+    columns <- name_columns(columns, found$names)
+    if (!nzchar(found$names[1])) as_text <- c(as_text, intersect("row_name", names(columns)))
+  }
+  type_columns(columns, rows$line[body], as_text, na_values)
 }
 
 commonest <- function(counts) {
@@ -39,47 +45,16 @@ as_columns <- function(rows, width) {
   lapply(seq_len(width), function(j) cells[j, ])
 }
 
-# The header's `row` and the `names` in it.
-find_header <- function(rows, width) {
-  cells <- rows$cells
-  # A spreadsheet pads a title with empty cells.
-  is_full <- lengths(cells) == width & vapply(cells, function(row) any(nzchar(row[-1])), NA)
-  first <- match(TRUE, is_full)
-  if (is.na(first)) bad_file("The table has only one column.", "Add the traits and states.")
-  below <- as_columns(utils::head(cells[is_full][-1], 1000), width)
-  if (!looks_like_data(cells[[first]], below)) {
-    return(list(row = first, names = cells[[first]]))
-  }
-  above <- if (first > 1) cells[[first - 1]]
-  if (length(above) == 1) above <- scan_cells(shielded_lines(rows$text[first - 1], ""), "")
-  if (length(above) == width - 1) {
-    # Either every row ends with a separator, or write.table() left the row names unheaded.
-    ends_empty <- !any(nzchar(c(cells[[first]][width], below[[width]])))
-    above <- if (ends_empty) c(above, "") else c("", above)
-  }
-  if (length(above) != width) {
-    bad_file(
-      paste0(
-        "Line ", rows$line[first], " (", excerpt(rows$text[first]), ") looks like data, but no ",
-        "header above it names its ", width, " columns."
-      ),
-      "Start with a name for each column. If those are numbers, call the first \"species\"."
-    )
-  }
-  list(row = first - 1, names = above)
+number_columns <- function(columns, stem) {
+  columns <- Filter(function(cells) any(nzchar(cells)), columns)
+  stats::setNames(columns, c("species", default_names(seq_along(columns[-1]), stem)))
 }
 
-# Whether `row` is like the columns `below` it, and so no header.
-looks_like_data <- function(row, below) {
-  if (tolower(row[1]) %in% c("", "species", "taxon", "taxa")) {
-    return(FALSE)
-  }
-  numeric <- vapply(below, mostly_numbers, NA)
-  if (any(numeric)) {
-    cells <- row[numeric]
-    return(mean(is_numeral(cells) | cells %in% no_number) > 0.5)
-  }
-  any(nzchar(row) & mapply(`%in%`, row, below)) || any(row %in% c("?", "NA"))
+tell_of_no_header <- function(line, names) {
+  tell("header", paste0(
+    "The first row, ", excerpt(line), ", was read as data, and the columns are called ",
+    name_list(names, most = 4), ". If it is a header, set `header = TRUE`."
+  ))
 }
 
 name_columns <- function(columns, names) {

@@ -1,34 +1,24 @@
-# Getting the text of a user's file.
+# What the readers of files share.
 
-max_file_bytes <- 250e6
-
-# The file as one UTF-8 string with "\n" line ends.
-read_text <- function(file) {
-  check_string(file)
-  if (!utils::file_test("-f", file) || file.access(file, 4) != 0) {
+readable_path <- function(file, arg = deparse(substitute(file))) {
+  check_string(file, arg)
+  if (!utils::file_test("-f", file) || file.access(file, 4) != 0 || !validUTF8(file)) {
     bad_file(
-      paste0("There is no readable file at ", quoted(file), "."),
+      paste0("There is no readable file at ", quoted(legible(file)), "."),
       paste0("Check the path. The working directory is ", quoted(getwd()), ".")
     )
   }
-  if (file.size(file) > max_file_bytes) {
-    bad_file(
-      paste0(quoted(file), " is over the limit of ", max_file_bytes / 1e6, " MB."),
-      "Keep fewer trees or columns in the file."
-    )
-  }
-  bytes <- readBin(file, "raw", file.size(file))
-  # Refusing control characters also leaves them free to serve as markers.
-  has_controls <- vapply(as.raw(0:8), function(b) length(grepRaw(b, bytes, fixed = TRUE)) > 0, NA)
-  text <- if (!any(has_controls)) rawToChar(bytes)
-  if (is.null(text) || !validUTF8(text)) {
-    bad_file(
-      paste0(quoted(file), " is not plain text in the UTF-8 encoding."),
-      "Unpack it if it is compressed, or save it as UTF-8 (\"CSV UTF-8\" in Excel)."
-    )
-  }
-  text <- sub("^\\xef\\xbb\\xbf", "", text, perl = TRUE, useBytes = TRUE)
-  as_utf8(gsub("\r\n?", "\n", text, perl = TRUE, useBytes = TRUE))
+  path.expand(file)
+}
+
+# The name without its folder or its suffix.
+file_stem <- function(file) {
+  to_utf8(sub("(.)[.][^.]*$", "\\1", sub("(.)[.]gz$", "\\1", basename(file))))
+}
+
+# Says what was left out of a file, or chosen.
+tell_notes <- function(notes, file) {
+  for (note in unique(notes)) tell("file", paste0(to_utf8(basename(file)), ": ", note))
 }
 
 bad_file <- function(cause, remedy) {

@@ -1,105 +1,85 @@
-#' Read trees from a Newick or NEXUS file
+#' Read trees from a Newick, NEXUS or RevBayes file
 #'
-#' The format is told from the content, whatever the file is called. Comments and annotations in
-#' square brackets are dropped, translate tables are applied, and names lose their quotation marks
-#' but are otherwise as written.
+#' Reads one tree or a sample, of any depth. The format is told from the content, whatever the file
+#' is called, and the file may be compressed with gzip.
 #'
-#' @param file The path of a UTF-8 text file of up to 250 MB.
-#' @return A `phylo` if the file has one tree, otherwise a `multiPhylo`. A file that cannot be read
+#' Comments and annotations in square brackets are dropped, and node labels and a root edge are
+#' kept. Tips are looked up in the `TRANSLATE` table or, without one, by number in `TAXLABELS`.
+#' Names lose their quotation marks and keep their underscores and spaces. NEXUS ignores letter case
+#' and takes an underscore for a space, so a name gets the spelling that it has first in the file.
+#'
+#' # Painted histories
+#' A tree in the format of SIMMAP 1.0 (`a:{reef,0.4:open,0.6}`) or 1.5 becomes a `simmap`, as
+#' phytools has it. Programs list a branch's states from either end. The order taken is the one in
+#' which states meet at the nodes; if both fit, it is SIMMAP's, from the younger end.
+#'
+#' @param file The path of a file of up to 250 MB, once unpacked.
+#' @param burnin The share of each run's trees to drop, such as 0.25. A run is a `TREES` block, or a
+#'   replicate in a RevBayes trace.
+#' @param rooted Whether the trees are rooted. By default a `[&R]` or `[&U]` tag decides. An
+#'   unrooted tree gets three branches at its base, which is how ape and [musscrat()] know one.
+#' @param encoding The file's encoding, such as `"windows-1252"` for text that Excel or Windows
+#'   saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
+#'   comment do not matter.
+#' @return A `phylo` if there is one tree, otherwise a `multiPhylo`. A file that cannot be read
 #'   raises an error of class `musscrat_error_file`.
-#' @seealso [read_characters()] for the data that go with the tree.
+#' @family data and files
 #' @examples
 #' file <- tempfile()
 #' writeLines("(('Homo sapiens':6,Pan_paniscus:6)[&posterior=1]:3,Gorilla_gorilla:9);", file)
 #' read_trees(file)
+#'
+#' run <- system.file("extdata", "mrbayes", "sim.run1.t", package = "musscrat")
+#' read_trees(run, burnin = 0.25)
 #' @export
-read_trees <- function(file) {
-  masked <- mask_text(read_text(file))
-  trees <- if (is_nexus(masked$text)) nexus_trees(masked) else newick_trees(masked)
-  if (length(trees) == 0) {
+read_trees <- function(file, burnin = 0, rooted = NULL, encoding = "UTF-8") {
+  path <- readable_path(file)
+  if (!is.null(rooted)) check_flag(rooted)
+  share <- check_burnin(burnin, NULL)
+  read <- from_rust(rust_read_trees(path, check_string(encoding), rooted))
+  if (length(read$trees) == 0) {
     bad_file(
       paste0(quoted(file), " holds no tree."),
-      "Give a Newick file, or a NEXUS file with a TREES block. read_characters() reads traits."
+      "Give Newick, NEXUS with a TREES block, or a RevBayes trace. read_characters() reads traits."
     )
   }
-  if (length(trees) == 1) trees[[1]] else structure(trees, class = "multiPhylo")
+  tell_notes(read$notes, file)
+  if (read$is_chain && missing(burnin) && length(read$trees) > 1) {
+    tell("burnin", "These trees are a whole chain. To drop its burn-in, set `burnin = 0.25`.")
+  }
+  kept <- sort(unlist(lapply(split(seq_along(read$runs), read$runs), function(run) {
+    run[seq_along(run) > rust_draws_dropped(share, length(run))]
+  }), use.names = FALSE))
+  histories <- lapply(read$trees[kept], `[[`, "history")
+  states <- unique(unlist(lapply(histories, function(history) unique(history$states))))
+  trees <- lapply(read$trees[kept], as_phylo, read$tip_names, states)
+  if (length(trees) == 1) {
+    return(trees[[1]])
+  }
+  if (any(nzchar(read$tree_names))) names(trees) <- read$tree_names[kept]
+  structure(trees, class = c(if (all(lengths(histories) > 0)) "multiSimmap", "multiPhylo"))
 }
 
-newick_trees <- function(masked) {
-  if (!grepl("(", masked$text, fixed = TRUE)) {
-    return(list())
+as_phylo <- function(parts, tip_names, states) {
+  edge <- matrix(parts$edge, ncol = 2)
+  tree <- list(
+    edge = edge, edge.length = parts$lengths, Nnode = nrow(edge) + 1L - length(parts$tips),
+    node.label = parts$fork_labels, tip.label = tip_names[parts$tips], root.edge = parts$root_length
+  )
+  tree <- structure(tree[lengths(tree) > 0], class = "phylo", order = "cladewise")
+  # ape knows a polytomy for a root by its edge, and `check_rooted()` by this mark on it.
+  if (isTRUE(parts$rooted) && sum(edge[, 1] == edge[1]) > 2) {
+    tree$root.edge <- tree$root.edge %||% 0
+    attr(tree, "rooted") <- TRUE
   }
-  texts <- grep("\\S", strsplit(masked$text, ";", fixed = TRUE)[[1]], value = TRUE, perl = TRUE)
-  lapply(seq_along(texts), function(i) parse_newick(texts[i], i, masked$restore))
+  if (is.null(parts$history)) tree else paint_tree(tree, parts$history, states)
 }
 
-nexus_trees <- function(masked) {
-  commands <- nexus_commands(masked$text)
-  taxa <- masked$restore(all_words(commands$body[commands$name == "taxlabels"]))
-  commands <- commands[commands$kind == "trees", ]
-  blocks <- lapply(unname(split(commands, commands$block)), block_trees, taxa, masked$restore)
-  unlist(blocks, recursive = FALSE)
-}
-
-block_trees <- function(commands, taxa, restore) {
-  table <- translate_table(commands$body[commands$name == "translate"], restore)
-  check_tree_commands(commands, restore)
-  bodies <- commands$body[commands$name %in% c("tree", "utree")]
-  equals <- regexpr("=", bodies, fixed = TRUE)
-  trees <- lapply(seq_along(bodies), function(i) {
-    tree <- parse_newick(substr(bodies[i], equals[i] + 1, nchar(bodies[i])), i, restore)
-    tree$tip.label <- translate_tips(tree$tip.label, table, taxa)
-    tree
-  })
-  stats::setNames(trees, restore(trimws(sub("*", "", substr(bodies, 1, equals - 1), fixed = TRUE))))
-}
-
-# Skipping a damaged command, as NEXUS allows, would lose a tree without a word.
-check_tree_commands <- function(commands, restore) {
-  others <- commands[!commands$name %in% c("tree", "utree", "translate"), ]
-  damaged <- others[grepl("(", others$body, fixed = TRUE), ]
-  if (nrow(damaged) > 0) {
-    bad_file(
-      paste0(
-        "The TREES block has a tree outside a TREE command, at ",
-        near(paste0(damaged$name[1], damaged$body[1]), 1, restore), "."
-      ),
-      "Write each as \"TREE name = (...);\" and end the command before it with a semicolon."
-    )
-  }
-}
-
-# Species, named by the words that stand for them in the trees.
-translate_table <- function(body, restore) {
-  entries <- split_entries(body)
-  keys <- restore(vapply(entries, `[`, "", 1))
-  wrong <- lengths(entries) != 2 | duplicated(keys)
-  if (any(wrong)) {
-    entry <- restore(paste(entries[wrong][[1]], collapse = " "))
-    bad_file(
-      paste0("The TRANSLATE table has a faulty or repeated entry, ", excerpt(entry), "."),
-      "Give each number once, with one name and a comma. Put names with spaces in single quotes."
-    )
-  }
-  stats::setNames(restore(vapply(entries, `[`, "", 2)), keys)
-}
-
-translate_tips <- function(tips, table, taxa) {
-  # Without a table, a number stands for that place in TAXLABELS.
-  if (length(table) == 0 && !all(tips %in% taxa)) {
-    table <- stats::setNames(taxa, seq_along(taxa))
-  }
-  if (length(table) == 0) {
-    return(tips)
-  }
-  at <- match(tips, names(table))
-  unknown <- tips[is.na(at)]
-  unknown <- unknown[grepl("^[0-9]+$", unknown) & !unknown %in% table]
-  if (length(unknown) > 0) {
-    bad_file(
-      paste0("No species is listed for the tips numbered ", enumerate(unknown), "."),
-      "Add them to the TRANSLATE table."
-    )
-  }
-  replace(tips, !is.na(at), table[at[!is.na(at)]])
+paint_tree <- function(tree, history, states) {
+  states <- sort(states, method = "radix")
+  visits <- match(history$states, states)
+  simmap_maker(tree, states)(list(
+    ends = visits[cumsum(history$counts)], places = rep(seq_along(history$counts), history$counts),
+    states = visits, times = history$times
+  ))
 }

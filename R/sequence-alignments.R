@@ -9,8 +9,8 @@ bad_alignment <- function(cause, remedy) {
 }
 
 # The `species`, and for each subset its `name` and one string of `sequences` for each of them.
-gather_alignments <- function(alignments) {
-  subsets <- list_subsets(alignments)
+gather_alignments <- function(alignments, partition, encoding) {
+  subsets <- list_subsets(alignments, partition, check_string(encoding))
   subsets <- Map(check_subset, subsets, names(subsets))
   species <- sort(unique(unlist(lapply(subsets, names), use.names = FALSE)), method = "radix")
   n_sites <- vapply(subsets, function(subset) length(subset[[1]]), 1)
@@ -24,34 +24,55 @@ gather_alignments <- function(alignments) {
 }
 
 # A named list of `DNAbin` objects. A file without a name of its own lends the subset its name.
-list_subsets <- function(alignments) {
-  if (inherits(alignments, "DNAbin")) {
-    return(list(dna = alignments))
-  }
+list_subsets <- function(alignments, partition, encoding) {
+  if (inherits(alignments, "DNAbin")) alignments <- list(alignments)
   if (!are_subsets(alignments)) {
     bad_argument("alignments", alignments, "a DNAbin matrix, a named list of them, or file paths")
   }
-  if (length(alignments) > most_subsets) {
+  check_subset_count(length(alignments))
+  check_partition(partition, length(alignments))
+  names <- as_text(rlang::names2(alignments), "the subsets' names")
+  unnamed <- vapply(alignments, is.character, NA) & names == ""
+  names[unnamed] <- file_stem(as.character(alignments[unnamed]))
+  if (identical(names, "")) names <- "dna"
+  check_subset_names(names)
+  groups <- Map(alignments, names, f = function(alignment, name) {
+    if (is.character(alignment)) {
+      return(read_alignment(alignment, partition, encoding))
+    }
+    divide_alignment(alignment, name, partition, encoding)
+  })
+  # The subsets of a sole alignment need no prefix.
+  if (length(groups) == 1 && all(nzchar(names(groups[[1]])))) names <- ""
+  subsets <- join_subsets(names, groups)
+  check_subset_count(length(subsets))
+  check_subset_names(names(subsets))
+  subsets
+}
+
+check_partition <- function(partition, n_alignments) {
+  is_text <- is.character(partition) && length(partition) > 0 && !anyNA(partition)
+  if (!is.null(partition) && !isFALSE(partition) && !(is_text && n_alignments == 1)) {
+    bad_argument("partition", partition, "FALSE or, for one alignment, a file or names of its sets")
+  }
+}
+
+check_subset_count <- function(count) {
+  if (count > most_subsets) {
     fail(
-      "limit",
-      paste0("There are ", length(alignments), " subsets, and the limit is ", most_subsets, "."),
-      "Join subsets that evolve alike, with cbind()."
+      "limit", paste0("There are ", count, " subsets, and the limit is ", most_subsets, "."),
+      "Join subsets that evolve alike, or set `partition = FALSE` to leave a file undivided."
     )
   }
-  subsets <- as.list(alignments)
-  names <- rlang::names2(subsets)
-  is_file <- vapply(subsets, is.character, NA)
-  unnamed <- is_file & names == ""
-  names[unnamed] <- sub("(.)[.][^.]*$", "\\1", basename(as.character(subsets[unnamed])))
-  if (identical(names, "")) names <- "dna"
+}
+
+check_subset_names <- function(names) {
   if (any(names == "") || anyDuplicated(names)) {
     bad_alignment(
       paste0("Each subset needs a name of its own, but they are ", name_list(names), "."),
       "Name them, as in list(COI = coi, RAG1 = rag1)."
     )
   }
-  subsets[is_file] <- lapply(subsets[is_file], read_alignment)
-  stats::setNames(subsets, as_text(names, "the subsets' names"))
 }
 
 are_subsets <- function(x) {
@@ -135,8 +156,7 @@ check_shared_species <- function(members, species) {
 # One string of IUPAC letters for each sequence.
 spell_subset <- function(subset, name) {
   codes <- rep(as.raw(0), 256)
-  known <- ape::as.DNAbin(strsplit(dna_letters, "")[[1]])
-  codes[as.integer(unclass(known)) + 1] <- charToRaw(dna_letters)
+  codes[as.integer(dna_codes()) + 1] <- charToRaw(dna_letters)
   sequences <- vapply(seq_along(subset), FUN.VALUE = "", function(row) {
     letters <- codes[as.integer(subset[[row]]) + 1]
     if (any(letters == 0)) {

@@ -9,6 +9,16 @@
 #' a vector with a value named after each. Gaps count as unknown bases, ambiguity codes are
 #' understood, and a species may be missing from some subsets.
 #'
+#' # Files
+#' FASTA, PHYLIP (strict or relaxed, interleaved or not) and NEXUS are read, as is gzip. `U` is `T`,
+#' `X` is `N`, and `{AG}` is `R`. Of a NEXUS file every DNA matrix is taken, and the DNA of a mixed
+#' one; [read_characters()] lists the commands that are followed, such as `EXSET`. Weights for the
+#' sites and `GAPMODE=NEWSTATE` are refused.
+#'
+#' A NEXUS matrix is divided by the partition in force (`CHARPARTITION *`, or MrBayes's
+#' `set partition`), or by its only one. Without any it is divided by its `CHARSET`s, unless they
+#' overlap. Sites in no subset form the subset `other_sites`, and a message gives the result.
+#'
 #' # Priors
 #' Exchange rates, base frequencies and the subsets' shares of all substitutions are flat
 #' Dirichlet; the share of invariant sites is uniform. With H = 0.587, the log of a gamma shape is
@@ -26,7 +36,7 @@
 #' 3 to 1,000 species, 200 subsets, 50 million species times sites, and 2 million species times
 #' distinct site patterns.
 #'
-#' @param alignments A `DNAbin` alignment, a named list of them, or the paths of FASTA or NEXUS
+#' @param alignments A `DNAbin` alignment, a named list of them, or the paths of their
 #'   files. Species are matched by name.
 #' @param substitution `"GTR"`, `"HKY"`, `"JC"`, or `"averaged"` over the 203 ways to tie GTR's
 #'   exchange rates together.
@@ -44,6 +54,10 @@
 #' @param start A rooted `phylo` whose clades every chain starts with. By default each chain starts
 #'   from its own tree, which makes their agreement a better test.
 #' @param priors `"default"` or `"may_moore"`.
+#' @param partition How to divide one alignment into subsets: the path of a partition file (RAxML's
+#'   `DNA, gene1 = 1-300`, or NEXUS), or the name of a `CHARPARTITION` or of several `CHARSET`s in
+#'   the alignment's file. `FALSE` leaves NEXUS matrices undivided.
+#' @inheritParams read_trees
 #' @return An object of class `musscrat_sequence_model`. Bad input raises an error of class
 #'   `musscrat_error_alignment`, `musscrat_error_constraints` or `musscrat_error_limit`.
 #' @examples
@@ -58,8 +72,9 @@
 sequence_model <- function(alignments, substitution = "GTR", frequencies = "estimated",
                            site_rates = "gamma", invariant = FALSE, clock = "ucln", root_age = 1,
                            sampling_fraction = 1, constraints = NULL, topology = NULL,
-                           start = NULL, priors = "default") {
-  gathered <- gather_alignments(alignments)
+                           start = NULL, priors = "default", partition = NULL,
+                           encoding = "UTF-8") {
+  gathered <- gather_alignments(alignments, partition, encoding)
   subsets <- vapply(gathered$subsets, `[[`, "", "name")
   species <- gathered$species
   forms <- Map(
@@ -69,6 +84,9 @@ sequence_model <- function(alignments, substitution = "GTR", frequencies = "esti
       by_subset(frequencies, subsets, check_choice, c("estimated", "empirical")) == "empirical",
     site_rates = by_subset(site_rates, subsets, check_choice, c("gamma", "quadrature", "equal")),
     invariant = by_subset(invariant, subsets, check_flag)
+  )
+  tell_no_effect(
+    c(frequencies = !missing(frequencies) && all(substitution == "JC")), "under JC they are equal"
   )
   spec <- list(
     species = as.list(species),

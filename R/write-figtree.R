@@ -1,7 +1,8 @@
 #' Write an annotated tree for FigTree
 #'
 #' Writes the tree as NEXUS in UTF-8, with results in the comments that FigTree and BEAST use. In
-#' FigTree, choose one under Appearance, Colour by, or under Node Labels.
+#' FigTree, choose one under Appearance, Colour by, or under Node Labels. [ape::read.nexus()]
+#' reads the tree, and treeio's `read.beast()` the results too.
 #'
 #' | Annotation | Meaning |
 #' | --- | --- |
@@ -9,18 +10,21 @@
 #' | `overall_rate_95` and so on | Their 95% intervals |
 #' | `transition_probability`, `shift_probability` | As in [rate_shifts()] |
 #' | `state`, `state_probability` | The node's most probable state, and its probability |
+#' | `state_number` | That state's place among the states |
 #' | `probability.<state>` | The probability of each state |
 #' | `posterior`, `age`, `height_95` | If the tree was inferred, the `clades` of [mcc_tree()] |
 #' | `trait.<trait>`, `trait_95.<trait>` | Each trait's median and 95% interval |
 #'
-#' Names are written as they are, and FigTree 1.4.4 reads them, with one exception. It has no way to
-#' read a double quote or an unpaired square bracket in the name of a state or a trait, so those
-#' become their full-width forms, with a warning.
+#' These programs cannot read `[ ] " ' , : ; =` in the name of a state or a trait, so those marks
+#' become their full-width forms, with a warning. Species' names are written as they are, though ape
+#' drops any brackets, quotes, commas and semicolons from them. In treeio, `state` is a list whose
+#' entries start with the state's name, so colour by `factor(state_number)`.
 #'
 #' @inheritParams branch_rates
 #' @param file The path to write to. Its folder must exist.
-#' @param overwrite Whether to replace a file that exists.
+#' @param overwrite Whether to replace a file that exists. If writing fails, it is kept.
 #' @return The path, invisibly.
+#' @family data and files
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 #' file <- write_figtree(fit, tempfile(fileext = ".tree"))
@@ -28,49 +32,44 @@
 #' @export
 write_figtree <- function(fit, file, overwrite = FALSE, tree = NULL) {
   file <- path.expand(check_string(if (!missing(file)) file, "file"))
-  if (!check_flag(overwrite) && file.exists(file)) {
-    bad_file(
-      paste0("There is already a file at ", quoted(file), "."),
-      "Choose another `file`, or set `overwrite = TRUE`."
-    )
-  }
+  check_overwrite(file, overwrite, "file")
   runs <- result_runs(fit, tree)
   details <- fit_details(fit)
   tree <- runs[[1]]$tree
-  taxa <- paste0("'", gsub("'", "''", tree$tip.label, fixed = TRUE), "'")
-  notes <- c(state_notes(runs, details), rate_notes(runs), trait_notes(runs, details))
-  if (!is.null(tree$clades)) notes <- c(notes, clade_notes(tree))
+  taxa <- nexus_word(tree$tip.label)
+  notes <- c(
+    rate_notes(runs), trait_notes(runs, details), if (!is.null(tree$clades)) clade_notes(tree),
+    state_notes(runs, details)
+  )
+  # ape removes the quotes from a name only in a TRANSLATE table.
   lines <- c(
-    "#NEXUS", "[musscrat annotated tree, format 1]",
+    "#NEXUS", "[musscrat annotated tree, format 2]",
     "begin taxa;", paste0("\tdimensions ntax=", length(taxa), ";"), "\ttaxlabels",
     paste0("\t\t", taxa), "\t\t;", "end;",
-    "begin trees;", paste("\ttree musscrat = [&R]", annotated_newick(tree, taxa, notes)), "end;"
+    "begin trees;", "\ttranslate",
+    paste0("\t\t", seq_along(taxa), " ", taxa, c(rep(",", length(taxa) - 1), "")), "\t\t;",
+    paste("\ttree musscrat = [&R]", annotated_newick(tree, notes)), "end;"
   )
-  write_utf8(lines, file)
+  write_safely(file, function(i, path) writeLines(enc2utf8(lines), path, useBytes = TRUE))
   invisible(file)
 }
 
-write_utf8 <- function(lines, file) {
-  problem <- rlang::catch_cnd(writeLines(enc2utf8(lines), file, useBytes = TRUE))
-  if (!is.null(problem)) {
-    bad_file(
-      paste0(quoted(file), " could not be written: ", conditionMessage(problem), "."),
-      "Choose a folder that exists and has room."
-    )
-  }
+nexus_word <- function(names) {
+  is_plain <- grepl("^[A-Za-z0-9_.]+$", names, perl = TRUE)
+  ifelse(is_plain, names, paste0("'", gsub("'", "''", names, fixed = TRUE), "'"))
 }
 
 # The notes below are lists of vectors with an entry for each node: ",key=value", or nothing.
 
-# Comments nest, and their strings have no escapes.
+# Comments have no escapes, and ape and treeio cut them at these marks even inside quotes.
 fit_for_notes <- function(names) {
-  is_paired <- !grepl("[][]", gsub("\\[(?:[^][]++|(?R))*+\\]", "", names, perl = TRUE))
-  # `chartr()` loses these characters in the C locale.
-  widened <- gsub("]", "\uff3d", gsub("[", "\uff3b", names, fixed = TRUE), fixed = TRUE)
-  written <- gsub("\"", "\uff02", ifelse(is_paired, names, widened), fixed = TRUE)
+  written <- names
+  for (mark in utf8ToInt("[]\"',:;=")) {
+    written <- gsub(intToUtf8(mark), intToUtf8(mark + 0xfee0), written, fixed = TRUE)
+  }
   if (any(written != names)) {
     caution(
-      "names", paste0("FigTree cannot read ", name_list(names[written != names]), "."),
+      "names", paste0("Tree viewers cannot read ", name_list(names[written != names]), "."),
       paste0("The file has ", name_list(written[written != names]), " instead.")
     )
   }
@@ -96,11 +95,13 @@ state_notes <- function(runs, details) {
   colnames(chances) <- fit_for_notes(colnames(chances))
   best <- max.col(chances, ties.method = "first")
   c(
+    Map(number_note, paste0("probability.", colnames(chances)), asplit(chances, 2)),
     list(
-      paste0("state=", quoted(colnames(chances))[best]),
-      number_note("state_probability", chances[cbind(seq_along(best), best)])
-    ),
-    Map(number_note, paste0("probability.", colnames(chances)), asplit(chances, 2))
+      number_note("state_probability", chances[cbind(seq_along(best), best)]),
+      paste0(",state_number=", best),
+      # One lone string makes treeio read every number as text. With a flag after it, it is a list.
+      paste0(",state=", quoted(colnames(chances))[best], ",most_probable")
+    )
   )
 }
 
@@ -135,16 +136,16 @@ trait_notes <- function(runs, details) {
 }
 
 # Each node writes one piece of text as a walk enters it and one as it leaves.
-annotated_newick <- function(tree, taxa, notes) {
+annotated_newick <- function(tree, notes) {
   layout <- tree_layout(tree)
-  is_tip <- all_nodes(tree) <= length(taxa)
+  is_tip <- all_nodes(tree) <= length(tree$tip.label)
   lengths <- tree$edge.length[match(all_nodes(tree), edge_nodes(tree))]
   pieces <- character(2 * length(is_tip))
   follows_sibling <- (layout$entry - 1) %in% layout$exit
   pieces[layout$entry] <- paste0(ifelse(follows_sibling, ",", ""), ifelse(is_tip, "", "("))
-  pieces[layout$exit] <- do.call(paste0, c(
-    list(c(taxa, rep(")", sum(!is_tip))), "[&"), unname(notes),
-    list(ifelse(is.na(lengths), "];", sprintf("]:%.15g", lengths)))
-  ))
+  pieces[layout$exit] <- paste0(
+    ifelse(is_tip, all_nodes(tree), ")"), "[&", substring(do.call(paste0, unname(notes)), 2, 1e9),
+    ifelse(is.na(lengths), "];", sprintf("]:%.15g", lengths))
+  )
   paste(pieces, collapse = "")
 }

@@ -23,7 +23,8 @@ musscrat(
   specimens = FALSE,
   prune = FALSE,
   prior_only = FALSE,
-  control = run_control()
+  control = run_control(),
+  na_values = NULL
 )
 }
 \arguments{
@@ -61,9 +62,9 @@ in which states share a rate, and reports a Bayes factor. \code{"none"} gives al
 
 \item{correlated}{Whether the traits may evolve in a correlated way.}
 
-\item{standard_errors}{Known errors of the species' values. Either a table with a row for each
-species and a column for each trait that has errors, or the columns of \code{data} that hold them,
-as in \code{c(size = "size_se")}.}
+\item{standard_errors}{Known errors of the species' values: one number, numbers named by trait,
+a table by species and trait, or the columns of \code{data} that hold them, as in
+\code{c(size = "size_se")}.}
 
 \item{specimens}{Whether species may have several rows, one for each specimen. Each trait's
 variance among specimens is then estimated.}
@@ -73,6 +74,8 @@ variance among specimens is then estimated.}
 \item{prior_only}{Whether to ignore the traits and the tip states, and so sample the prior.}
 
 \item{control}{From \code{\link[=run_control]{run_control()}}: a fixed length, a time limit, heating or checkpoints.}
+
+\item{na_values}{Codes in \code{data} for a missing value, such as \code{-999}.}
 }
 \value{
 A \link[coda:mcmc.list]{coda::mcmc.list} without warm-up, which also has the class \code{musscrat_fit}. Print it
@@ -90,13 +93,10 @@ The data inform only the product of the two rates, so it is the background model
 tells them apart. The answer can depend on that choice: fit more than one \code{background}.
 }
 \section{The data}{
-Species are matched by name. Space around a name is ignored, and a space equals an underscore.
-Traits may be \code{NA}. A state may be unknown (\code{NA} or \verb{?}) or one of several (\code{a&b}, \verb{(0 1)} or
-\code{{01}}). The reference state is the first level of a factor, and otherwise the first in the order
-of the C locale. Levels that no species has are still states.
-
-The tree must be rooted and have branch lengths. It may have polytomies, branches of no length,
-nodes with one child and fossil tips. A root edge is ignored.
+Species are matched by name. Traits may be \code{NA}, and a state may be unknown (\code{NA}) or one of
+several (\code{a&b}). The reference state is the first level of a factor, and otherwise the first in
+the order of the C locale. The tree must be rooted and have branch lengths. \link{musscrat_data} says
+how untidy cases are treated.
 }
 
 \section{A sample of trees}{

@@ -4,13 +4,17 @@
 \alias{read_chains}
 \title{Read the output of MrBayes, RevBayes or BEAST}
 \usage{
-read_chains(path, rooted = NULL)
+read_chains(path, rooted = NULL, encoding = "UTF-8")
 }
 \arguments{
 \item{path}{A folder that holds one analysis, or the paths of its files.}
 
 \item{rooted}{Whether the trees are rooted. By default a \verb{[&R]} or \verb{[&U]} tag decides, and
 without one a tree is rooted if its basal node has two branches.}
+
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
+saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
+comment do not matter.}
 }
 \value{
 An object of class \code{musscrat_chains}, for \code{\link[=diagnose]{diagnose()}} and \code{\link[=summary_trees]{summary_trees()}}. Burn-in is
@@ -25,8 +29,66 @@ at a time. The job may still be running, or may have been resumed after a crash.
 Whatever was left out or assumed is listed when the result is printed. If samples may have been
 lost there is also a warning, of class \code{musscrat_warning_chain_file}.
 }
+\section{Files}{
+\tabular{lll}{
+   Program \tab File \tab What is taken \cr
+   MrBayes \tab \code{.p}, \code{.t} \tab Parameters and trees \cr
+    \tab Screen log \tab Acceptance rates, heating and the number of characters, of its last analysis \cr
+    \tab \code{.mcmc} \tab Swap rates; without a finished screen log, estimates of the acceptance rates \cr
+   RevBayes \tab Logs, as tables or JSON lines \tab Parameters \cr
+    \tab Tree traces \tab Trees; their other columns only if there is no log \cr
+    \tab Combined files \tab A run for each \code{Replicate_ID}, unless the \verb{_run_N} files are there too \cr
+   BEAST 1 and 2 \tab \code{.log}, \code{.trees} \tab Parameters and trees, each at its own interval \cr
+   Any \tab A table that starts with \code{Gen}, \code{Iteration}, \code{state} or \code{Sample} \tab Parameters \cr
+    \tab A NEXUS alignment \tab The number of characters \cr
+    \tab Newick or NEXUS trees \tab Trees in the order written, if the file is named in \code{path} \cr
+}
+
+
+Any of them may be compressed with gzip. In a folder, a file that is named like a run is read or
+else named in a warning, as is a log of other columns or a tree file that matches no log.
+Consensus trees, checkpoints, subfolders and MrBayes's copies ending in \code{~} are passed over. Logs
+without run numbers are taken for runs of one analysis. A folder with the numbered runs of
+several analyses, or with a tree file for each of several genes, is an error: name the files.
+}
+
+\section{Unfinished and untidy files}{
+\tabular{ll}{
+   In the file \tab Result \cr
+   A last row or tree that is cut off \tab Left out \cr
+   A damaged row or tree in the middle \tab Left out, with a warning; an error if most are \cr
+   Generations that go back, as after resuming \tab The later samples replace the earlier \cr
+   A return to the first generation, or a repeated header \tab Starts a new run \cr
+   Gaps between generations \tab Warning \cr
+   Runs of unequal length \tab Each keeps its length \cr
+   A sampled ancestor, as a named node with one child \tab A tip on a branch of length 0 \cr
+   Taxa that only some of a run's trees have \tab Pruned from every tree, but not from its length \cr
+   Runs with other taxa \tab Error \cr
+   \code{nan}, \code{inf}, \code{NA} \tab That column fails in \code{\link[=diagnose]{diagnose()}} \cr
+   A column of text, or one that only some runs have \tab Left out \cr
+   Row names, as from \code{\link[=write.table]{write.table()}} \tab Left out \cr
+   \verb{1,5}, \verb{1 234}, \code{(2)} \tab Warning. One comma is a decimal mark, and the others are missing \cr
+   More names in the header than values in a row \tab Warning; the columns are numbered \cr
+}
+}
+
+\section{Limits}{
+100,000 taxa, 200,000 columns, 256 runs, 64 MB in one line or tree, and 200 million logged values
+plus nodes of distinct topologies. Memory holds 8 bytes for each value and 12 for each such node,
+twice over while they are handed to R.
+}
+
 \examples{
 chains <- read_chains(system.file("extdata", "mrbayes", package = "musscrat"))
 chains
 diagnose(chains)
 }
+\seealso{
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{read_characters}()},
+\code{\link{read_trees}()},
+\code{\link{write_figtree}()},
+\code{\link{write_logs}()}
+}
+\concept{data and files}

@@ -2,35 +2,80 @@
 % Please edit documentation in R/read-characters.R
 \name{read_characters}
 \alias{read_characters}
-\title{Read traits and states from a NEXUS file or a table}
+\title{Read traits and states from a NEXUS file, a table or a workbook}
 \usage{
-read_characters(file, as_text = NULL)
+read_characters(
+  file,
+  as_text = NULL,
+  na_values = NULL,
+  header = NULL,
+  sheet = NULL,
+  encoding = "UTF-8"
+)
 }
 \arguments{
-\item{file}{The path of a UTF-8 text file of up to 250 MB.}
+\item{file}{The path of a file of up to 250 MB, once unpacked.}
 
 \item{as_text}{Names of a table's columns to keep as text although they look like numbers,
 such as specimen codes.}
+
+\item{na_values}{Further codes for a missing value, such as \code{-999} or \code{"n.d."}.}
+
+\item{header}{Whether a table has a header. By default it has one unless its first row looks like
+the others.}
+
+\item{sheet}{The name or number of a workbook's sheet; by default the first.}
+
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
+saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
+comment do not matter.}
 }
 \value{
 A data frame. A file that cannot be read raises an error of class \code{musscrat_error_file}.
 }
 \description{
-The format is told from the content, whatever the file is called.
+The format is told from the content, whatever the file is called. A text file may be compressed
+with gzip, and an Excel workbook needs the readxl package. A message says what was left out.
 }
-\section{NEXUS}{
-Continuous and standard matrices are read, interleaved or not. The first column is \code{species}.
-The others take their names from \code{CHARLABELS} or \code{CHARSTATELABELS}, or else are \code{character_1},
-\code{character_2} and so on. Continuous characters are numeric. Standard characters are text: the
-state's label if the file gives one and otherwise its symbol, with an ambiguous cell written
-as \code{"0&2"}. Missing cells and gaps are \code{NA}. Several matrices are joined by species.
+\details{
+Columns that the file does not name are named after the file: \code{diet} for the only character of
+\code{diet.nex}, and \code{skull_1}, \code{skull_2} and so on for those of \code{skull.txt}. So the tables of two
+files can be joined with \code{merge(a, b, by = "species", all = TRUE)}.
+}
+\section{Tables}{
+A row is a species or a specimen, so remove any row of totals. Cells may be separated by tabs,
+semicolons, bars, commas or spaces.\tabular{ll}{
+   In the file \tab Result \cr
+   Empty rows; empty columns without a name \tab Dropped \cr
+   Titles or groups above the header; units below it \tab Skipped \cr
+   No header \tab The first column is \code{species} \cr
+   An unnamed first column \tab \code{species}; or \code{row_name}, if it has numbers or \code{species} is taken \cr
+   An empty cell, \code{NA}, \verb{?}, \code{N/A}, \verb{#N/A}; a workbook's error cells \tab \code{NA} \cr
+   \code{NaN}, \code{NULL}, \code{-} or \code{.} among numbers \tab \code{NA} \cr
+   Decimal commas \tab Numbers; an error if they could be something else, as \verb{1,234} could \cr
+   Numbers shown as \verb{15\%}, \verb{15 mm}, \code{(1.5)} or \verb{1 234} \tab Error \cr
+   Text such as \verb{<3} among numbers \tab The column is text, which is an error if it is a trait \cr
+   Whole numbers beside \code{0&1}, \verb{(0 1)}, \code{{01}} or \code{007} \tab Text \cr
+   A row with too many or too few cells, or a repeated column name \tab Error \cr
+}
 }
 
-\section{Tables}{
-Columns may be separated by tabs, semicolons, bars, commas or spaces, and need a header. Empty
-rows and title lines are skipped, and decimal commas are understood. An unnamed first column of
-names becomes \code{species}. Empty cells, \code{NA} and \verb{?} are missing. A column in which at least half
-of the cells are numbers must be all numbers: a stray cell is an error that names it.
+\section{NEXUS}{
+The continuous, standard and restriction characters of every \code{DATA} and \code{CHARACTERS} block are
+joined by species, and sequences are left to \code{\link[=sequence_model]{sequence_model()}}. A matrix may be interleaved,
+wrapped, transposed or mixed. Each species starts a line, and a name with spaces needs quotes.\tabular{ll}{
+   In the file \tab Result \cr
+   A name in another letter case, or with underscores for spaces \tab Its first spelling \cr
+   \code{CHARLABELS}, \code{CHARSTATELABELS} \tab Column names; a repeated one gets a number \cr
+   A standard character \tab Text: the state's label, or else its symbol \cr
+   \verb{(0 2)}, \code{{02}}, \code{0/2} \tab \code{"0&2"}, which \code{\link[=musscrat]{musscrat()}} takes as one of these \cr
+   \verb{?}, \code{-}, the declared \code{MISSING} and \code{GAP} \tab \code{NA}; under \code{GAPMODE=NEWSTATE} a gap is \code{"gap"} \cr
+   \code{MATCHCHAR}, or a dot with no other meaning \tab The first species' state \cr
+   Several \code{ITEMS} in a continuous cell \tab A column for each, such as \code{length_average} \cr
+   \code{ELIMINATE}, \verb{EXSET *}; PAUP's and MrBayes's \code{EXCLUDE} and \code{DELETE} \tab Left out \cr
+   \code{EQUATE}, \code{TOKENS}, \code{NOLABELS}, \code{RESPECTCASE}, \code{LINK} \tab Followed \cr
+   Any other \code{FORMAT}, or rows that disagree with \code{NTAX}, \code{NCHAR} or \code{SYMBOLS} \tab Error \cr
+}
 }
 
 \examples{
@@ -45,5 +90,11 @@ writeLines(c(
 read_characters(file)
 }
 \seealso{
-\code{\link[=read_trees]{read_trees()}} for the tree that goes with the data.
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{read_chains}()},
+\code{\link{read_trees}()},
+\code{\link{write_figtree}()},
+\code{\link{write_logs}()}
 }
+\concept{data and files}

@@ -2,27 +2,57 @@
 % Please edit documentation in R/read-trees.R
 \name{read_trees}
 \alias{read_trees}
-\title{Read trees from a Newick or NEXUS file}
+\title{Read trees from a Newick, NEXUS or RevBayes file}
 \usage{
-read_trees(file)
+read_trees(file, burnin = 0, rooted = NULL, encoding = "UTF-8")
 }
 \arguments{
-\item{file}{The path of a UTF-8 text file of up to 250 MB.}
+\item{file}{The path of a file of up to 250 MB, once unpacked.}
+
+\item{burnin}{The share of each run's trees to drop, such as 0.25. A run is a \code{TREES} block, or a
+replicate in a RevBayes trace.}
+
+\item{rooted}{Whether the trees are rooted. By default a \verb{[&R]} or \verb{[&U]} tag decides. An
+unrooted tree gets three branches at its base, which is how ape and \code{\link[=musscrat]{musscrat()}} know one.}
+
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
+saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
+comment do not matter.}
 }
 \value{
-A \code{phylo} if the file has one tree, otherwise a \code{multiPhylo}. A file that cannot be read
+A \code{phylo} if there is one tree, otherwise a \code{multiPhylo}. A file that cannot be read
 raises an error of class \code{musscrat_error_file}.
 }
 \description{
-The format is told from the content, whatever the file is called. Comments and annotations in
-square brackets are dropped, translate tables are applied, and names lose their quotation marks
-but are otherwise as written.
+Reads one tree or a sample, of any depth. The format is told from the content, whatever the file
+is called, and the file may be compressed with gzip.
 }
+\details{
+Comments and annotations in square brackets are dropped, and node labels and a root edge are
+kept. Tips are looked up in the \code{TRANSLATE} table or, without one, by number in \code{TAXLABELS}.
+Names lose their quotation marks and keep their underscores and spaces. NEXUS ignores letter case
+and takes an underscore for a space, so a name gets the spelling that it has first in the file.
+}
+\section{Painted histories}{
+A tree in the format of SIMMAP 1.0 (\verb{a:\{reef,0.4:open,0.6\}}) or 1.5 becomes a \code{simmap}, as
+phytools has it. Programs list a branch's states from either end. The order taken is the one in
+which states meet at the nodes; if both fit, it is SIMMAP's, from the younger end.
+}
+
 \examples{
 file <- tempfile()
 writeLines("(('Homo sapiens':6,Pan_paniscus:6)[&posterior=1]:3,Gorilla_gorilla:9);", file)
 read_trees(file)
+
+run <- system.file("extdata", "mrbayes", "sim.run1.t", package = "musscrat")
+read_trees(run, burnin = 0.25)
 }
 \seealso{
-\code{\link[=read_characters]{read_characters()}} for the data that go with the tree.
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{read_chains}()},
+\code{\link{read_characters}()},
+\code{\link{write_figtree}()},
+\code{\link{write_logs}()}
 }
+\concept{data and files}

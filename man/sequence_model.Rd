@@ -16,11 +16,13 @@ sequence_model(
   constraints = NULL,
   topology = NULL,
   start = NULL,
-  priors = "default"
+  priors = "default",
+  partition = NULL,
+  encoding = "UTF-8"
 )
 }
 \arguments{
-\item{alignments}{A \code{DNAbin} alignment, a named list of them, or the paths of FASTA or NEXUS
+\item{alignments}{A \code{DNAbin} alignment, a named list of them, or the paths of their
 files. Species are matched by name.}
 
 \item{substitution}{\code{"GTR"}, \code{"HKY"}, \code{"JC"}, or \code{"averaged"} over the 203 ways to tie GTR's
@@ -49,6 +51,14 @@ central 95\% of a lognormal prior.}
 from its own tree, which makes their agreement a better test.}
 
 \item{priors}{\code{"default"} or \code{"may_moore"}.}
+
+\item{partition}{How to divide one alignment into subsets: the path of a partition file (RAxML's
+\verb{DNA, gene1 = 1-300}, or NEXUS), or the name of a \code{CHARPARTITION} or of several \code{CHARSET}s in
+the alignment's file. \code{FALSE} leaves NEXUS matrices undivided.}
+
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
+saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
+comment do not matter.}
 }
 \value{
 An object of class \code{musscrat_sequence_model}. Bad input raises an error of class
@@ -63,6 +73,17 @@ Each alignment is a subset of the sites with its own substitution parameters and
 \code{substitution}, \code{frequencies}, \code{site_rates} and \code{invariant} take one value for all subsets, or
 a vector with a value named after each. Gaps count as unknown bases, ambiguity codes are
 understood, and a species may be missing from some subsets.
+}
+
+\section{Files}{
+FASTA, PHYLIP (strict or relaxed, interleaved or not) and NEXUS are read, as is gzip. \code{U} is \code{T},
+\code{X} is \code{N}, and \code{{AG}} is \code{R}. Of a NEXUS file every DNA matrix is taken, and the DNA of a mixed
+one; \code{\link[=read_characters]{read_characters()}} lists the commands that are followed, such as \code{EXSET}. Weights for the
+sites and \code{GAPMODE=NEWSTATE} are refused.
+
+A NEXUS matrix is divided by the partition in force (\verb{CHARPARTITION *}, or MrBayes's
+\verb{set partition}), or by its only one. Without any it is divided by its \code{CHARSET}s, unless they
+overlap. Sites in no subset form the subset \code{other_sites}, and a message gives the result.
 }
 
 \section{Priors}{

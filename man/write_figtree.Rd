@@ -11,7 +11,7 @@ write_figtree(fit, file, overwrite = FALSE, tree = NULL)
 
 \item{file}{The path to write to. Its folder must exist.}
 
-\item{overwrite}{Whether to replace a file that exists.}
+\item{overwrite}{Whether to replace a file that exists. If writing fails, it is kept.}
 
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
 number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
@@ -22,7 +22,8 @@ The path, invisibly.
 }
 \description{
 Writes the tree as NEXUS in UTF-8, with results in the comments that FigTree and BEAST use. In
-FigTree, choose one under Appearance, Colour by, or under Node Labels.
+FigTree, choose one under Appearance, Colour by, or under Node Labels. \code{\link[ape:read.nexus]{ape::read.nexus()}}
+reads the tree, and treeio's \code{read.beast()} the results too.
 }
 \details{
 \tabular{ll}{
@@ -31,18 +32,31 @@ FigTree, choose one under Appearance, Colour by, or under Node Labels.
    \code{overall_rate_95} and so on \tab Their 95\% intervals \cr
    \code{transition_probability}, \code{shift_probability} \tab As in \code{\link[=rate_shifts]{rate_shifts()}} \cr
    \code{state}, \code{state_probability} \tab The node's most probable state, and its probability \cr
+   \code{state_number} \tab That state's place among the states \cr
    \verb{probability.<state>} \tab The probability of each state \cr
    \code{posterior}, \code{age}, \code{height_95} \tab If the tree was inferred, the \code{clades} of \code{\link[=mcc_tree]{mcc_tree()}} \cr
    \verb{trait.<trait>}, \verb{trait_95.<trait>} \tab Each trait's median and 95\% interval \cr
 }
 
 
-Names are written as they are, and FigTree 1.4.4 reads them, with one exception. It has no way to
-read a double quote or an unpaired square bracket in the name of a state or a trait, so those
-become their full-width forms, with a warning.
+These programs cannot read \verb{[ ] " ' , : ; =} in the name of a state or a trait, so those marks
+become their full-width forms, with a warning. Species' names are written as they are, though ape
+drops any brackets, quotes, commas and semicolons from them. In treeio, \code{state} is a list whose
+entries start with the state's name, so colour by \code{factor(state_number)}.
+
+[ ]: R:\%20
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
 file <- write_figtree(fit, tempfile(fileext = ".tree"))
 read_trees(file)
 }
+\seealso{
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{read_chains}()},
+\code{\link{read_characters}()},
+\code{\link{read_trees}()},
+\code{\link{write_logs}()}
+}
+\concept{data and files}

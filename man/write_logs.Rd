@@ -11,7 +11,8 @@ write_logs(x, prefix, overwrite = FALSE)
 
 \item{prefix}{The path of the files, without their ending. Its folder must exist.}
 
-\item{overwrite}{Whether to replace files that exist.}
+\item{overwrite}{Whether to replace the logs that have this prefix, which removes those of any
+further chains. If writing fails, they are all kept.}
 }
 \value{
 The paths of the files, invisibly.
@@ -19,10 +20,20 @@ The paths of the files, invisibly.
 \description{
 Writes one tab-separated UTF-8 file for each chain, \verb{<prefix>_run_1.log} and so on, in the layout
 of BEAST. \code{\link[=read_chains]{read_chains()}} reads back the same names and the same numbers to the last digit. A
-fit's warm-up is already removed, so set the burn-in to 0 in Tracer.
+fit's warm-up is already removed, so set the burn-in to 0 in Tracer. The first line of each file
+is \verb{# musscrat log, format 1}.
 }
 \examples{
 chains <- coda::mcmc.list(coda::mcmc(cbind(a = rnorm(100))), coda::mcmc(cbind(a = rnorm(100))))
 files <- write_logs(chains, tempfile())
 readLines(files[1], 4)
 }
+\seealso{
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{read_chains}()},
+\code{\link{read_characters}()},
+\code{\link{read_trees}()},
+\code{\link{write_figtree}()}
+}
+\concept{data and files}

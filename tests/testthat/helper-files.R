@@ -34,3 +34,23 @@ surviving_mutants <- function(text, read, is_sound, n = 150) {
     )
   })
 }
+
+# The same under a given name.
+named_file <- function(name, ...) {
+  file.path(do.call(folder_of, stats::setNames(list(c(...)), name)), name)
+}
+
+# A file of `text` in another encoding, after any bytes of a `mark`.
+encoded_file <- function(text, encoding, mark = NULL) {
+  file <- tempfile()
+  bytes <- iconv(paste0(text, "\r\n", collapse = ""), "UTF-8", encoding, toRaw = TRUE)[[1]]
+  writeBin(c(as.raw(mark), bytes), file)
+  file
+}
+
+gzip_file <- function(lines, file = tempfile()) {
+  connection <- gzfile(file, "wb")
+  on.exit(close(connection))
+  writeLines(enc2utf8(lines), connection, useBytes = TRUE)
+  file
+}

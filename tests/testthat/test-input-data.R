@@ -227,7 +227,8 @@ test_that("names pass unharmed in the C locale, marked as UTF-8 or not", {
   expect_true(file.exists(file))
   suppressWarnings(write_figtree(fit, file, overwrite = TRUE))
   expect_true(all(marked %in% read_trees(file)$tip.label))
-  expect_match(read_text(file), "probability.\u9b5a \uff02a\uff02", fixed = TRUE)
+  written <- paste(readLines(file, encoding = "UTF-8"), collapse = "")
+  expect_match(written, "probability.\u9b5a \uff02a\uff02", fixed = TRUE)
 })
 
 test_that("names that cannot pass unharmed are refused", {

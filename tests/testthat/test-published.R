@@ -24,7 +24,7 @@ test_that("the grunts give the paper's posterior under a constant background", {
   expect_posterior_mean(fit, "transition_rate", 1.01, 0.01)
 })
 
-test_that("three states under a local clock give RevBayes's posterior", {
+test_that("a local clock gives RevBayes's three state rates and importance sampling's shifts", {
   tree <- read_trees(outside_data("simulated", "states3.tre"))
   data <- read_characters(outside_data("simulated", "states3.csv"))
   priors <- may_moore_priors()
@@ -32,6 +32,7 @@ test_that("three states under a local clock give RevBayes's posterior", {
   expect_posterior_mean(fit, "state_rate[a]", 0.395, 0.016)
   expect_posterior_mean(fit, "state_rate[c]", 2.039, 0.016)
   expect_posterior_mean(fit, "n_transitions", 10.01, 0.10)
-  # By importance sampling in plain R. RevBayes gives 4.61, which no other method does.
+  # By importance sampling in plain R. RevBayes gives 4.61, since it keeps a rejected precision
+  # matrix after some moves, and 4.99 without those moves.
   expect_posterior_mean(fit, "n_shifts", 5.024, 0.032)
 })

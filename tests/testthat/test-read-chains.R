@@ -135,6 +135,77 @@ test_that("text columns are left out and values that are not numbers fail only t
   expect_warning(read_lines("Gen\ta\tb\tc", "0\t1\t2", "1\t2\t3"), "known only by number")
 })
 
+test_that("a column of nothing but nan is kept, however it is spelled", {
+  for (cell in c("nan", "-nan", "NaN", "NA", "-nan(ind)", "-1.#IND00e+000", "-Infinity")) {
+    chains <- read_lines("Gen\tLnL\tLnPr", paste0(0:2, "\t", 1:3, "\t", cell))
+    expect_identical(chains$columns, c("LnL", "LnPr"))
+    expect_false(any(is.finite(chains$parameters[[1]]$values[, 2])))
+  }
+})
+
+test_that("a file that looks like a run is read, or named in a warning", {
+  log <- log_lines(cbind(a = 1:3))
+  folder <- folder_of(x.run1.p = log)
+  gzip_file(log_lines(cbind(a = 4:6)), file.path(folder, "x.run2.p.gz"))
+  expect_identical(c(read_chains(folder)$parameters[[2]]$values), c(4, 5, 6))
+  for (name in c("x.run3.p.bz2", "x.run3.txt", "x.run1.p.gz")) {
+    file.copy(text_file("BZh9"), file.path(folder, name))
+    expect_warning(chains <- read_chains(folder), name, class = "musscrat_warning_chain_file")
+    expect_length(chains$parameters, 2)
+    file.remove(file.path(folder, name))
+  }
+})
+
+test_that("a log of other columns is not taken for another run", {
+  main <- log_lines(cbind(posterior = 1:3, height = 1:3), counter = "state")
+  side <- log_lines(cbind(rate1 = 1:3, rate2 = 1:3), counter = "state")
+  folder <- folder_of(x.log = main, x.rates.log = side, y.log = main, a.log = side)
+  expect_warning(chains <- read_chains(folder), "left out: a.log, x.rates.log")
+  expect_identical(vapply(chains$parameters, `[[`, "", "file"), c("x.log", "y.log"))
+})
+
+test_that("the program is named only on evidence", {
+  program <- function(...) read_lines(paste(..., sep = "\t"), "0\t1\t2")$program
+  expect_identical(program("Gen", "LnL", "TL"), "MrBayes")
+  expect_identical(program("Iteration", "Posterior", "x"), "RevBayes")
+  expect_identical(program("Sample", "posterior", "x"), "BEAST")
+  expect_identical(program("Gen", "t_n5", "lnL"), NA_character_)
+  expect_identical(program("Gen", "LnPr", "LnL"), NA_character_)
+  expect_identical(program("Iteration", "Lh", "q01"), NA_character_)
+})
+
+test_that("logs that R saved are read without their row names", {
+  log <- data.frame(Gen = c(0, 1e5, 2e5), a = c(1.5, 2, 3), b = 4:6)
+  file <- withr::local_tempfile()
+  bare <- function(...) utils::write.table(..., quote = FALSE, sep = "\t")
+  for (write in list(utils::write.table, utils::write.csv, bare)) {
+    write(log, file)
+    run <- read_chains(file)$parameters[[1]]
+    expect_identical(cbind(run$generations, run$values), unname(as.matrix(log)))
+  }
+})
+
+test_that("trees whose fossils vary are compared on the taxa that all have", {
+  withr::local_seed(1)
+  trees <- lapply(rep(list("t7", "t8", NULL), 4), \(absent) ape::drop.tip(ape::rtree(8), absent))
+  trace <- function(trees) {
+    rows <- paste0(seq_along(trees), "\t1\t", lapply(trees, ape::write.tree))
+    c("Iteration\tPosterior\tpsi", rows)
+  }
+  read <- function(trees) {
+    read_chains(folder_of(x_run_1.trees = trace(trees), x_run_2.trees = trace(trees[c(1, 4)])))
+  }
+  chains <- read(trees)
+  pruned <- read(lapply(trees, ape::keep.tip, paste0("t", 1:6)))
+  expect_match(chains$notes, "6 taxa that they all have. Only some have t7, t8")
+  expect_length(pruned$notes, 0)
+  expect_identical(chains$taxa, pruned$taxa)
+  expect_equal(summary_trees(chains, burnin = 0)$mcc, summary_trees(pruned, burnin = 0)$mcc)
+  lengths <- vapply(trees, function(tree) sum(tree$edge.length), 0)
+  expect_equal(chains$trees[[1]]$samples$tree_lengths, lengths)
+  expect_refusal(read_lines("(a,b,c,d);", "(a,b,c,c);"), "chain_file", "repeats c")
+})
+
 test_that("a folder of several analyses is not taken for runs of one", {
   log <- log_lines(cbind(a = 1:3))
   mixed <- folder_of(x.run1.p = log, y.run1.p = log)
@@ -164,8 +235,8 @@ test_that("a ladder of 100,000 taxa is read, diagnosed and summarised", {
 })
 
 test_that("written logs read back with the same names, generations and numbers", {
-  names <- c("rate[50% {a}, \"b\"]", "gr\u00f6\u00dfe \u4e2d", "it's;#")
-  values <- withr::with_seed(1, matrix(stats::rnorm(30), 10, dimnames = list(NULL, names)))
+  names <- c("Replicate_ID", "rate[50% {a}, \"b\"]", "gr\u00f6\u00dfe \u4e2d", "it's;#")
+  values <- withr::with_seed(1, matrix(stats::rnorm(40), 10, dimnames = list(NULL, names)))
   fit <- coda::mcmc.list(coda::mcmc(values, 105, thin = 5), coda::mcmc(values^3, 105, thin = 5))
   prefix <- file.path(folder_of(), "my fit 100%")
   files <- write_logs(fit, prefix)
@@ -176,4 +247,20 @@ test_that("written logs read back with the same names, generations and numbers",
   expect_error(write_logs(fit, file.path(tempfile(), "x")), class = "musscrat_error_file")
   coda::varnames(fit)[1] <- "a\tb"
   expect_error(write_logs(fit, tempfile()), class = "musscrat_error_argument")
+})
+
+test_that("overwriting logs leaves no stale run, and a failure leaves the old ones", {
+  logs <- function(n_runs) chains_of(function(run) cbind(a = 1:3 + n_runs), n_runs)
+  folder <- folder_of()
+  prefix <- file.path(folder, "x")
+  files <- write_logs(logs(4), prefix)
+  expect_identical(write_logs(logs(2), prefix, overwrite = TRUE), files[1:2])
+  expect_identical(list.files(folder, all.files = TRUE, no.. = TRUE), basename(files[1:2]))
+  dir.create(files[3])
+  expect_bad_file(write_logs(logs(3), prefix, overwrite = TRUE), "not an ordinary file")
+  expect_bad_file(write_logs(logs(1), prefix, overwrite = TRUE), "not a log of musscrat's")
+  disk_full <- function(i, path) if (i == 1) writeLines("half", path) else warning("No space")
+  expect_bad_file(write_safely(files[1:2], disk_full), "No space")
+  expect_equal(coda::as.mcmc.list(read_chains(folder)), logs(2))
+  expect_length(list.files(folder, all.files = TRUE, no.. = TRUE), 3)
 })

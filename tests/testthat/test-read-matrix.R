@@ -1,6 +1,6 @@
 matrix_from <- function(format, ..., dimensions = "ntax=2 nchar=3", labels = NULL) {
-  read_characters(text_file(
-    "begin data;", paste0("dimensions ", dimensions, "; format ", format, ";"), labels,
+  read_characters(named_file(
+    "x.nex", "begin data;", paste0("dimensions ", dimensions, "; format ", format, ";"), labels,
     "matrix", ..., "; end;"
   ))
 }
@@ -23,24 +23,73 @@ test_that("matrices are joined by species, with their labels", {
     c("Homo sapiens", "O'Hara", "\u9b5a"), c(1.5, NA, NA), c(-0.002, 4, NA),
     c(NA, "reef&open sea", "2"), c(NA, "big", "0")
   )
-  names(expected) <- c("species", "body size, 5% [mm]", "l\u00e4nge", "habitat", "character_4")
+  names(expected) <- c("species", "body size, 5% [mm]", "l\u00e4nge", "habitat", "x_4")
   for (end in c("\n", "\r\n", "\r")) {
-    expect_identical(read_characters(text_file(two_blocks, end = end)), list2DF(expected))
+    file <- named_file("x.nex", paste(two_blocks, collapse = end))
+    expect_identical(read_characters(file), list2DF(expected))
   }
 })
 
 test_that("every layout of a standard matrix gives the same cells", {
   expected <- data.frame(
     species = c("a", "b"),
-    character_1 = c("0", "0"), character_2 = c("0&2", NA), character_3 = c(NA, "1")
+    x_1 = c("0", "0"), x_2 = c("0&2", NA), x_3 = c(NA, "1")
   )
   expect_identical(matrix_from("datatype=standard", "a 0(02)?", "b 0-1"), expected)
   expect_identical(matrix_from("symbols=\"0~2\"", "a 0 {2,0} ?", "b 0 - 1"), expected)
   expect_identical(matrix_from("interleave=no", "a", "0 0/2", "?", "b 0-", "1"), expected)
   expect_identical(matrix_from("interleave", "a 0(0 2)", "b 0?", "b 1", "a ?"), expected)
   expect_identical(matrix_from("missing=N matchchar=.", "a 0(0 2)N", "b .N1"), expected)
+  expect_identical(matrix_from("", "a 0{0~0 2}?", "b .?1"), expected)
+  expect_identical(matrix_from("equate=\"P=(02) Z=0\"", "a ZP? b 0?1"), expected)
+  expect_identical(matrix_from("tokens", "a 0 (0 2) ?", "b 0 ? 1"), expected)
+  taxa <- "taxlabels a b;"
+  expect_identical(matrix_from("nolabels", "0(02)?", "0?1", labels = taxa), expected)
+  by_character <- c("x_1 00", "x_2 (02)?", "x_3 ?1")
+  expect_identical(matrix_from("transpose", by_character, labels = taxa), expected)
   labelled <- matrix_from("", "a 010", "b 011", labels = "statelabels 3 no yes;")
-  expect_identical(labelled$character_3, c("no", "yes"))
+  expect_identical(labelled$x_3, c("no", "yes"))
+})
+
+test_that("continuous cells may be in brackets, and list several ITEMS", {
+  read <- function(items, ...) {
+    matrix_from(paste("datatype = continuous", items), ..., dimensions = "nchar=2")[-1]
+  }
+  expected <- data.frame(x_1 = c(1.5, 3), x_2 = c(2, NA))
+  expect_identical(read("items = ( ) gap = - missing = ?", "a 1.5 2", "b 3 -"), expected)
+  expect_identical(read("items=(average)", "a (1.5)(2)", "b ( 3 ) (?)"), expected)
+  expect_identical(read("items=(min max)", "a (1 2) (3 4)", "b (5 ?) ?"), data.frame(
+    x_1_min = c(1, 5), x_1_max = c(2, NA), x_2_min = c(3, NA), x_2_max = c(4, NA)
+  ))
+  labels <- "charstatelabels 1 x 3 z;"
+  labelled <- matrix_from("datatype=continuous", "a ??1", "b 1 2 3", labels = labels)
+  expect_identical(labelled[-1], data.frame(x = c(NA, 1), x_2 = c(NA, 2), z = c(1, 3)))
+  expect_bad_file(read("", "a (1 2) 3"), "\"(1 2)\", which is not a number")
+})
+
+test_that("commands that leave out characters or species are followed", {
+  expect_message(data <- matrix_from("", "a 012", "b 210", labels = "eliminate 1-2;"), "1, 2")
+  expect_identical(data, data.frame(species = c("a", "b"), x_3 = c("2", "0")))
+  commands <- c("begin assumptions; exset * x = habitat; end;", "begin mrbayes; delete 2; end;")
+  data <- suppressMessages(read_characters(named_file("x.nex", two_blocks[-(2:7)], commands)))
+  expect_identical(data, data.frame(species = "O'Hara", x_2 = "big"))
+  gaps <- matrix_from("", "a 01-", "b 01?", labels = "options gapmode=newstate;")
+  expect_identical(gaps$x_3, c("gap", NA))
+})
+
+test_that("blocks share one spelling of a species, and columns get distinct names", {
+  block <- function(type, ..., labels = "charlabels c1;") {
+    settings <- paste0("dimensions nchar=1; format datatype=", type, ";")
+    c("begin characters;", settings, labels, "matrix", ..., "; end;")
+  }
+  states <- c("'Homo sapiens' 0", "Pan 1")
+  sizes <- c("pan 2", "Homo[checked]_sapiens 1.5")
+  file <- text_file(block("restriction", states), block("continuous", sizes))
+  expect_message(data <- read_characters(file), "\"c1_1\"")
+  expected <- data.frame(species = c("Homo sapiens", "Pan"), c1 = c("0", "1"), c1_1 = c(1.5, 2))
+  expect_identical(data, expected)
+  one <- function(name) read_characters(named_file(name, block("standard", states, labels = NULL)))
+  expect_identical(dim(merge(one("diet.nex"), one("habitat.nex"))), 2:3)
 })
 
 test_that("a faulty matrix is refused with its cause", {
@@ -56,7 +105,9 @@ test_that("a faulty matrix is refused with its cause", {
   expect_bad_file(matrix_from("", "a 012", dimensions = "ntax=1"), "NCHAR")
   expect_bad_file(matrix_from("", "a 0", dimensions = "nchar=2000000000"), "has 1 cells")
   expect_bad_file(matrix_from("", "a 012", "b 012", labels = "charlabels w x y z;"), "labels")
-  expect_bad_file(matrix_from("", "a 012", "b 012", labels = "charlabels x x z;"), "called \"x\"")
+  expect_bad_file(matrix_from("statesformat=count", "a 012", "b 012"), "STATESFORMAT COUNT")
+  expect_bad_file(matrix_from("datatype=restriction", "a 012", "b 011"), "SYMBOLS \"01\"")
+  expect_bad_file(matrix_from("", "a 0.2", "b 011"), "2 of \"a\" is \".\"")
 })
 
 test_that("a damaged NEXUS file gives a data frame or a classed error", {

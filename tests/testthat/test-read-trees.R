@@ -59,12 +59,79 @@ test_that("a ladder of 100,000 tips is read", {
   expect_equal(sum(tree$edge.length), 1 + 2 * (n - 1) + 3 * (n - 2))
 })
 
-test_that("the builder of deep trees agrees with ape", {
+test_that("trees are laid out as ape lays them out", {
   withr::local_seed(2)
   random <- replicate(20, ape::write.tree(ape::di2multi(ape::rtree(30), 0.3)))
   for (text in c(random, "((a,b)x,c)y;", "(((a:1):2,b:3)x:4,(c:5):6):7;")) {
     expected <- ape::read.tree(text = text)
-    expect_identical(deep_tree(sub(";", "", text))[names(expected)], expected[names(expected)])
+    expect_identical(tree_from(text)[names(expected)], expected[names(expected)])
+  }
+  expect_identical(tree_from("3 1", "((a,b),c);"), tree_from("((a,b),c);"))
+})
+
+test_that("a comment splits no name, and its bytes do not matter", {
+  lines <- c("begin taxa; taxlabels Aus[Cura\u00e7ao]_albus b c; end;", "begin trees;")
+  tree <- read_trees(encoded_file(c(lines, "tree t = ((1,'B'),3); end;"), "CP1252"))
+  expect_identical(tree$tip.label, c("Aus_albus", "b", "c"))
+  accented <- encoded_file("((\u00e7,b),c);", "CP1252")
+  expect_bad_file(read_trees(accented), "`encoding`")
+  expect_identical(read_trees(accented, encoding = "latin1")$tip.label[1], "\u00e7")
+})
+
+test_that("LINK chooses among several lists of taxa", {
+  taxa <- paste0("begin taxa; title ", c("x", "y"), "; taxlabels ", c("a b c", "d e f"), "; end;")
+  linked <- function(link) tree_from(taxa, "begin trees;", link, "tree t = ((1,2),3); end;")
+  expect_identical(linked("link taxa = X;")$tip.label, c("a", "b", "c"))
+  expect_identical(linked(NULL)$tip.label, c("d", "e", "f"))
+  expect_bad_file(linked("link taxa = z;"), "LINK")
+})
+
+test_that("a tag says whether a tree is rooted", {
+  two_way <- text_file("[&U] ((a:1,b:2):0.1,(c:1,d:1):2);")
+  expect_message(unrooted <- read_trees(two_way), "tagged [&U]", fixed = TRUE)
+  expect_refusal(check_trees(unrooted), "tree", "rooted = TRUE")
+  rooted <- read_trees(two_way, rooted = TRUE)
+  expect_length(check_trees(rooted), 1)
+  expect_equal(ape::cophenetic.phylo(unrooted), ape::cophenetic.phylo(rooted))
+  expect_length(check_trees(ape::root(unrooted, "a", resolve.root = TRUE)), 1)
+  three_way <- "(a:1,b:2,(c:1,d:1):2);"
+  expect_length(check_trees(tree_from(paste("[&R]", three_way))), 1)
+  expect_refusal(check_trees(tree_from(three_way)), "tree", "unrooted")
+})
+
+test_that("a RevBayes trace gives its trees, less each replicate's burn-in", {
+  trees <- sprintf("((a[&index=1]:%d,b:1):1,c:1);", 1:8)
+  header <- "Iteration\tReplicate_ID\tPosterior\tpsi"
+  file <- gzip_file(c(header, paste(0:7, rep(0:1, each = 4), -1.5, trees, sep = "\t")))
+  numbers <- function(trees) vapply(trees, function(tree) tree$edge.length[2], 0)
+  expect_message(all <- read_trees(file), class = "musscrat_message_burnin")
+  expect_equal(numbers(all), 1:8)
+  expect_equal(numbers(read_trees(file, burnin = 0.25)), c(2:4, 6:8))
+  expect_refusal(read_trees(file, burnin = 100), "argument", "burnin")
+  expect_bad_file(tree_from(header, "0\t0\t1\t(a:1,b:1);", "1\t0\t1\t(a:1,b"), "from line 3")
+})
+
+test_that("SIMMAP histories come back as phytools wrote them, from either end", {
+  tree <- tree_from("((a:{reef,1},b:{reef,0.4:open,0.6}):{reef,1},c:{open,2});")
+  expect_s3_class(tree, "simmap")
+  expect_identical(ape::write.tree(tree), "((a:1,b:1):1,c:2);")
+  expect_identical(tree$maps[[3]], c(reef = 0.4, open = 0.6))
+  expect_bad_file(tree_from("(a:{x,1},b:1);"), "only some of its branches")
+  skip_if_not_installed("phytools")
+  withr::local_seed(1)
+  rates <- matrix(c(-2, 1, 1, 1, -2, 1, 1, 1, -2), 3, dimnames = list(1:3, 1:3))
+  maps <- phytools::sim.history(ape::rcoal(12), rates, nsim = 2, message = FALSE)
+  file <- withr::local_tempfile()
+  for (layout in list(list("R", 1), list("L", 1), list("R", 1.5))) {
+    phytools::write.simmap(
+      maps, file,
+      map.order = layout[[1]], format = "nexus", version = layout[[2]]
+    )
+    read <- read_trees(file)
+    expect_s3_class(read, "multiSimmap")
+    expect_equal(read[[2]]$maps, maps[[2]]$maps, tolerance = 1e-4)
+    expected <- maps[[2]]$mapped.edge[, colnames(read[[2]]$mapped.edge)]
+    expect_equal(unname(read[[2]]$mapped.edge), unname(expected), tolerance = 1e-6)
   }
 })
 
@@ -79,8 +146,6 @@ test_that("a malformed tree is refused with its cause", {
   expect_bad_file(tree_from("(a[x,b);"), "no partner")
   expect_bad_file(tree_from("('a,b);"), "no partner")
   expect_bad_file(tree_from("('a,'b',c);"), "no partner")
-  expect_bad_file(tree_from(paste0("(a,", strrep("b", 5000), ");")), "over 400 letters")
-  expect_bad_file(tree_from(paste0("(a:1,b:", strrep("1", 5000), ");")), "over 80 digits")
   expect_bad_file(tree_from(sub("(3:2", "(4:2", annotated, fixed = TRUE)), "numbered 4")
   expect_bad_file(tree_from(sub("3 ", "2 ", annotated, fixed = TRUE)), "repeated entry")
   expect_bad_file(tree_from(sub("TREE", "TRE", annotated)), "outside a TREE command")
@@ -99,7 +164,7 @@ test_that("a file that is absent, not UTF-8 text or too large is refused", {
   }
   skip_on_os("windows")
   sparse <- file(file, "wb")
-  seek(sparse, max_file_bytes, rw = "write")
+  seek(sparse, 250e6, rw = "write")
   writeBin(as.raw(10), sparse)
   close(sparse)
   expect_bad_file(read_trees(file), "limit of 250 MB")

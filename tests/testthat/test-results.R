@@ -152,7 +152,10 @@ test_that("the FigTree file holds the tree, its results and any names", {
   data$species <- tree$tip.label[match(data$species, letters)]
   fit <- state_fit(tree, data)
   file <- withr::local_tempfile()
-  quietly(write_figtree(fit, file))
+  for_both <- function(code) expect_warning(code, class = "musscrat_warning_names")
+  for_both(for_both(quietly(write_figtree(fit, file))))
+  widened <- suppressWarnings(fit_for_notes(odd_names))
+  expect_identical(utf8::utf8_normalize(widened, map_compat = TRUE), odd_names)
   back <- read_trees(file)
   expect_equal(ape::cophenetic.phylo(back)[tree$tip.label, tree$tip.label][1, ], {
     paths <- path_matrix(tree)[1:10, ]
@@ -162,20 +165,25 @@ test_that("the FigTree file holds the tree, its results and any names", {
   number_after <- function(text, key) {
     as.numeric(sub("[],].*", "", strsplit(text, key, fixed = TRUE)[[1]][2]))
   }
-  tip <- strsplit(text, "'j'[&", fixed = TRUE)[[1]][2]
+  tip <- strsplit(text, "10[&", fixed = TRUE)[[1]][2]
   rates <- quietly(branch_rates(fit))
   rate <- rates$median[rates$species %in% "j"]
   expect_equal(number_after(tip, "overall_rate="), rate, tolerance = 1e-6)
-  expect_true(startsWith(tip, paste0("state=\"", odd_names[2], "\",")))
-  written <- vapply(paste0("\"trait.", odd_names, "\"="), number_after, 0, text = tip)
+  expect_match(sub("].*", "", tip), paste0("state=\"", widened[2], "\","), fixed = TRUE)
+  written <- vapply(paste0("\"trait.", widened, "\"="), number_after, 0, text = tip)
   expect_equal(unname(written), unname(tip_matrix(data, tree)[10, ]), tolerance = 1e-6)
+})
 
-  names(data)[3:4] <- c("6\" long", "[0, 1)")
-  expect_warning(
-    quietly(write_figtree(state_fit(tree, data), file, overwrite = TRUE)),
-    class = "musscrat_warning_names"
-  )
-  expect_setequal(read_trees(file)$tip.label, tree$tip.label)
+test_that("ape reads the FigTree file as it is", {
+  data <- awkward_data()
+  names(data)[3] <- "size [mm]"
+  tree$tip.label[1:3] <- c("Aus bus", "Aus_cus-2", "7")
+  data$species <- tree$tip.label[match(data$species, letters)]
+  file <- suppressWarnings(quietly(write_figtree(state_fit(tree, data), withr::local_tempfile())))
+  back <- ape::read.nexus(file)
+  expect_identical(back$tip.label, tree$tip.label)
+  distances <- ape::cophenetic.phylo(read_trees(file))
+  expect_equal(ape::cophenetic.phylo(back), distances[back$tip.label, back$tip.label])
 })
 
 test_that("a fit to several trees pools what they share, and needs one chosen for the rest", {

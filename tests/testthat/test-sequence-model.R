@@ -33,12 +33,12 @@ test_that("damaged files are refused or read, and never crash", {
   fasta <- ">a one\nACGT-N\n>b\nACG\nTTC\n>c\nAARTTC\n"
   nexus <- "#NEXUS\nbegin data; dimensions ntax=2 nchar=3; format datatype=dna;
     matrix\na ACG\n'b c' A?G\n; end;"
-  is_sound <- function(read) inherits(read, "DNAbin") && all(unlist(read) != 0)
+  is_sound <- function(read) inherits(read[[1]], "DNAbin") && all(unlist(read) != 0)
   expect_identical(surviving_mutants(fasta, read_alignment, is_sound), character())
   expect_identical(surviving_mutants(nexus, read_alignment, is_sound), character())
   expect_bad_file(sequence_model(text_file(">a", "ACGT", ">b", "ACEF")), "\"b\" has \"E\"")
-  expect_bad_file(sequence_model(text_file("3 4", "a ACGT")), "neither FASTA nor NEXUS")
-  expect_bad_file(sequence_model(text_file("#NEXUS", "begin trees; end;")), "0 matrices")
+  expect_bad_file(sequence_model(text_file("CLUSTAL W", "a ACGT")), "neither FASTA")
+  expect_bad_file(sequence_model(text_file("#NEXUS", "begin trees; end;")), "no matrix")
   expect_refusal(sequence_model(text_file(">a", ">b", ">c")), "alignment", "is empty")
 })
 

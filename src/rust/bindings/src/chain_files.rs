@@ -24,10 +24,10 @@ fn rate_tables(rates: &Rates) -> (List, List) {
 }
 
 #[extendr]
-fn rust_read_chains(paths: Vec<String>, named: Logicals, rooted: Option<bool>) -> List {
+fn rust_read_chains(paths: Vec<String>, named: Logicals, rooted: Option<bool>, encoding: &str) -> List {
     reply(|| {
         let source = |(path, named): (&String, Rbool)| Source { path: path.into(), named: named.is_true() };
-        let analysis = read_analysis(paths.iter().zip(named.iter()).map(source).collect(), rooted)?;
+        let analysis = read_analysis(paths.iter().zip(named.iter()).map(source).collect(), rooted, encoding)?;
         let (moves, swaps) = rate_tables(&analysis.rates);
         let first_trees = analysis.trees.first().map(|run| &run.samples);
         let notes = |is_warning: bool| -> Vec<&str> {
@@ -59,10 +59,9 @@ fn rust_read_chains(paths: Vec<String>, named: Logicals, rooted: Option<bool>) -
 fn rust_write_log(path: &str, names: Vec<String>, values: &[f64], first: f64, interval: f64) -> List {
     reply(|| {
         let write = |file| write_log(BufWriter::new(file), &names, values, first as u64, interval as u64);
-        std::fs::File::create(path).and_then(write).map_err(|error| {
-            let remedy = "Choose a folder that exists, that you may write to and that has room.";
-            Failure::new("file", format!("A log cannot be written: {error}."), remedy)
-        })
+        std::fs::File::create(path)
+            .and_then(write)
+            .map_err(|error| Failure::new("file", error.to_string(), ""))
     })
 }
 

@@ -9,6 +9,7 @@ mod checks;
 mod convert;
 mod diagnostics;
 mod evidence;
+mod formats;
 mod genealogies;
 mod histories;
 mod results;
@@ -22,6 +23,7 @@ extendr_module! {
     use checks;
     use diagnostics;
     use evidence;
+    use formats;
     use genealogies;
     use results;
     use sessions;

@@ -6,6 +6,7 @@ pub mod chain_files;
 pub mod checks;
 pub mod diagnostics;
 pub mod error;
+pub mod formats;
 pub mod model;
 pub mod numerics;
 pub mod results;

@@ -1,17 +1,19 @@
 //! The files of one analysis, joined.
 
-use super::file::{read_file, unreadable, Contents, Options};
-use super::names::{looks_like_chain, natural_key, short_name, without_run};
-use super::newick::taxon_mismatch;
-use super::progress::{some_of, too_large, Note};
+use super::file::{read_file, Contents, Options};
+use super::names::{looks_like_chain, natural_key, short_name, stem, unpacked, without_run};
+use super::program::has_density;
+use super::progress::{too_large, Note};
+use super::pruning::keep_taxa;
 use super::rates::Rates;
 use super::runs::{Columns, Run, Trees};
+use super::trees::{taxon_mismatch, FEWEST_SHARED_TAXA};
 use super::MOST_RUNS;
+use crate::formats::open;
+use crate::formats::words::some_of;
 use crate::{Error, Result};
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub struct Source {
@@ -33,24 +35,30 @@ pub struct Analysis {
 
 const NAME_THE_FILES: &str = "Give read_chains() the files of one analysis, with one tree file for each run.";
 
-pub fn read_analysis(mut sources: Vec<Source>, rooted: Option<bool>) -> Result<Analysis> {
+pub fn read_analysis(mut sources: Vec<Source>, rooted: Option<bool>, encoding: &str) -> Result<Analysis> {
     sources.sort_by_cached_key(|source| natural_key(&source.path));
     let with_own_runs: BTreeSet<PathBuf> = sources
         .iter()
         .filter(|source| short_name(&source.path).contains("_run_"))
         .filter_map(|source| Some(source.path.with_file_name(without_run(&short_name(&source.path))?.0)))
         .collect();
+    let paths: BTreeSet<&PathBuf> = sources.iter().map(|source| &source.path).collect();
     let (mut analysis, mut files, mut n_stored) = (Analysis::default(), Vec::new(), 0);
     for Source { path, named } in &sources {
         let name = short_name(path);
-        if with_own_runs.contains(path) {
+        let unpacked = path.with_file_name(unpacked(&name));
+        if with_own_runs.contains(&unpacked) {
             analysis
                 .notes
                 .push(Note::plain(format!("{name} was left out: it repeats the files of its runs.")));
             continue;
+        } else if !named && unpacked != *path && paths.contains(&unpacked) {
+            analysis
+                .notes
+                .push(Note::warning(format!("{name} was left out for the unpacked file beside it.")));
+            continue;
         }
-        let input =
-            BufReader::with_capacity(1 << 16, File::open(path).map_err(|error| unreadable(&name, &error))?);
+        let input = open(path, encoding)?;
         let contents = read_file(input, &name, Options { named: *named, rooted }, &mut n_stored)?;
         if is_useful(&contents) {
             files.push(contents);
@@ -62,11 +70,14 @@ pub fn read_analysis(mut sources: Vec<Source>, rooted: Option<bool>) -> Result<A
                 .push(Note::warning(format!("{name} was left out: it holds no samples that can be read.")));
         }
     }
+    let varying_taxa = files.iter().flat_map(|file| file.varying_taxa.iter().cloned()).collect();
     analysis.gather(files);
     if sources.iter().any(|source| !source.named) {
+        analysis.drop_side_logs();
         analysis.keep_trees_of_logs();
         analysis.check_is_one()?;
     }
+    analysis.share_taxa(&varying_taxa);
     analysis.check_trees()?;
     analysis.share_columns()?;
     number_runs(&mut analysis.parameters)?;
@@ -87,7 +98,7 @@ fn no_samples(cause: &str) -> Error {
         "chain_file",
         cause,
         "A log needs a header that starts with Gen, Iteration, state or Sample, and a row under it; trees must be \
-         NEXUS or Newick. Files must be uncompressed UTF-8 text. In a folder, trees are read only if they are \
+         NEXUS or Newick. Files must be text, plain or compressed with gzip. In a folder, trees are read only if they are \
          named by generation.",
     )
 }
@@ -124,9 +135,55 @@ impl Analysis {
         };
     }
 
+    /// Programs can log some columns, such as the branches' rates, to a file that is not another run.
+    fn drop_side_logs(&mut self) {
+        let main = self
+            .parameters
+            .iter()
+            .min_by_key(|run| (!has_density(&run.samples.names), stem(&run.file).len()));
+        let Some((main, columns)) = main.map(|run| (run.file.clone(), run.samples.names.clone())) else {
+            return;
+        };
+        let columns: BTreeSet<&String> = columns.iter().collect();
+        let analysis_of = |file: &str| without_run(file).map_or(file.to_string(), |found| found.0);
+        let main_name = analysis_of(&main);
+        let is_side_log = |run: &Run<Columns>| {
+            let (name, names) = (analysis_of(&run.file), &run.samples.names);
+            let n_shared = names.iter().filter(|name| columns.contains(name)).count();
+            name != main_name
+                && 2 * n_shared < names.len()
+                && (!has_density(names) || name.starts_with(stem(&main_name)))
+        };
+        let side_logs;
+        (side_logs, self.parameters) =
+            std::mem::take(&mut self.parameters).into_iter().partition(is_side_log);
+        if !side_logs.is_empty() {
+            let files = some_of(files_of::<Columns>(&side_logs));
+            self.notes.push(Note::warning(format!(
+                "Logs of other columns than {main} has were left out: {files}."
+            )));
+        }
+    }
+
+    /// Prunes every run to the taxa that are in all trees, if only `varying` taxa set the runs apart.
+    fn share_taxa(&mut self, varying: &BTreeSet<String>) {
+        let steady = |run: &Run<Trees>| -> Arc<[String]> {
+            run.samples.taxa.iter().filter(|name| !varying.contains(*name)).cloned().collect()
+        };
+        let Some(taxa) = self.trees.first().filter(|_| !varying.is_empty()).map(steady) else { return };
+        if taxa.len() >= FEWEST_SHARED_TAXA && self.trees.iter().all(|run| steady(run) == taxa) {
+            let unpruned = self.trees.iter_mut().filter(|run| run.samples.taxa != taxa);
+            unpruned.for_each(|run| keep_taxa(&mut run.samples, &taxa));
+            self.notes.push(Note::plain(format!(
+                "Trees are compared on the {} taxa that they all have. Only some have {}.",
+                taxa.len(),
+                some_of(varying)
+            )));
+        }
+    }
+
     /// When each log has a tree file of its own name, other tree files are not further runs.
     fn keep_trees_of_logs(&mut self) {
-        let stem = |file: &str| Path::new(file).with_extension("");
         let logs: BTreeSet<_> = files_of(&self.parameters).into_iter().map(stem).collect();
         let is_paired = |file: &str| logs.contains(&stem(file));
         let (paired, others): (Vec<&str>, Vec<&str>) =
@@ -173,13 +230,13 @@ impl Analysis {
         Ok(())
     }
 
-    /// Keeps the columns that every run has, in the first run's order, if they hold any number.
+    /// Keeps the columns that every run has, in the first run's order, unless they are text.
     fn share_columns(&mut self) -> Result<()> {
         let mut uses = HashMap::<&String, (usize, bool)>::new();
-        for Columns { names, values } in self.parameters.iter().map(|run| &run.samples) {
-            for (name, values) in names.iter().zip(values) {
+        for Columns { names, is_numeric, .. } in self.parameters.iter().map(|run| &run.samples) {
+            for (name, &is_numeric) in names.iter().zip(is_numeric) {
                 let entry = uses.entry(name).or_default();
-                *entry = (entry.0 + 1, entry.1 || values.iter().any(|value| value.is_finite()));
+                *entry = (entry.0 + 1, entry.1 || is_numeric);
             }
         }
         let Some(first) = self.parameters.first() else { return Ok(()) };
@@ -203,11 +260,11 @@ impl Analysis {
         }
         let names: Arc<[String]> = names.into();
         for run in &mut self.parameters {
-            let Columns { names: own, values } = &mut run.samples;
+            let Columns { names: own, values, is_numeric } = &mut run.samples;
             let mut by_name: HashMap<_, _> = own.iter().zip(std::mem::take(values)).collect();
             let missing = || vec![f64::NAN; run.generations.len()];
             *values = names.iter().map(|name| by_name.remove(name).unwrap_or_else(missing)).collect();
-            *own = names.clone();
+            (*own, *is_numeric) = (names.clone(), vec![true; names.len()]);
         }
         self.parameters.retain(|_| !names.is_empty());
         Ok(())

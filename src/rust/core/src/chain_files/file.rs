@@ -1,14 +1,18 @@
 //! One file, of whatever kind.
 
 use super::json::{self, JsonLine};
-use super::lines::{after_prefix, text, Ending, Lines};
+use super::lines::{Ending, Lines};
 use super::nexus::Nexus;
-use super::progress::{some_of, too_large, Note, Progress};
+use super::progress::{too_large, Note, Progress};
 use super::rates::{Rates, Screen};
 use super::runs::{Columns, Run, Trees};
-use super::table::{header_style, split_cells, Table};
-use super::LONGEST_LINE;
+use super::table::Table;
+use super::{LOG_MARK, LONGEST_LINE};
+use crate::formats::trace::{header_separator, split_cells};
+use crate::formats::unreadable;
+use crate::formats::words::{after_prefix, some_of, text};
 use crate::{Error, Result};
+use std::collections::BTreeSet;
 use std::io::BufRead;
 
 /// Besides comments, this many lines may come before a header. The screen output of BEAST has
@@ -30,6 +34,8 @@ pub struct Contents {
     pub program: Option<&'static str>,
     pub parameters: Vec<Run<Columns>>,
     pub trees: Vec<Run<Trees>>,
+    /// Taxa that only some of the trees have.
+    pub varying_taxa: BTreeSet<String>,
     pub screen_rates: Option<Rates>,
     pub table_rates: Option<Rates>,
     pub n_characters: Option<usize>,
@@ -66,6 +72,7 @@ pub fn read_file(
         progress.line += 1;
         if let Kind::Unknown(n_strange) = kind {
             kind = recognise(line, n_strange);
+            readers.table.is_own |= line.starts_with(LOG_MARK.as_bytes());
         }
         match kind {
             Kind::Unknown(_) if ending == Ending::TooLong => break,
@@ -77,14 +84,6 @@ pub fn read_file(
     let contents = readers.finish(options, &mut progress)?;
     *n_stored = progress.n_stored;
     Ok(contents)
-}
-
-pub fn unreadable(name: &str, error: &std::io::Error) -> Error {
-    Error::new(
-        "file",
-        format!("{name} cannot be read: {error}."),
-        "Check the path and the file's permissions.",
-    )
 }
 
 fn is_comment(line: &[u8]) -> bool {
@@ -101,7 +100,7 @@ fn recognise(line: &[u8], n_strange: usize) -> Kind {
             || after_prefix(start, "begin trees").is_some()
         {
             return Kind::Nexus;
-        } else if let Some((separator, _)) = header_style(line) {
+        } else if let Some(separator) = header_separator(line) {
             return Kind::Separated(separator);
         } else if start.starts_with(b"{") && !matches!(json::read_line(line), JsonLine::Damaged) {
             return Kind::Json(Vec::new());
@@ -127,8 +126,8 @@ impl Readers {
             }
             _ if is_comment(line) => Ok(()),
             Kind::Separated(separator) => {
-                if let Some(style) = header_style(line) {
-                    (*separator, progress.program) = (style.0, Some(style.1));
+                if let Some(found) = header_separator(line) {
+                    *separator = found;
                     return self.table.read_header(&split_cells(line, *separator), progress);
                 }
                 let cells = split_cells(line, *separator);
@@ -162,6 +161,7 @@ impl Readers {
             program: progress.program,
             parameters: self.table.parameters.finish(),
             trees: self.table.trees.runs.finish(),
+            varying_taxa: &self.table.trees.varying | &self.nexus.trees.varying,
             screen_rates: Some(self.screen.rates).filter(|_| self.screen.is_mrbayes),
             n_characters: self.screen.n_characters.or(self.nexus.n_characters),
             ..Contents::default()

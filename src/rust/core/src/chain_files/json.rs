@@ -29,7 +29,7 @@ pub fn read_line(line: &[u8]) -> JsonLine {
             Value::String(text) => cells.push((name, text)),
             other => cells.push((name, other.to_string())),
         }
-        if cells.len() + pending.len() > super::MOST_COLUMNS {
+        if cells.len() + pending.len() > crate::formats::trace::MOST_COLUMNS {
             return JsonLine::Damaged;
         }
     }

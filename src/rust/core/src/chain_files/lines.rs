@@ -51,23 +51,3 @@ impl<R: BufRead> Lines<R> {
         Ok(Some((self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line), ending)))
     }
 }
-
-/// R's strings cannot hold a zero byte.
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}")
-}
-
-pub fn parse<T: std::str::FromStr>(bytes: &[u8]) -> Option<T> {
-    std::str::from_utf8(bytes).ok()?.parse().ok()
-}
-
-/// What follows `prefix`, in either letter case.
-pub fn after_prefix<'a>(bytes: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
-    let (start, rest) = bytes.split_at_checked(prefix.len())?;
-    start.eq_ignore_ascii_case(prefix.as_bytes()).then_some(rest)
-}
-
-/// The digits that `bytes` starts with, as a number.
-pub fn leading_number(bytes: &[u8]) -> Option<usize> {
-    parse(&bytes[..bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()])
-}

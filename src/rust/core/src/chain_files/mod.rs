@@ -8,12 +8,14 @@ mod file;
 mod json;
 mod lines;
 mod names;
-mod newick;
 mod nexus;
+mod program;
 mod progress;
+mod pruning;
 mod rates;
 mod runs;
 mod table;
+mod trees;
 mod write;
 
 pub use analysis::{read_analysis, Analysis, Source};
@@ -22,9 +24,9 @@ pub use progress::Note;
 pub use rates::{MoveRate, Rates, SwapRate};
 pub use runs::{Columns, Run, Trees};
 pub use write::write_log;
+use write::LOG_MARK;
 
 pub const MOST_TAXA: usize = 100_000;
-pub const MOST_COLUMNS: usize = 200_000;
 pub const MOST_RUNS: usize = 256;
 /// The longest line, or tree without its comments, in bytes.
 pub const LONGEST_LINE: usize = 64 << 20;

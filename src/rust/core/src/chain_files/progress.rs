@@ -20,16 +20,6 @@ impl Note {
     }
 }
 
-/// "a, b and 3 more".
-pub fn some_of<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(6).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
 pub fn too_large(what: &str, limit: usize) -> Error {
     Error::new(
         "limit",

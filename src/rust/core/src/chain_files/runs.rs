@@ -20,6 +20,8 @@ pub struct Columns {
     pub names: Arc<[String]>,
     /// By column. Anything but a number is NaN.
     pub values: Vec<Vec<f64>>,
+    /// Whether some cell of each column is a number, or stands for one as `nan` does.
+    pub is_numeric: Vec<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +95,10 @@ impl<T: Samples> Runs<T> {
         run.generations.push(generation);
         progress.store(1)?;
         Ok(&mut run.samples)
+    }
+
+    pub fn samples_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.runs.iter_mut().map(|run| &mut run.samples)
     }
 
     pub fn finish(mut self) -> Vec<Run<T>> {

@@ -1,60 +1,17 @@
 //! Tables of samples: every program's parameter log, and the tree files of RevBayes.
 
-use super::lines::{after_prefix, parse, text, Ending};
-use super::newick::{Heading, TreeCollector};
-use super::nexus::Statement;
+use super::lines::Ending;
+use super::program::program_of;
 use super::progress::{too_large, Progress};
 use super::runs::{Columns, Runs};
-use super::{Options, MOST_COLUMNS};
+use super::trees::{Heading, TreeCollector};
+use super::Options;
+use crate::formats::trace::{is_tree, MOST_COLUMNS};
+use crate::formats::words::{parse, text};
+use crate::formats::Command;
 use crate::Result;
 use std::collections::HashMap;
 use std::sync::Arc;
-
-/// What each program calls its first column.
-const COUNTERS: [(&str, &str); 5] = [
-    ("generation", "MrBayes"),
-    ("gen", "MrBayes"),
-    ("iteration", "RevBayes"),
-    ("state", "BEAST"),
-    ("sample", "BEAST"),
-];
-
-/// If the line is a header, its separator and the program that wrote it.
-pub fn header_style(line: &[u8]) -> Option<(u8, &'static str)> {
-    let line = line.trim_ascii_start();
-    let line = line.strip_prefix(b"\"").unwrap_or(line);
-    let (rest, program) =
-        COUNTERS.iter().find_map(|&(name, program)| Some((after_prefix(line, name)?, program)))?;
-    let rest = rest.strip_prefix(b"\"").unwrap_or(rest);
-    match rest.iter().find(|&&byte| byte != b' ')? {
-        &separator @ (b'\t' | b',' | b';' | b'|') => Some((separator, program)),
-        _ => rest.starts_with(b" ").then_some((b' ', program)),
-    }
-}
-
-/// A tab always separates. Other separators do not, inside quotes or brackets.
-pub fn split_cells(line: &[u8], separator: u8) -> Vec<&[u8]> {
-    let (mut depth, mut is_quoted) = (0usize, false);
-    let mut separates = |&byte: &u8| {
-        match byte {
-            b'"' => is_quoted = !is_quoted,
-            b'(' | b'[' | b'{' if !is_quoted => depth += 1,
-            b')' | b']' | b'}' if !is_quoted => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        byte == separator && depth == 0 && !is_quoted
-    };
-    fn tidy(cell: &[u8]) -> &[u8] {
-        let cell = cell.trim_ascii();
-        cell.strip_prefix(b"\"").and_then(|inside| inside.strip_suffix(b"\"")).unwrap_or(cell)
-    }
-    let most = MOST_COLUMNS + 2;
-    match separator {
-        b'\t' => line.split(|&byte| byte == b'\t').take(most).map(tidy).collect(),
-        b' ' => line.split(&mut separates).filter(|cell| !cell.is_empty()).take(most).map(tidy).collect(),
-        _ => line.split(&mut separates).take(most).map(tidy).collect(),
-    }
-}
 
 fn number(cell: &[u8]) -> f64 {
     parse(cell).unwrap_or_else(|| match cell.to_ascii_lowercase().as_slice() {
@@ -63,6 +20,14 @@ fn number(cell: &[u8]) -> f64 {
         [b'-' | b'0'..=b'9', ..] => text(cell).replacen(',', ".", 1).parse().unwrap_or(f64::NAN),
         _ => f64::NAN,
     })
+}
+
+/// How R, Java and the C libraries spell values that are not finite, beyond what Rust parses.
+fn is_non_finite(cell: &[u8]) -> bool {
+    let cell = text(cell.strip_prefix(b"-").unwrap_or(cell)).to_lowercase();
+    matches!(cell.as_str(), "na" | "null" | "\u{221e}" | "\u{fffd}")
+        || cell.starts_with("nan(")
+        || cell.starts_with("1.#")
 }
 
 /// Looks like a number, but not as a program writes one: `1,5`, `1 234`, `(2)` or `3-`.
@@ -77,12 +42,18 @@ pub struct Table {
     pub trees: TreeCollector,
     /// RevBayes's combined file, which holds several replicates.
     pub is_combined: bool,
+    /// This package wrote the file, so its columns' names mean nothing special.
+    pub is_own: bool,
+    /// R wrote the file, with a row name before the generation.
+    has_row_names: bool,
     /// Of the columns after the generation and the replicate.
     names: Arc<[String]>,
+    /// The same without the column of trees.
+    value_names: Arc<[String]>,
     /// The values of the latest row under this header.
-    latest: Vec<f64>,
+    latest: Option<Vec<f64>>,
     tree_column: Option<usize>,
-    newick: Statement,
+    newick: Command,
     has_dressed_numbers: bool,
 }
 
@@ -91,7 +62,14 @@ impl Table {
         if cells.len() > MOST_COLUMNS {
             return Err(too_large("columns", MOST_COLUMNS));
         }
-        self.is_combined = cells.get(1).is_some_and(|cell| cell.eq_ignore_ascii_case(b"Replicate_ID"));
+        self.has_row_names = cells.first().is_some_and(|cell| cell.is_empty());
+        let cells = &cells[usize::from(self.has_row_names)..];
+        if !self.is_own {
+            let names: Vec<String> = cells.iter().map(|cell| text(cell)).collect();
+            progress.program = program_of(&names, &progress.file).or(progress.program);
+        }
+        self.is_combined =
+            !self.is_own && cells.get(1).is_some_and(|cell| cell.eq_ignore_ascii_case(b"Replicate_ID"));
         let end = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let mut uses = HashMap::new();
         let mut unique =
@@ -100,7 +78,7 @@ impl Table {
                 count => format!("{} ({count})", text(cell)),
             };
         self.names = cells[..end].iter().skip(self.n_counters()).map(&mut unique).collect();
-        self.latest.clear();
+        self.latest = None;
         self.parameters.close();
         self.trees.runs.close();
         progress.store(self.names.len())
@@ -135,30 +113,37 @@ impl Table {
         options: Options,
         progress: &mut Progress,
     ) -> Result<bool> {
+        if self.latest.is_none() && self.starts_with_row_name(cells) {
+            self.has_row_names = true;
+            progress.tell("each row has one more value than the header has names, so the first is taken for a row name.");
+        }
+        let cells = cells.get(usize::from(self.has_row_names)..).unwrap_or_default();
         let Some((counters, cells)) = cells.split_at_checked(self.n_counters()) else { return Ok(false) };
         let generation = Some(number(counters[0])).filter(|generation| generation.is_finite());
         let replicate = counters.get(1).map_or(Some(0), |cell| parse(cell));
         let n_filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let (Some(_), Some(replicate), 1..) = (generation, replicate, n_filled) else { return Ok(false) };
-        if self.latest.is_empty() {
+        if self.latest.is_none() {
             self.learn_layout(&cells[..n_filled.max(self.names.len()).min(cells.len())], ending, progress);
         }
         if !(n_filled..=cells.len()).contains(&self.names.len()) {
             return Ok(false);
         }
+        let tree_column = self.tree_column;
+        let value_cells = || {
+            (0..self.names.len()).filter(|&column| Some(column) != tree_column).map(|column| cells[column])
+        };
         let mut odd_cell = None;
-        let mut value = |(column, &cell): (usize, &&'a [u8])| {
-            if Some(column) == self.tree_column {
-                return f64::NAN;
-            }
+        let value = |cell: &'a [u8]| {
             parse(cell).unwrap_or_else(|| {
                 odd_cell = odd_cell.or(Some(cell).filter(|cell| is_dressed(cell)));
                 number(cell)
             })
         };
-        let values: Vec<f64> = cells[..self.names.len()].iter().enumerate().map(&mut value).collect();
+        let mut values = Vec::with_capacity(self.names.len());
+        values.extend(value_cells().map(value));
         let is_lost = |(value, latest): (&f64, &f64)| value.is_nan() && !latest.is_nan();
-        if ending == Ending::EndOfFile && values.iter().zip(&self.latest).any(is_lost) {
+        if ending == Ending::EndOfFile && values.iter().zip(self.latest.iter().flatten()).any(is_lost) {
             return Ok(false);
         }
         if let Some(cell) = odd_cell.filter(|_| !std::mem::replace(&mut self.has_dressed_numbers, true)) {
@@ -179,11 +164,28 @@ impl Table {
             }
             progress.resumed_lines.truncate(n_resumptions);
         }
-        let empty = || Columns { names: self.names.clone(), values: vec![Vec::new(); values.len()] };
+        let empty = || Columns {
+            names: self.value_names.clone(),
+            values: vec![Vec::new(); values.len()],
+            is_numeric: vec![false; values.len()],
+        };
         let columns = self.parameters.admit(replicate, generation, progress, empty)?;
         columns.values.iter_mut().zip(&values).for_each(|(column, &value)| column.push(value));
-        self.latest = values;
-        progress.store(self.latest.len()).map(|()| true)
+        if columns.is_numeric.contains(&false) {
+            for ((is_numeric, cell), value) in columns.is_numeric.iter_mut().zip(value_cells()).zip(&values) {
+                *is_numeric =
+                    *is_numeric || !value.is_nan() || parse::<f64>(cell).is_some() || is_non_finite(cell);
+            }
+        }
+        progress.store(self.latest.insert(values).len()).map(|()| true)
+    }
+
+    /// `write.table()` gives row names no header. A whole generation must follow.
+    fn starts_with_row_name(&self, cells: &[&[u8]]) -> bool {
+        !self.has_row_names
+            && cells.len() == self.n_counters() + self.names.len() + 1
+            && cells.last().is_some_and(|cell| !cell.is_empty())
+            && parse::<f64>(cells[1]).is_some_and(|generation| generation >= 0.0 && generation.fract() == 0.0)
     }
 
     fn learn_layout(&mut self, cells: &[&[u8]], ending: Ending, progress: &mut Progress) {
@@ -196,12 +198,13 @@ impl Table {
             self.names =
                 (0..cells.len()).map(|column| format!("column {}", column + self.n_counters() + 1)).collect();
         }
-        let is_tree = |cell: &[u8]| {
-            (cell.starts_with(b"(") || cell.starts_with(b"[&")) && cell.ends_with(b";")
-                || cell.starts_with(b"(") && cell.contains(&b':')
-        };
         let mut with_trees = (0..cells.len().min(self.names.len())).filter(|&column| is_tree(cells[column]));
         self.tree_column = with_trees.next();
+        let value_columns = (0..self.names.len()).filter(|&column| Some(column) != self.tree_column);
+        self.value_names = value_columns.map(|column| self.names[column].clone()).collect();
+        if self.tree_column.is_some() {
+            progress.program = progress.program.or(Some("RevBayes"));
+        }
         if let (Some(first), Some(_), Ending::Newline) = (self.tree_column, with_trees.next(), ending) {
             progress.warn(&format!("several columns hold trees; only {} was read.", self.names[first]));
         }

@@ -2,6 +2,9 @@
 
 use std::io::{Result, Write};
 
+/// How the first line starts.
+pub const LOG_MARK: &str = "# musscrat log";
+
 /// `values` holds one column after another. Tracer needs whole, evenly spaced generations, and
 /// Java's spelling of infinity. Numbers read back to the same bits.
 pub fn write_log(
@@ -11,7 +14,7 @@ pub fn write_log(
     first: u64,
     interval: u64,
 ) -> Result<()> {
-    writeln!(out, "# musscrat log, format 1")?;
+    writeln!(out, "{LOG_MARK}, format 1")?;
     writeln!(out, "state\t{}", names.join("\t"))?;
     let n_rows = values.len() / names.len().max(1);
     for row in 0..n_rows {
