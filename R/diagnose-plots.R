@@ -62,10 +62,11 @@ generation_axis <- function() {
 plot_traces <- function(diagnosis, columns) {
   chains <- diagnosis$chains
   if (length(chains$parameters) == 0) nothing_to_plot("a log of parameters")
-  columns <- unique(columns %||% slowest_columns(diagnosis))
+  columns <- columns %||% slowest_columns(diagnosis)
   if (!is.character(columns) || length(columns) == 0 || !all(columns %in% chains$columns)) {
     bad_argument("columns", columns, paste("some of", name_list(chains$columns)))
   }
+  columns <- unique(columns)
   n_kept <- kept_lengths(chains$parameters, diagnosis$burnin)
   data <- Map(chains$parameters, n_kept, f = function(run, n_kept) {
     last <- length(run$generations)

@@ -58,7 +58,9 @@ faults_of <- function(name) {
   if (!is.null(error <- error_of(export, sound))) {
     return(paste(name, "fails on sound arguments:", conditionMessage(error)))
   }
-  unlist(lapply(setdiff(names(known), "..."), function(argument) {
+  # A method is never dispatched on the wrong type.
+  tried <- setdiff(names(known), c("...", if (startsWith(name, "plot.")) "x"))
+  unlist(lapply(tried, function(argument) {
     lapply(wrong, function(value) {
       error <- error_of(export, replace(sound, argument, list(value)))
       is_ours <- inherits(error, "musscrat_error") && !inherits(error, "musscrat_error_internal")

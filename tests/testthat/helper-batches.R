@@ -1,19 +1,3 @@
-# Short fits on one thread, for tests of what is done with them.
-brief_control <- function(...) {
-  run_control(iter_warmup = 60, iter_sampling = 100, progress = FALSE, ...)
-}
-
-without_verdict <- function(code) {
-  suppressMessages(suppressWarnings(code, "musscrat_warning_convergence"), "musscrat_message")
-}
-
-brief_fit <- function(tree = reef_tree, ..., seed = 1, control = brief_control()) {
-  without_verdict(musscrat(
-    tree, musscrat::reef_fish, "habitat", c("length", "eye"), ...,
-    cores = 1, seed = seed, control = control
-  ))
-}
-
 local_plan <- function(..., frame = parent.frame()) {
   before <- future::plan(...)
   withr::defer(future::plan(before), frame)

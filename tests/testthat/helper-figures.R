@@ -30,7 +30,8 @@ panel_axis <- function(figure, axis) {
 
 # A fit of one chain, with further columns of draws.
 with_columns <- function(fit, columns) {
-  fit[[1]] <- coda::mcmc(cbind(as.matrix(fit[[1]]), do.call(cbind, columns)))
+  add <- function(chain) coda::mcmc(cbind(as.matrix(chain), do.call(cbind, columns)))
+  fit <- with_draws(fit, add)
   fit
 }
 

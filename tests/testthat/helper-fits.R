@@ -1,15 +1,25 @@
-# A quick, quiet fit of fixed length, for tests of what a fit is and not of what it says.
-short_fit <- function(tree = reef_tree, data = reef_fish, state = "habitat", ..., sweeps = 40,
-                      seed = 1, chains = 2, cores = 1) {
-  withCallingHandlers(
-    musscrat(
-      tree, data, state, ...,
-      chains = chains, cores = cores, seed = seed,
-      control = run_control(iter_sampling = sweeps, iter_warmup = 40)
-    ),
-    musscrat_warning = function(condition) invokeRestart("muffleWarning"),
-    musscrat_message = function(condition) invokeRestart("muffleMessage")
-  )
+# So short that every draw is kept whole, and far too short to converge.
+brief_control <- function(sweeps = 40, ...) {
+  run_control(iter_sampling = sweeps, iter_warmup = 50, progress = FALSE, ...)
+}
+
+quietly <- function(code) {
+  suppressMessages(suppressWarnings(code, classes = "musscrat_warning_convergence"))
+}
+
+# A quick, quiet fit, for tests of what a fit is and not of what it says. A sequence model without
+# data gives a fit of the tree alone.
+short_fit <- function(tree = reef_tree, data = reef_fish,
+                      state = if ("state" %in% colnames(data)) "state" else "habitat", ...,
+                      sweeps = 40, heats = 1, seed = 1, chains = 1, cores = 1,
+                      control = brief_control(sweeps, heats = heats)) {
+  fit <- function(fitter, ...) {
+    fitter(tree, ..., chains = chains, cores = cores, seed = seed, control = control)
+  }
+  is_alone <- inherits(tree, "musscrat_sequence_model") && missing(data)
+  suppressMessages(suppressWarnings(
+    if (is_alone) fit(infer_tree, ...) else fit(musscrat, data, state, ...), "musscrat_warning"
+  ))
 }
 
 full_fit <- function(tree = reef_tree, data = reef_fish, state = "habitat", ..., seed = 1) {
@@ -18,6 +28,12 @@ full_fit <- function(tree = reef_tree, data = reef_fish, state = "habitat", ...,
 
 draws_of <- function(fit) {
   as.matrix(coda::as.mcmc.list(fit))
+}
+
+# The fit as if its run had given `edit(chain)` for each chain.
+with_draws <- function(fit, edit) {
+  details <- attr(fit, "musscrat")
+  as_fit(lapply(fit, edit), details[setdiff(names(details), c("format", "fingerprint"))])
 }
 
 expect_same_draws <- function(fit, other) {

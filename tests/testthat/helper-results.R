@@ -20,18 +20,6 @@ awkward_data <- function() {
   data[c(4, 9, 1, 7, 10, 2, 6, 3, 8, 5), ]
 }
 
-# So short that every draw is kept whole, and far too short to converge.
-state_fit <- function(tree, data, ..., draws = 40, chains = 1) {
-  control <- run_control(iter_warmup = 50, iter_sampling = draws)
-  quietly(
-    musscrat(tree, data, "state", ..., chains = chains, cores = 1, seed = 1, control = control)
-  )
-}
-
-quietly <- function(code) {
-  suppressMessages(suppressWarnings(code, classes = "musscrat_warning_convergence"))
-}
-
 # Node by edge: whether the edge lies between the root and the node.
 path_matrix <- function(tree) {
   paths <- matrix(0, nrow(tree$edge) + 1, nrow(tree$edge))

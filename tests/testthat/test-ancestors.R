@@ -8,7 +8,7 @@ mixture_share <- function(x, each, rows) {
 }
 
 test_that("ancestral traits are the dense mixture over histories, rates and correlations", {
-  fit <- state_fit(tree, awkward_data(), background = "constant")
+  fit <- short_fit(tree, awkward_data(), background = "constant")
   totals <- driven_totals(fit)
   each <- lapply(seq_len(ncol(totals)), function(i) {
     draw <- fit[[1]][i, ]
@@ -29,7 +29,7 @@ test_that("under every background, one draw's branch rates give its likelihood a
   data <- awkward_data()[1:3]
   values <- tip_matrix(data, tree)
   for (background in c("ucln", "rlc", "acln")) {
-    fit <- state_fit(tree, data, background = background, transitions = "ER", draws = 1)
+    fit <- short_fit(tree, data, background = background, transitions = "ER", sweeps = 1)
     rates <- quietly(branch_rates(fit))$mean
     expect_equal(is.na(rates), tree$edge.length == 0)
     variances <- replace(rates, is.na(rates), 0) * tree$edge.length
@@ -55,9 +55,9 @@ test_that("with one constant rate, ancestors and a tip without data follow Stude
   data <- awkward_data()[1:3]
   data$t.1[data$species == "g"] <- NA
   values <- tip_matrix(data, tree)
-  fit <- state_fit(
+  fit <- short_fit(
     tree, data,
-    background = "constant", state_effect = "none", draws = 256, chains = 16
+    background = "constant", state_effect = "none", sweeps = 256, chains = 16
   )
   seen <- which(!is.na(values))
   dense <- dense_ancestors(paths, tree$edge.length, matrix(1), values)
@@ -77,10 +77,10 @@ test_that("missing cells, empty species and noisy values match the dense calcula
   data$t.1[data$species %in% c("a", "f")] <- NA
   data$t.4[data$species %in% c("f", "j")] <- NA
   errors <- data.frame(species = data$species, t.1 = 0, t.4 = 0.5 * (data$species == "c"))
-  fit <- state_fit(
+  fit <- short_fit(
     tree, data,
     background = "constant", state_effect = "none", standard_errors = errors,
-    draws = 250, chains = 16
+    sweeps = 250, chains = 16
   )
   draws <- as.matrix(fit)
   each <- lapply(seq(1, nrow(draws), 4), function(i) {
@@ -104,10 +104,10 @@ test_that("ancestral and unknown states are those of the pruning algorithm", {
   data <- awkward_data()[1:3]
   data$state[match(c("d", "h"), data$species)] <- c(NA, "x&z")
   priors <- musscrat_priors(expected_transitions = 8, transition_sd = 1e-4)
-  fit <- state_fit(
+  fit <- short_fit(
     tree, data,
     background = "constant", state_effect = "none", transitions = "ER", priors = priors,
-    draws = 2000, chains = 8
+    sweeps = 2000, chains = 8
   )
   allowed <- sapply(c("x", "y", "z"), grepl, data$state[match(tree$tip.label, data$species)])
   allowed[tree$tip.label == "d", ] <- TRUE
@@ -136,14 +136,14 @@ test_that("ancestral and unknown states are those of the pruning algorithm", {
 
 test_that("complete data have nothing to impute, and specimens have their species' means", {
   data <- awkward_data()[1:3]
-  nothing <- quietly(imputed_tips(state_fit(tree, data)))
+  nothing <- quietly(imputed_tips(short_fit(tree, data)))
   expect_equal(vapply(nothing, nrow, 0), c(states = 0, traits = 0))
   twice <- rbind(data, transform(data, t.1 = t.1 + 0.02))
-  means <- quietly(imputed_tips(state_fit(tree, twice, specimens = TRUE)))$traits
+  means <- quietly(imputed_tips(short_fit(tree, twice, specimens = TRUE)))$traits
   expect_equal(means$observed, unname(tip_matrix(data, tree)[, 1]) + 0.01)
   expect_true(all(means$lower < means$observed & means$observed < means$upper))
   expect_error(
-    quietly(ancestral_traits(state_fit(tree, data, prior_only = TRUE))),
+    quietly(ancestral_traits(short_fit(tree, data, prior_only = TRUE))),
     "ignored the data",
     class = "musscrat_error_argument"
   )

@@ -1,4 +1,4 @@
-fit <- brief_fit()
+fit <- short_fit()
 
 expect_draws <- function(check) {
   testthat::expect_gt(nrow(ggplot2::layer_data(plot(check), length(plot(check)$layers))), 0)
@@ -6,10 +6,10 @@ expect_draws <- function(check) {
 
 test_that("each prior setting gives what musscrat() gives with that prior", {
   grid <- list(state_concentration = c(1, 50), background_mean = list(c(0.01, 100)))
-  sensitivity <- without_verdict(prior_sensitivity(fit, grid, cores = 1))
+  sensitivity <- quietly(prior_sensitivity(fit, grid, cores = 1))
   table <- as.data.frame(sensitivity)
   expect_equal(table$value, c("1", "50", "0.01 to 100"))
-  firm <- brief_fit(priors = musscrat_priors(state_concentration = 50))
+  firm <- short_fit(priors = musscrat_priors(state_concentration = 50))
   ratios <- lapply(list(fit, firm), function(fit) as.matrix(fit)[, "rate_ratio[reef]"])
   expect_equal(table$mean[1:2], vapply(ratios, mean, 0))
   expect_equal(table$lower[2], unname(stats::quantile(ratios[[2]], 0.025, type = 6)))
@@ -22,14 +22,15 @@ test_that("each prior setting gives what musscrat() gives with that prior", {
 
 test_that("a test of state dependence gives the range of its probability", {
   grid <- list(dependence_probability = c(0.001, 0.5))
-  tested <- without_verdict(prior_sensitivity(brief_fit(state_effect = "test"), grid, cores = 1))
+  tested <- short_fit(traits = c("length", "eye"), state_effect = "test", sweeps = 400)
+  tested <- quietly(prior_sensitivity(tested, grid, cores = 1))
   chances <- tested$table$probability_dependent
   expect_lt(chances[1], chances[2])
   expect_says(tested, paste("rates differ runs from", chance_text(chances[1]), "to"))
 })
 
 test_that("the default grid is the paper's, less the priors that the model lacks", {
-  grid_of <- function(...) paper_grid(fit_details(brief_fit(...))$setup)
+  grid_of <- function(...) paper_grid(fit_details(short_fit(...))$setup)
   expect_equal(sum(lengths(grid_of())), 23)
   expect_named(
     grid_of(background = "rlc", correlated = FALSE),
@@ -41,7 +42,7 @@ test_that("the default grid is the paper's, less the priors that the model lacks
 
 test_that("on the grunts, the state rates' prior moves the ratio as in the paper", {
   folder <- outside_data("haemulids")
-  grunts <- without_verdict(musscrat(
+  grunts <- quietly(musscrat(
     read_trees(file.path(folder, "sequence_tree.tree")),
     read_characters(file.path(folder, "traits.csv")), "habitat",
     priors = may_moore_priors(), cores = 1, seed = 1
@@ -53,7 +54,7 @@ test_that("on the grunts, the state rates' prior moves the ratio as in the paper
 test_that("a setting that fails is reported beside the others", {
   grid <- list(expected_transitions = c(5, 1e7))
   expect_warning(
-    sensitivity <- without_verdict(prior_sensitivity(fit, grid, cores = 1)),
+    sensitivity <- quietly(prior_sensitivity(fit, grid, cores = 1)),
     class = "musscrat_warning_jobs"
   )
   expect_equal(sensitivity$table$value, "5")
@@ -63,7 +64,7 @@ test_that("a setting that fails is reported beside the others", {
 })
 
 simulated_fit <- function(data, background, tree = reef_tree, ...) {
-  without_verdict(musscrat(
+  quietly(musscrat(
     tree, data, "state",
     background = background, cores = 1, seed = 1, control = run_control(200, 200), ...
   ))
@@ -71,7 +72,7 @@ simulated_fit <- function(data, background, tree = reef_tree, ...) {
 variable <- simulate_musscrat(reef_tree, c(1, 1), 6, background_sd = 1.5, min_share = 0.2, seed = 1)
 
 test_that("variable rates are credited to a background that varies", {
-  comparison <- without_verdict(compare_backgrounds(
+  comparison <- quietly(compare_backgrounds(
     simulated_fit(variable, "ucln"), c("constant", "ucln"),
     max_error = 1, stones = 16, cores = 1
   ))
@@ -82,13 +83,13 @@ test_that("variable rates are credited to a background that varies", {
 })
 
 test_that("a marginal likelihood that runs out of time says so", {
-  table <- without_verdict(compare_backgrounds(fit, "ucln", max_time = 1e-3, cores = 1))$table
+  table <- quietly(compare_backgrounds(fit, "ucln", max_time = 1e-3, cores = 1))$table
   expect_match(table$note, "marginal likelihood stopped")
   expect_false(table$converged)
 })
 
 misfits <- function(fit) {
-  table <- without_verdict(predictive_check(fit, seed = 1))$table
+  table <- quietly(predictive_check(fit, seed = 1))$table
   table$statistic[!table$fits]
 }
 
@@ -100,7 +101,7 @@ test_that("the predictive check passes the true model and names what is wrong wi
   expect_length(misfits(simulated_fit(steady, "constant")), 0)
   noisy <- steady
   noisy[-(1:2)] <- noisy[-(1:2)] + withr::with_seed(1, stats::rnorm(360, sd = 0.5))
-  check <- without_verdict(predictive_check(simulated_fit(noisy, "ucln"), seed = 1))
+  check <- quietly(predictive_check(simulated_fit(noisy, "ucln"), seed = 1))
   expect_says(check, "measurement error")
   expect_draws(check)
 
@@ -118,7 +119,7 @@ test_that("the predictive check takes missing data and a sample of trees", {
 })
 
 test_that("a power analysis counts what separate simulations and fits give", {
-  power <- without_verdict(power_analysis(
+  power <- quietly(power_analysis(
     reef_tree, c(1, 16), 2, 3, list(background = "constant"),
     background = "constant", control = brief_control(), seed = 5, cores = 1
   ))
@@ -128,7 +129,7 @@ test_that("a power analysis counts what separate simulations and fits give", {
     background = "constant", background_sd = 0.587405, min_share = 0.2,
     transition_rate = 5 / sum(reef_tree$edge.length), seed = seeds[1]
   )
-  draws <- as.matrix(without_verdict(musscrat(
+  draws <- as.matrix(quietly(musscrat(
     reef_tree, data, "state",
     background = "constant", control = brief_control(), seed = seeds[2], cores = 1
   )))
@@ -147,7 +148,7 @@ test_that("in a power analysis every ratio meets every tree equally often", {
   }
   trees <- stretched_trees(2)
   medians <- function(tree) {
-    without_verdict(power_analysis(
+    quietly(power_analysis(
       tree, c(1, 4),
       replicates = 2, control = brief_control(), seed = 1, cores = 1
     ))$table$median
@@ -161,7 +162,7 @@ test_that("many traits by many characters: any row can be fitted again, and bad 
   data$same <- "all"
   data$error <- 0.05
   expect_warning(
-    many <- without_verdict(musscrat_many(
+    many <- quietly(musscrat_many(
       reef_tree, data, c(
         "habitat", "diet, 50% {x}", "same"
       ), list(head = c("gape", "eye"), "depth"),
@@ -171,7 +172,7 @@ test_that("many traits by many characters: any row can be fitted again, and bad 
   )
   expect_equal(many$table$traits, c("head", "depth", rep(c("head", "depth"), each = 3)))
   expect_equal(many$failed$character, c("same", "same"))
-  again <- without_verdict(musscrat(
+  again <- quietly(musscrat(
     reef_tree, data, "habitat", "depth",
     standard_errors = c(depth = "error"), seed = many$table$seed[2], control = brief_control()
   ))
@@ -185,11 +186,11 @@ test_that("bad arguments are refused before any fit", {
   refuses(prior_sensitivity(fit, list(omega = 1)))
   refuses(prior_sensitivity(fit, c(state_concentration = 1)))
   refuses(prior_sensitivity(fit, list(state_concentration = -1)))
-  refuses(prior_sensitivity(brief_fit(state_effect = "none")))
+  refuses(prior_sensitivity(short_fit(state_effect = "none")))
   refuses(prior_sensitivity(reef_fish))
   refuses(compare_backgrounds(fit, "strict"))
   refuses(compare_backgrounds(fit, max_error = 0))
-  refuses(compare_backgrounds(brief_fit(prior_only = TRUE)))
+  refuses(compare_backgrounds(short_fit(prior_only = TRUE)))
   refuses(predictive_check(fit, replicates = 10))
   refuses(power_analysis(reef_tree, ratios = c(2, 2)))
   refuses(power_analysis(reef_tree, n_traits = 1.5))

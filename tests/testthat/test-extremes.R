@@ -57,7 +57,6 @@ test_that("extreme trees, data and priors give finite draws or a refusal", {
 })
 
 test_that("a column that has underflowed does not stop the summary", {
-  fit <- short_fit()
-  fit[[1]][1, "log_likelihood"] <- NaN
+  fit <- with_draws(short_fit(), function(chain) replace(chain, length(chain), NaN))
   expect_identical(utils::tail(summary(fit)$parameters$median, 1), NaN)
 })

@@ -7,7 +7,7 @@ test_that("the likelihood equals phangorn's", {
     subsets, c(x = "GTR", y = "averaged"),
     invariant = c(x = TRUE, y = FALSE), clock = "strict"
   )
-  fit <- short_run(infer_tree, model, sweeps = 5)
+  fit <- short_fit(model, sweeps = 5)
   for (draw in 1:5) {
     row <- fit[[1]][draw, ]
     parts <- vapply(names(subsets), FUN.VALUE = 0, function(name) {
@@ -39,7 +39,7 @@ test_that("it finds a simulated tree, and converges by every diagnostic", {
 
 test_that("the MCC tree's figures are those of the sampled trees", {
   skip_if_not_installed("phangorn")
-  fit <- short_run(infer_tree, sequence_model(mice(1:9), root_age = 3), sweeps = 100, chains = 2)
+  fit <- short_fit(sequence_model(mice(1:9), root_age = 3), sweeps = 100, chains = 2)
   trees <- sampled_trees(fit)
   tree <- mcc_tree(fit)
   expect_length(trees, 200)
@@ -62,7 +62,7 @@ test_that("the MCC tree's figures are those of the sampled trees", {
 test_that("constraints, a fixed topology and a prior on the root hold in every tree", {
   genes <- mice(1:6)
   pair <- rownames(genes)[c(1, 4)]
-  trees <- sampled_trees(short_run(infer_tree, sequence_model(genes, constraints = pair)))
+  trees <- sampled_trees(short_fit(sequence_model(genes, constraints = pair)))
   expect_true(all(vapply(trees, ape::is.monophyletic, NA, pair)))
   ladder <- ape::stree(6, "left", rownames(genes))
   model <- sequence_model(genes, topology = ladder, root_age = c(10, 40))
@@ -76,7 +76,7 @@ test_that("constraints, a fixed topology and a prior on the root hold in every t
 
 test_that("the remedies of diagnose() can be applied", {
   columns <- function(..., heats = 1) {
-    fit <- short_run(infer_tree, sequence_model(mice(1:7), ...), heats = heats, chains = 2)
+    fit <- short_fit(sequence_model(mice(1:7), ...), heats = heats, chains = 2)
     c(sub("\\[.*", "", coda::varnames(fit)), diagnose(fit)$table$diagnostic)
   }
   usual <- columns(invariant = TRUE)
@@ -92,12 +92,13 @@ test_that("diagnose() words its remedies for sequence_model()", {
   withr::local_seed(1)
   genes <- mice(1:4)
   model <- sequence_model(genes, invariant = TRUE, topology = ape::stree(4, "left", labels(genes)))
-  fit <- short_run(infer_tree, model, sweeps = 400, chains = 2)
+  fit <- short_fit(model, sweeps = 400, chains = 2)
   advice <- function(slow) {
-    for (chain in 1:2) {
-      fit[[chain]][] <- stats::runif(length(fit[[chain]]))
-      fit[[chain]][, slow] <- 2 + sin(seq_len(400) / 20) + stats::rnorm(400 * length(slow), 0, 0.1)
-    }
+    fit <- with_draws(fit, function(chain) {
+      chain[] <- stats::runif(length(chain))
+      chain[, slow] <- 2 + sin(seq_len(400) / 20) + stats::rnorm(400 * length(slow), 0, 0.1)
+      chain
+    })
     gsub("\\s+", " ", paste(utils::capture.output(print(diagnose(fit))), collapse = " "))
   }
   expect_match(advice("exchange_rate[dna,AG]"), 'substitution = "HKY".*substitution = "averaged"')
@@ -125,7 +126,7 @@ test_that("the predictive check passes the true model and fails a wrong one", {
   genes <- cbind(made$genes, ape::as.DNAbin(phangorn::simSeq(made$tree, 500, rate = 0.01)))
   p_values <- function(genes) {
     model <- sequence_model(genes, "JC", site_rates = "equal")
-    check <- check_substitution(short_run(infer_tree, model, sweeps = 100))
+    check <- check_substitution(short_fit(model, sweeps = 100))
     stats::setNames(check$p_value, check$statistic)
   }
   expect_true(all(abs(p_values(made$genes) - 0.5) < 0.49))
@@ -153,7 +154,7 @@ test_that("a joint fit is one fit, whatever the order, the cores or the pauses",
   data <- mouse_traits(genes)
   fit <- function(genes, data, sweeps) {
     model <- sequence_model(genes, "HKY")
-    short_run(musscrat, model, data, "home", c("tail", "ear"), sweeps = sweeps, chains = 2)
+    short_fit(model, data, "home", c("tail", "ear"), sweeps = sweeps, chains = 2)
   }
   whole <- fit(genes, data, 40)
   file <- withr::local_tempfile()
@@ -168,13 +169,18 @@ test_that("a joint fit is one fit, whatever the order, the cores or the pauses",
 test_that("species may lack traits but not sequences", {
   genes <- mice(1:8)
   data <- mouse_traits(genes)
-  fit <- function(data, ...) short_run(musscrat, sequence_model(genes), data, "home", "tail", ...)
+  fit <- function(data, ...) {
+    suppressWarnings(musscrat(
+      sequence_model(genes), data, "home", "tail", ...,
+      chains = 1, seed = 1, control = brief_control()
+    ))
+  }
   expect_message(partial <- fit(data[-1, ]), "No305", class = "musscrat_message_species")
   expect_setequal(mcc_tree(partial)$tip.label, rownames(genes))
   data$species[1] <- "No3O5"
   expect_refusal(fit(data), "unmatched_species", "\"No3O5\" for \"No305\"")
   expect_identical(as.matrix(suppressMessages(fit(data, prune = TRUE))), as.matrix(partial))
-  given <- short_run(musscrat, mcc_tree(partial), mouse_traits(genes), "home", "tail")
+  given <- short_fit(mcc_tree(partial), mouse_traits(genes), "home", "tail")
   expect_refusal(sampled_trees(given), "argument", "did not infer")
 })
 
@@ -187,11 +193,11 @@ test_that("the traits inform the tree", {
   data <- data.frame(species = letters[1:5], home = c("x", "x", "x", "y", "y"), traits)
   model <- sequence_model(ape::as.DNAbin(genes), "JC")
   sisters <- function(...) {
-    mean(vapply(sampled_trees(short_run(..., sweeps = 400)), ape::is.monophyletic, NA, c("a", "b")))
+    mean(vapply(sampled_trees(short_fit(..., sweeps = 400)), ape::is.monophyletic, NA, c("a", "b")))
   }
-  expect_lt(abs(sisters(infer_tree, model) - 1 / 3), 0.1)
+  expect_lt(abs(sisters(model) - 1 / 3), 0.1)
   joint <- sisters(
-    musscrat, model, data, "home", names(data)[-1:-2],
+    model, data, "home", names(data)[-1:-2],
     background = "constant", correlated = FALSE
   )
   expect_gt(joint, 0.95)
@@ -231,6 +237,6 @@ test_that("a joint fit has the results of a fixed tree, on its MCC tree", {
   file <- write_figtree(fit, withr::local_tempfile())
   expect_true(ape::all.equal.phylo(read_trees(file), tree))
   expect_match(readLines(file), "posterior=1.000000,age=1.000000", all = FALSE)
-  expect_error(branch_rates(short_run(infer_tree, model)), class = "musscrat_error_argument")
+  expect_error(branch_rates(short_fit(model)), class = "musscrat_error_argument")
   expect_error(predictive_check(fit), class = "musscrat_error_argument")
 })

@@ -16,7 +16,7 @@ field <- function(outcomes, name) {
 }
 
 small_study <- function(replicates = 2, ...) {
-  without_verdict(power_analysis(
+  quietly(power_analysis(
     musscrat::reef_tree, c(1, 4),
     replicates = replicates, control = brief_control(), cores = 2, ...
   ))
@@ -24,8 +24,8 @@ small_study <- function(replicates = 2, ...) {
 
 all_kinds <- function() {
   list(
-    study = small_study(seed = 1), pooled = as.matrix(brief_fit(stretched_trees(3))),
-    single = as.matrix(brief_fit())
+    study = small_study(seed = 1), pooled = as.matrix(short_fit(stretched_trees(3))),
+    single = as.matrix(short_fit())
   )
 }
 
@@ -57,11 +57,11 @@ test_that("a batchtools backend gives the same results, and takes a single fit a
 test_that("under a cluster plan a fit runs there, with its checkpoint and its errors", {
   local_plan("cluster", workers = "localhost")
   withr::local_dir(withr::local_tempdir())
-  fit <- brief_fit(control = brief_control(checkpoint = "run"))
+  fit <- short_fit(control = brief_control(checkpoint = "run"))
   expect_identical(as.matrix(fit), here$single)
-  expect_equal(coda::niter(without_verdict(extend("run", iter_sampling = 50))), 150)
+  expect_equal(coda::niter(quietly(extend("run", iter_sampling = 50))), 90)
   too_long <- run_control(iter_sampling = 1e11)
-  expect_error(brief_fit(control = too_long), class = "musscrat_error_limit")
+  expect_error(short_fit(control = too_long), class = "musscrat_error_limit")
 })
 
 test_that("a worker that dies does not take the finished jobs with it", {

@@ -7,7 +7,7 @@ rates <- log_uniform_points(c(1e-3, 10))
 
 estimate <- function(data, ..., given = tree, traits = "x", transitions = "ER",
                      priors = may_moore_priors()) {
-  fit <- without_verdict(musscrat(
+  fit <- quietly(musscrat(
     given, data, "state", traits,
     state_effect = "none", transitions = transitions, priors = priors, cores = 1, seed = 1, ...
   ))
@@ -67,7 +67,7 @@ test_that("every specimen counts, also of species at distance zero", {
   )
   own_rate <- function(fit) fit_details(fit)$setup$scales$traits[[1]]^2
   priors <- musscrat_priors(background_mean = c(0.01, 100), specimen_variance = c(1e-3, 10))
-  scale <- own_rate(without_verdict(
+  scale <- own_rate(quietly(
     musscrat(
       twins, specimens, "state", "x", specimens = TRUE, priors = priors, control = brief_control()
     )

@@ -1,5 +1,5 @@
 brief_null <- function(fit, replicates = 4, ..., seed = 1) {
-  without_verdict(null_check(fit, replicates, ..., seed = seed, cores = 1))
+  quietly(null_check(fit, replicates, ..., seed = seed, cores = 1))
 }
 
 # Fitch's count, for a binary tree.
@@ -48,7 +48,8 @@ test_that("each row is the fit that the user would get from that character", {
 })
 
 test_that("a real effect stands out, and a model that is easily fooled is exposed", {
-  real <- brief_null(brief_fit(background = "ucln"), 39)
+  real <- short_fit(traits = c("length", "eye"), background = "ucln", sweeps = 100, chains = 4)
+  real <- brief_null(real, 39)
   expect_match(real$verdict[1], "The answer stands out. Of 39 invented", fixed = TRUE)
   data <- simulate_musscrat(
     reef_tree, c(a = 1, b = 1), 8, 0,
@@ -66,7 +67,7 @@ test_that("a real effect stands out, and a model that is easily fooled is expose
 })
 
 test_that("a study of a sample of trees resumes from its store, and grows", {
-  fit <- brief_fit(stretched_trees(2), background = "ucln", state_effect = "test")
+  fit <- short_fit(stretched_trees(2), background = "ucln", state_effect = "test")
   store <- withr::local_tempdir()
   first <- brief_null(fit, 2, store = store, seed = NULL)
   expect_message(
@@ -77,7 +78,7 @@ test_that("a study of a sample of trees resumes from its store, and grows", {
 })
 
 test_that("a fit without an answer is refused", {
-  expect_error(null_check(brief_fit(state_effect = "none")), class = "musscrat_error_argument")
-  expect_error(null_check(brief_fit(prior_only = TRUE)), class = "musscrat_error_argument")
-  expect_error(null_check(brief_fit(), 0), class = "musscrat_error_argument")
+  expect_error(null_check(short_fit(state_effect = "none")), class = "musscrat_error_argument")
+  expect_error(null_check(short_fit(prior_only = TRUE)), class = "musscrat_error_argument")
+  expect_error(null_check(short_fit(), 0), class = "musscrat_error_argument")
 })

@@ -4,7 +4,7 @@ names(data)[3:7] <- traits <- odd_names
 data$state <- factor(data$state, labels = odd_names[3:1])
 states <- levels(data$state)
 data[data$species == "b", traits[2]] <- NA
-fit <- state_fit(tree, data, background = "constant", draws = 100)
+fit <- short_fit(tree, data, background = "constant", sweeps = 100)
 
 # Draws around a centre that tells the cell, in no order of columns.
 cells <- expand.grid(state = states, trait = traits, stringsAsFactors = FALSE)

@@ -16,7 +16,7 @@ test_that("nodes of different trees are matched exactly when they have the same 
 test_that("a sample may have polytomies, fossils and nodes with one child", {
   tree <- awkward_tree()
   trees <- c(tree, ape::collapse.singles(ape::read.tree(text = ape::write.tree(tree))))
-  fit <- state_fit(c(trees, tree), awkward_data(), background = "ucln")
+  fit <- short_fit(c(trees, tree), awkward_data(), background = "ucln")
   runs <- quietly(summary_runs(fit, NULL))
   expect_equal(runs[[3]]$own_nodes, 1:20)
   expect_equal(runs[[1]]$tree$support, rep(1, 10))
@@ -36,7 +36,7 @@ test_that("a sample of trees is drawn on its most credible one, from the trees w
     "(((b:1,c:1):1,a:2):1,((d:1,e:1):1,(f:1,g:1):1):1);"
   ))
   data <- subset(awkward_data()[1:3], species %in% letters[1:7])
-  fit <- state_fit(trees, data, background = "ucln")
+  fit <- short_fit(trees, data, background = "ucln")
   shown <- trees[[2]]
   figure <- quietly(plot(fit, "history"))
   expect_equal(names(panel_axis(figure, "y")), shown$tip.label)
@@ -66,6 +66,6 @@ test_that("a sample of trees is drawn on its most credible one, from the trees w
 
   alone <- quietly(plot(fit, "history", tree = 3))
   expect_equal(names(panel_axis(alone, "y")), trees[[3]]$tip.label)
-  doubtful <- state_fit(trees[c(1, 3, 4)], data, background = "ucln")
+  doubtful <- short_fit(trees[c(1, 3, 4)], data, background = "ucln")
   expect_equal(layers_of(quietly(plot(doubtful, "history")), "GeomPoint")[[1]]$data$x, c(1, 1))
 })

@@ -4,7 +4,7 @@ names(data)[3:7] <- odd_names
 data$state <- factor(replace(data$state, 1, NA), labels = odd_names[1:3])
 tree$tip.label[1:5] <- odd_names
 data$species <- tree$tip.label[match(data$species, letters)]
-fit <- state_fit(tree, data, background = "rlc", draws = 200)
+fit <- short_fit(tree, data, background = "rlc", sweeps = 200)
 
 area <- function(curve) sum(diff(log10(curve$x)) * curve$density[-1])
 
@@ -22,15 +22,15 @@ test_that("every figure draws, with the user's names as they were given", {
 
 test_that("the priors drawn are the Dirichlet's, less the chance of equal rates", {
   priors <- musscrat_priors(state_concentration = 3, dependence_probability = 0.7)
-  plain <- state_fit(tree, data, background = "ucln", priors = priors)
+  plain <- short_fit(tree, data, background = "ucln", priors = priors)
   prior <- layers_of(quietly(plot(plain)), "GeomRibbon")[[1]]$data
   exact <- stats::dbeta(prior$x / 3, 3, 6) * prior$x / 3 * log(10)
   expect_lt(max(abs(prior$density - exact)), 0.07)
 
   data$state <- data$state == odd_names[1]
-  tested <- state_fit(
+  tested <- short_fit(
     tree, data,
-    background = "ucln", priors = priors, state_effect = "test", draws = 2000
+    background = "ucln", priors = priors, state_effect = "test", sweeps = 2000
   )
   curves <- lapply(layers_of(quietly(plot(tested, "ratios")), "GeomRibbon"), `[[`, "data")
   share <- stats::plogis(log(curves[[1]]$x))
@@ -134,7 +134,7 @@ test_that("a fan's axis reads each node's age from its distance to the centre", 
 
 test_that("names are italic and without underscores, and a clade's bar spans its tips", {
   species <- paste0("Genus_", letters[1:10])
-  named <- state_fit(
+  named <- short_fit(
     replace(awkward_tree(), "tip.label", list(species)),
     transform(awkward_data(), species = paste0("Genus_", species)),
     background = "constant"
@@ -168,7 +168,7 @@ test_that("correlations stand under their own traits", {
 
 test_that("fits side by side share one direction for each ratio", {
   data$state <- factor(data$state, rev(levels(data$state)))
-  reversed <- state_fit(tree, data, background = "ucln")
+  reversed <- short_fit(tree, data, background = "ucln")
   figure <- quietly(plot_fits(list("100% {mine}" = fit, reversed, reversed)))
   expect_true(all(c("100% {mine}", "ucln", "ucln 1") %in% drawn_text(figure)))
   expect_equal(nlevels(figure$data$pair), 3)
@@ -176,7 +176,7 @@ test_that("fits side by side share one direction for each ratio", {
 })
 
 test_that("a figure that the fit cannot give is refused", {
-  plain <- state_fit(tree, data[1:3], state_effect = "none", background = "constant")
+  plain <- short_fit(tree, data[1:3], state_effect = "none", background = "constant")
   expect_true("Overall\nrate" %in% drawn_text(quietly(plot(plain))))
   expect_true("Overall\nrate" %in% drawn_text(quietly(plot(plain, "shifts"))))
   refused <- function(code, text) expect_error(quietly(code), text, class = "musscrat_error")

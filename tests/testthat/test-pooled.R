@@ -1,5 +1,5 @@
 trees <- stretched_trees(3)
-fit <- brief_fit(trees)
+fit <- short_fit(trees)
 
 # What a user would get by fitting one of the trees with the same scales and seed.
 alone <- lapply(tree_fits(fit), function(one) {
@@ -7,18 +7,18 @@ alone <- lapply(tree_fits(fit), function(one) {
 })
 
 test_that("the trees' own draws are pooled with equal weights", {
-  expect_equal(coda::niter(fit), 300)
+  expect_equal(coda::niter(fit), 120)
   for (tree in 1:3) {
-    expect_identical(unclass(fit[[2]])[seq(tree, 300, 3), ], unclass(alone[[tree]][[2]])[, ])
+    expect_identical(unclass(fit[[1]])[seq(tree, 120, 3), ], unclass(alone[[tree]][[1]])[, ])
   }
-  expect_false(identical(alone[[1]][[1]], tree_fits(brief_fit(trees[c(2, 1)]))[[2]][[1]]))
-  expect_identical(as.matrix(brief_fit(trees[1])), as.matrix(brief_fit(trees[[1]])))
+  expect_false(identical(alone[[1]][[1]], tree_fits(short_fit(trees[c(2, 1)]))[[2]][[1]]))
+  expect_identical(as.matrix(short_fit(trees[1])), as.matrix(short_fit(trees[[1]])))
 })
 
 test_that("convergence is judged within trees, however much they differ", {
   unlike <- stretched_trees(2)
   unlike[[2]]$edge.length <- 100 * unlike[[2]]$edge.length
-  pooled <- brief_fit(unlike, min_ess = 400, control = run_control())
+  pooled <- short_fit(unlike, chains = 4, min_ess = 400, control = run_control())
   summary <- summary(pooled)
   expect_true(summary$convergence$converged)
   expect_says(pooled, "comes from the tree")
@@ -32,17 +32,17 @@ test_that("convergence is judged within trees, however much they differ", {
 })
 
 test_that("copies of one tree explain nothing, and a short run names its worst tree", {
-  copies <- brief_fit(stretched_trees(4, sd = 0), min_ess = 400, control = run_control())
+  copies <- short_fit(stretched_trees(4, sd = 0), chains = 4, min_ess = 400, control = run_control())
   expect_lt(summary(copies)$from_trees[["rate_ratio[reef]"]], 0.01)
   expect_match(summary(fit)$convergence$text, "tree [123]")
   expect_false(diagnose(fit)$converged)
 })
 
 test_that("extending a saved fit, or one that kept no runs, equals one longer run", {
-  longer <- as.matrix(brief_fit(trees, control = run_control(150, 60)))
+  longer <- as.matrix(short_fit(trees, control = brief_control(90)))
   file <- withr::local_tempfile()
   saveRDS(fit, file)
-  extended <- function(fit) as.matrix(without_verdict(extend(fit, iter_sampling = 50, cores = 1)))
+  extended <- function(fit) as.matrix(quietly(extend(fit, iter_sampling = 50, cores = 1)))
   expect_identical(extended(readRDS(file)), longer)
   slim <- fit
   attr(slim, "musscrat")$trees[[3]]$details$stored <- NULL
@@ -53,25 +53,25 @@ test_that("extending a saved fit, or one that kept no runs, equals one longer ru
 test_that("a checkpoint folder resumes, also when a tree had not begun", {
   folder <- withr::local_tempfile()
   saving <- brief_control(checkpoint = folder)
-  first <- as.matrix(brief_fit(trees, seed = NULL, control = saving))
+  first <- as.matrix(short_fit(trees, seed = NULL, control = saving))
   file.remove(file.path(folder, "tree-2"))
-  expect_identical(as.matrix(brief_fit(trees, seed = NULL, control = saving)), first)
-  expect_identical(as.matrix(without_verdict(extend(folder, cores = 1))), first)
-  expect_equal(coda::niter(without_verdict(extend(folder, iter_sampling = 20, cores = 1))), 360)
-  expect_error(brief_fit(trees[1:2], control = saving), class = "musscrat_error_checkpoint")
+  expect_identical(as.matrix(short_fit(trees, seed = NULL, control = saving)), first)
+  expect_identical(as.matrix(quietly(extend(folder, cores = 1))), first)
+  expect_equal(coda::niter(quietly(extend(folder, iter_sampling = 20, cores = 1))), 180)
+  expect_error(short_fit(trees[1:2], control = saving), class = "musscrat_error_checkpoint")
 })
 
 test_that("a time limit is shared among the trees, and extend() finishes them", {
-  cut <- brief_fit(trees, control = brief_control(max_time = 1e-6))
+  cut <- short_fit(trees, control = brief_control(max_time = 1e-6))
   expect_length(fit_details(cut)$pooled, 3)
   expect_says(cut, "time limit with 3 of 3 trees unfinished")
-  expect_identical(as.matrix(without_verdict(extend(cut, cores = 1))), as.matrix(fit))
+  expect_identical(as.matrix(quietly(extend(cut, cores = 1))), as.matrix(fit))
 })
 
 test_that("Ctrl-C keeps the trees that have finished", {
   many <- stretched_trees(200)
   interrupt_after(3)
-  cut <- brief_fit(many, control = run_control(2000, 60))
+  cut <- short_fit(many, sweeps = 8000)
   expect_says(cut, "interrupted with")
   expect_lt(length(fit_details(cut)$pooled), 200)
   expect_s3_class(summary(cut), "musscrat_summary")
@@ -85,7 +85,7 @@ test_that("Ctrl-C while the trees are pooled does not lose them", {
   })
   for (step in c("interleave", "warn_of_fit")) {
     suppressMessages(trace(step, press, print = FALSE, where = asNamespace("musscrat")))
-    pressed <- tryCatch(brief_fit(trees), interrupt = function(condition) NULL)
+    pressed <- tryCatch(short_fit(trees), interrupt = function(condition) NULL)
     suppressMessages(untrace(step, where = asNamespace("musscrat")))
     expect_same_draws(pressed, fit)
   }
@@ -102,7 +102,7 @@ test_that("a slow sample of trees says how long it will take", {
 
 test_that("too many trees are refused at once", {
   many <- structure(rep(list(reef_tree), 10001), class = "multiPhylo")
-  expect_error(brief_fit(many), class = "musscrat_error_limit")
+  expect_error(short_fit(many), class = "musscrat_error_limit")
 })
 
 test_that("a saved multiPhylo works in an R that has not loaded ape", {
@@ -126,10 +126,10 @@ test_that("a tree whose draws were thinned gives the same results, and carries o
   slim <- fit
   attr(slim, "musscrat")$trees[[3]] <- thin_record(fit_details(fit)$trees[[3]], 7)
   for (result in list(branch_rates, ancestral_states, ancestral_traits)) {
-    expect_identical(without_verdict(result(slim, tree = 3)), without_verdict(result(fit, tree = 3)))
+    expect_identical(quietly(result(slim, tree = 3)), quietly(result(fit, tree = 3)))
   }
   third <- function(fit) {
-    draws_of(tree_fits(without_verdict(extend(fit, iter_sampling = 40, cores = 1)))[[3]])
+    draws_of(tree_fits(quietly(extend(fit, iter_sampling = 40, cores = 1)))[[3]])
   }
-  expect_identical(third(slim), third(fit)[seq(1, 4 * 140, 7), ])
+  expect_identical(third(slim), third(fit)[seq(1, 80, 7), ])
 })

@@ -1,5 +1,5 @@
 tree <- awkward_tree()
-fit <- state_fit(tree, awkward_data(), background = "constant")
+fit <- short_fit(tree, awkward_data(), background = "constant")
 draws <- unclass(fit[[1]])
 histories <- quietly(state_histories(fit, 40))
 has_length <- tree$edge.length > 0
@@ -68,7 +68,7 @@ test_that("branch, clade and whole-tree rates follow from the histories", {
 
 test_that("the state's share is that of the variance in log rates", {
   tree <- ape::collapse.singles(ape::read.tree(text = ape::write.tree(tree)))
-  fit <- state_fit(tree, awkward_data(), draws = 1)
+  fit <- short_fit(tree, awkward_data(), sweeps = 1)
   variance <- function(kind) {
     rates <- log(quietly(branch_rates(fit, kind))$mean)
     kept <- tree$edge.length > 0
@@ -76,7 +76,7 @@ test_that("the state's share is that of the variance in log rates", {
   }
   parts <- c(variance("state_driven"), variance("background"))
   expect_equal(quietly(rate_variation(fit))$mean, c(parts[1] / sum(parts), parts))
-  equal <- state_fit(tree, awkward_data(), state_effect = "none", background = "constant")
+  equal <- short_fit(tree, awkward_data(), state_effect = "none", background = "constant")
   expect_identical(quietly(rate_variation(equal))$upper, c(0, 0, 0))
 })
 
@@ -93,7 +93,7 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
   expect_equal(interval_matrix(shifts[has_length, ]), described(change[has_length, ]))
   expect_null(shifts$bayes_factor)
 
-  clocks <- state_fit(tree, awkward_data(), background = "rlc")
+  clocks <- short_fit(tree, awkward_data(), background = "rlc")
   probabilities <- quietly(rate_shifts(clocks))$shift_probability
   expect_equal(sum(probabilities, na.rm = TRUE), mean(clocks[[1]][, "n_shifts"]))
 
@@ -102,9 +102,9 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
   stretched <- even
   stretched$edge.length[path_matrix(even)[even$edge[, 2], even$edge[, 2] == node] > 0] <- 30
   data <- simulate_musscrat(stretched, c(1, 1), 5, background_sd = 0, min_share = 0.2, seed = 1)
-  planted <- state_fit(
+  planted <- short_fit(
     even, data,
-    background = "rlc", state_effect = "none", draws = 500,
+    background = "rlc", state_effect = "none", sweeps = 500,
     priors = musscrat_priors(shift_sd = 2, expected_shifts = 1)
   )
   shifts <- quietly(rate_shifts(planted))
@@ -114,13 +114,13 @@ test_that("shifts add up to the chain's counts, and a planted one is found", {
 })
 
 test_that("results follow a pruned tree, and leave the edges above the first split empty", {
-  pruned <- state_fit(tree, awkward_data()[-1, 1:3], prune = TRUE)
+  pruned <- short_fit(tree, awkward_data()[-1, 1:3], prune = TRUE)
   rates <- quietly(branch_rates(pruned))
   expect_setequal(stats::na.omit(rates$species), letters[c(1:3, 5:10)])
   expect_equal(cbind(rates$parent, rates$node), attr(rates, "tree")$edge)
 
   stemmed <- ape::read.tree(text = "(((a:1,b:1):1,(c:1,d:1):1):5);")
-  fit <- state_fit(stemmed, awkward_data()[awkward_data()$species < "e", 1:3])
+  fit <- short_fit(stemmed, awkward_data()[awkward_data()$species < "e", 1:3])
   expect_equal(is.na(quietly(branch_rates(fit))$mean), stemmed$edge.length == 5)
   roots <- quietly(ancestral_traits(fit))$upper
   expect_equal(roots[1], roots[2])
@@ -150,7 +150,7 @@ test_that("the FigTree file holds the tree, its results and any names", {
   data$state <- factor(data$state, labels = odd_names[1:3])
   tree$tip.label[1:7] <- c(odd_names, "say \"hi\"", "a]")
   data$species <- tree$tip.label[match(data$species, letters)]
-  fit <- state_fit(tree, data)
+  fit <- short_fit(tree, data)
   file <- withr::local_tempfile()
   for_both <- function(code) expect_warning(code, class = "musscrat_warning_names")
   for_both(for_both(quietly(write_figtree(fit, file))))
@@ -179,7 +179,7 @@ test_that("ape reads the FigTree file as it is", {
   names(data)[3] <- "size [mm]"
   tree$tip.label[1:3] <- c("Aus bus", "Aus_cus-2", "7")
   data$species <- tree$tip.label[match(data$species, letters)]
-  file <- suppressWarnings(quietly(write_figtree(state_fit(tree, data), withr::local_tempfile())))
+  file <- suppressWarnings(quietly(write_figtree(short_fit(tree, data), withr::local_tempfile())))
   back <- ape::read.nexus(file)
   expect_identical(back$tip.label, tree$tip.label)
   distances <- ape::cophenetic.phylo(read_trees(file))
@@ -190,7 +190,7 @@ test_that("a fit to several trees pools what they share, and needs one chosen fo
   other <- withr::with_seed(3, ape::rcoal(10, rev(letters[1:10])))
   data <- awkward_data()[1:3]
   data[data$species == "c", -1] <- NA
-  pooled <- state_fit(c(tree, other), data, draws = 60)
+  pooled <- short_fit(c(tree, other), data, sweeps = 60)
   expect_error(quietly(branch_rates(pooled)), "tree = 1", class = "musscrat_error_argument")
   expect_equal(quietly(branch_rates(pooled, tree = 2))$node, other$edge[, 2])
   results <- list(

@@ -173,11 +173,11 @@ test_that("Ctrl-C as a run starts or is collected costs neither the fit nor a th
 
 test_that("forked workers give the same draws after the parent has used threads", {
   skip_on_os("windows")
-  expected <- draws_of(short_fit(cores = 2))
+  expected <- draws_of(short_fit(chains = 2, cores = 2))
   threads <- thread_count()
-  forked <- parallel::mclapply(1:2, function(i) draws_of(short_fit(cores = 2)), mc.cores = 2)
+  forked <- parallel::mclapply(1:2, function(i) draws_of(short_fit(chains = 2, cores = 2)), mc.cores = 2)
   expect_identical(forked, list(expected, expected))
-  short_fit(cores = 2)
+  short_fit(chains = 2, cores = 2)
   expect_lte(thread_count(), threads)
 })
 
@@ -220,8 +220,8 @@ test_that("an empty path is refused", {
 })
 
 test_that("a fit that was cut down or edited does not report its old diagnostics", {
-  fit <- short_fit()
-  first_rows <- function(chain) stats::window(chain, end = 50)
+  fit <- short_fit(chains = 2)
+  first_rows <- function(chain) stats::window(chain, end = 60)
   parts <- list(
     fit[1], fit[, 1:2], stats::window(fit, thin = 4), utils::head(fit), rev(fit),
     replace(fit, 1:2, lapply(fit, first_rows)), `[[<-`(fit, 2, value = NULL),
@@ -241,7 +241,7 @@ test_that("a fit that was cut down or edited does not report its old diagnostics
 
 test_that("a fit holds its draws once, and keeps the transitions that its prior expected", {
   sizes <- vapply(c(2000, 4000), function(n) utils::object.size(short_fit(sweeps = n)), 0)
-  expect_lt(diff(sizes), 1.2 * 8 * 2 * 2000 * coda::nvar(short_fit()))
+  expect_lt(diff(sizes), 1.2 * 8 * 2000 * coda::nvar(short_fit()))
   joint <- readRDS(test_path("stored", fit_format, "fits.rds"))$joint
   expect_equal(attr(joint, "musscrat")$setup$scales$expected_transitions, 5)
 })

@@ -1,7 +1,7 @@
 test_that("a fit's draws become a data frame under their own names", {
   data <- awkward_data()
   names(data)[3:7] <- odd_names
-  fit <- state_fit(awkward_tree(), data, background = "ucln", chains = 2)
+  fit <- short_fit(awkward_tree(), data, background = "ucln", chains = 2)
   draws <- as.data.frame(fit)
   expect_equal(names(draws), c(".chain", ".iteration", coda::varnames(fit)))
   expect_equal(unlist(draws[draws$.chain == 2 & draws$.iteration == 7, -(1:2)]), fit[[2]][7, ])
@@ -22,12 +22,12 @@ test_that("a fit's draws become a data frame under their own names", {
 test_that("the glances of all kinds of fit stack", {
   tested <- short_fit(background = "constant", state_effect = "test")
   pooled <- short_fit(c(reef_tree, reef_tree), background = "ucln")
-  tree <- short_run(infer_tree, sequence_model(mice(1:6), "HKY"))
+  tree <- short_fit(sequence_model(mice(1:6), "HKY"))
   rows <- do.call(rbind, lapply(list(tested, pooled, tree), generics::glance))
   expect_equal(rows$nobs, c(nrow(reef_fish), nrow(reef_fish), 6))
   expect_equal(rows$n_states, c(2, 2, NA))
   expect_equal(rows$background, c("constant", "ucln", NA))
-  expect_equal(rows$n_draws, c(80, 160, 20))
+  expect_equal(rows$n_draws, c(40, 80, 40))
   expect_equal(rows$bayes_factor, c(summary(tested)$test$bayes_factor, NA, NA))
   expect_equal(rows$converged, rep(FALSE, 3))
   expect_equal(rows$max_rhat[3], max(tidy(tree)$rhat, na.rm = TRUE))
