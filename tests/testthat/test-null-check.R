@@ -48,7 +48,8 @@ test_that("each row is the fit that the user would get from that character", {
 })
 
 test_that("a real effect stands out, and a model that is easily fooled is exposed", {
-  real <- short_fit(traits = c("length", "eye"), background = "ucln", sweeps = 100, chains = 4)
+  control <- run_control(iter_sampling = 100, iter_warmup = 60)
+  real <- short_fit(traits = c("length", "eye"), background = "ucln", chains = 4, control = control)
   real <- brief_null(real, 39)
   expect_match(real$verdict[1], "The answer stands out. Of 39 invented", fixed = TRUE)
   data <- simulate_musscrat(
