@@ -16,6 +16,7 @@
 #' @return A data frame with a row for each `subset` and `statistic`: the `observed` value, the
 #'   `median`, `lower` and `upper` ends of the central 95% of simulated values, and `p_value`, the
 #'   share of those above the observed one. Near 0 or 1, the model misses that feature of the data.
+#' @family tree inference
 #' @examples
 #' data(woodmouse, package = "ape")
 #' fit <- infer_tree(sequence_model(woodmouse[1:8, ], "HKY"), min_ess = 200, cores = 2, seed = 1)

@@ -35,7 +35,7 @@ plot_consensus <- function(diagnosis, layout, labels) {
     figure_caption(
       paste0("Greedy consensus of ", count_of(length(diagnosis$chains$trees), "run"), ","),
       if (diagnosis$clades) "without branch lengths." else "unrooted and without branch lengths.",
-      if (nrow(worst) > 0) "Numbers: the lowest and highest frequency in any run (%)."
+      if (nrow(worst) > 0) "Numbers: range of frequencies (%)."
     )
 }
 

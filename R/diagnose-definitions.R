@@ -38,6 +38,7 @@
 #' | `pseudo_ess_lower`, `pseudo_ess_upper` | Its central 95% over focal trees |
 #' | `frechet_ess` | The Frechet-correlation ESS, as in treess, from path distances |
 #' | `topological_rhat`, `topological_bulk_ess` | The worst for the RF distances to 8 focal trees |
+#' | `tree_length_rhat` | The R-hat of the sum of the branch lengths |
 #' | `frozen_trees` | As `frozen`, for the topology or the tree length |
 #' | `n_topologies`, `credible_set_size` | Distinct topologies, and the fewest that make up 95% |
 #' | `mean_branch_length` | The median tree length over the number of branches |

@@ -68,10 +68,11 @@ find_slow_topology <- function(diagnosis) {
 
 # Runs that disagree on the splits fail these checks too, and have a finding of their own.
 find_tree_drift <- function(diagnosis) {
-  rows <- failures_of(diagnosis$table, c("topological_rhat", "topological_bulk_ess"))
+  checks <- c("topological_rhat", "topological_bulk_ess", "tree_length_rhat")
+  rows <- failures_of(diagnosis$table, checks)
   if (nrow(rows) > 0 && is.null(find_split_conflict(diagnosis))) {
     finding(
-      "The trees differ from one part of the runs to another.",
+      "The trees differ between runs, or from one part of a run to another.",
       "the runs are still moving through tree space.", length_remedy(diagnosis)
     )
   }

@@ -15,7 +15,8 @@ limit_rules <- list(
   pseudo_ess = list(label = "Topological pseudo-ESS", passes = `>=`),
   frechet_ess = list(label = "Topological Frechet ESS", passes = `>=`),
   topological_rhat = list(label = "Topological R-hat", passes = `<=`),
-  topological_bulk_ess = list(label = "Topological bulk ESS", passes = `>=`)
+  topological_bulk_ess = list(label = "Topological bulk ESS", passes = `>=`),
+  tree_length_rhat = list(label = "R-hat of the tree length", passes = `<=`)
 )
 
 # Those of Harrington, Wishingrad and Thomson (2021).

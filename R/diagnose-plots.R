@@ -81,7 +81,7 @@ plot_traces <- function(diagnosis, columns) {
   data$y[is_logged[data$column]] <- log10(data$y[is_logged[data$column]])
   levels(data$column) <- ifelse(is_logged, paste("log10", columns), columns)
   run_lines(data, chains$parameters, alpha = 0.6) + generation_axis() +
-    ggplot2::scale_y_continuous(NULL, breaks = function(limits) pretty(limits, 3)) +
+    ggplot2::scale_y_continuous(NULL, breaks = function(limits) pretty(limits, 4)) +
     ggplot2::facet_wrap("column", scales = "free_y", ncol = ceiling(sqrt(length(columns) / 2)))
 }
 

@@ -22,7 +22,7 @@ length_needed <- function(diagnosis) {
   max(
     1, rows$threshold[is.na(ratio) & endsWith(name, "ess")] / fewest_kept(diagnosis),
     1 / ratio[endsWith(name, "ess")], ratio[name %in% c("asdsf", "max_sdsf")]^2,
-    ((rows$value - 1) / (rows$threshold - 1))[name %in% c("psrf", "rhat", "topological_rhat")],
+    ((rows$value - 1) / (rows$threshold - 1))[name == "psrf" | endsWith(name, "rhat")],
     ratio[name == "node_state_spread"]^2, ratio[name == "replica_spread"],
     na.rm = TRUE
   )

@@ -41,7 +41,9 @@ topology_statistics <- function(chains, burnin, limits, clades) {
   is_ess <- table$diagnostic %in% c("topological_ess", "pseudo_ess", "frechet_ess")
   # A short run may rest on one topology because it has had no time to leave it.
   is_settled <- report$is_settled && min(kept_lengths(runs, burnin)) >= goal
-  table <- judge(table, limits, exempt = ifelse(is_ess, is_settled, is.na(table$value)))
+  # Where there are logs, their columns speak for the branch lengths.
+  is_logged <- table$diagnostic == "tree_length_rhat" & length(chains$parameters) > 0
+  table <- judge(table, limits, exempt = ifelse(is_ess, is_settled, is.na(table$value) | is_logged))
   # An upper bound proves nothing, so the Frechet ESS, which looks at every lag, must agree.
   at <- which(table$diagnostic == "topological_ess")
   agrees <- rows_of(table, "frechet_ess")$value >= goal

@@ -16,6 +16,7 @@
 #' | `topological_ess` | run | at least 200 |
 #' | `pseudo_ess` | run | at least 200 |
 #' | `rhat`, `topological_rhat` | column; analysis | no more than chance explains |
+#' | `tree_length_rhat` | analysis without logs | the same |
 #' | `bulk_ess`, `topological_bulk_ess` | column; analysis | at least 100 times the number of runs |
 #' | `tail_ess` | column | at least 50 times the number of runs |
 #' | `frozen`, `frozen_trees` | column and run; run | no stretch without a change is too long |

@@ -3,7 +3,11 @@
 #' Samples the tree of a [sequence_model()] without traits. Like [musscrat()], it tunes itself and
 #' runs until it has converged. The chains must then also agree on the clades, with an average
 #' standard deviation of their frequencies under 0.01 (more if `min_ess` is below 1,000), and each
-#' must have its share of effective samples of the topology.
+#' must have its share of effective samples of the topology: 200 by default. Heating, checkpoints
+#' and [extend()] work as they do on a given tree. `vignette("tree-inference")` has an example.
+#'
+#' Run time varies, as a chain can linger at a very small exchange rate or move slowly among
+#' topologies. [diagnose()] then names what to change.
 #'
 #' # Columns of the result
 #' A joint fit has these too, after those of [musscrat()]. Fixed ones are left out.
@@ -27,6 +31,7 @@
 #'   `musscrat_fit`. `summary()` of it has the `tree` of [mcc_tree()], the `parameters` and the
 #'   `convergence`, and `plot()` draws that tree with its age intervals. See also [sampled_trees()],
 #'   [check_substitution()], [diagnose()] and [extend()].
+#' @family tree inference
 #' @examples
 #' data(woodmouse, package = "ape")
 #' fit <- infer_tree(sequence_model(woodmouse, "HKY"), min_ess = 200, cores = 2, seed = 1)

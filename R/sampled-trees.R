@@ -16,6 +16,7 @@
 #'   `mcc_tree()` gives a `phylo` whose node labels are the clades' probabilities. Its element
 #'   `clades` has a row for each internal `node`, with its `support`, its mean `age`, and the
 #'   `lower` and `upper` ends of that age's equal-tailed 95% interval.
+#' @family tree inference
 #' @examples
 #' data(woodmouse, package = "ape")
 #' fit <- infer_tree(sequence_model(woodmouse[1:8, ], "HKY"), min_ess = 200, cores = 2, seed = 1)

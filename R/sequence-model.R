@@ -34,7 +34,8 @@
 #'
 #' # Limits
 #' 3 to 1,000 species, 200 subsets, 50 million species times sites, and 2 million species times
-#' distinct site patterns.
+#' distinct site patterns. Only DNA is modelled, and only the root can be calibrated. Convergence
+#' has been measured on no more than 49 species, which took minutes.
 #'
 #' @param alignments A `DNAbin` alignment, a named list of them, or the paths of their
 #'   files. Species are matched by name.
@@ -60,6 +61,7 @@
 #' @inheritParams read_trees
 #' @return An object of class `musscrat_sequence_model`. Bad input raises an error of class
 #'   `musscrat_error_alignment`, `musscrat_error_constraints` or `musscrat_error_limit`.
+#' @family tree inference
 #' @examples
 #' data(woodmouse, package = "ape")
 #' third <- seq(3, ncol(woodmouse), by = 3)

@@ -36,3 +36,10 @@ data(woodmouse, package = "ape")
 fit <- infer_tree(sequence_model(woodmouse[1:8, ], "HKY"), min_ess = 200, cores = 2, seed = 1)
 check_substitution(fit)
 }
+\seealso{
+Other tree inference: 
+\code{\link{infer_tree}()},
+\code{\link{sampled_trees}()},
+\code{\link{sequence_model}()}
+}
+\concept{tree inference}

@@ -40,7 +40,12 @@ A \link[coda:mcmc.list]{coda::mcmc.list} without warm-up, which also has the cla
 Samples the tree of a \code{\link[=sequence_model]{sequence_model()}} without traits. Like \code{\link[=musscrat]{musscrat()}}, it tunes itself and
 runs until it has converged. The chains must then also agree on the clades, with an average
 standard deviation of their frequencies under 0.01 (more if \code{min_ess} is below 1,000), and each
-must have its share of effective samples of the topology.
+must have its share of effective samples of the topology: 200 by default. Heating, checkpoints
+and \code{\link[=extend]{extend()}} work as they do on a given tree. \code{vignette("tree-inference")} has an example.
+}
+\details{
+Run time varies, as a chain can linger at a very small exchange rate or move slowly among
+topologies. \code{\link[=diagnose]{diagnose()}} then names what to change.
 }
 \section{Columns of the result}{
 A joint fit has these too, after those of \code{\link[=musscrat]{musscrat()}}. Fixed ones are left out.\tabular{ll}{
@@ -63,3 +68,10 @@ fit <- infer_tree(sequence_model(woodmouse, "HKY"), min_ess = 200, cores = 2, se
 fit
 plot(fit)
 }
+\seealso{
+Other tree inference: 
+\code{\link{check_substitution}()},
+\code{\link{sampled_trees}()},
+\code{\link{sequence_model}()}
+}
+\concept{tree inference}

@@ -39,3 +39,10 @@ tree <- mcc_tree(fit)
 tree$clades
 plot(tree, show.node.label = TRUE)
 }
+\seealso{
+Other tree inference: 
+\code{\link{check_substitution}()},
+\code{\link{infer_tree}()},
+\code{\link{sequence_model}()}
+}
+\concept{tree inference}

@@ -102,7 +102,8 @@ on the number of tips, and the subsets' rates are not weighted by their sites.
 
 \section{Limits}{
 3 to 1,000 species, 200 subsets, 50 million species times sites, and 2 million species times
-distinct site patterns.
+distinct site patterns. Only DNA is modelled, and only the root can be calibrated. Convergence
+has been measured on no more than 49 species, which took minutes.
 }
 
 \examples{
@@ -114,3 +115,10 @@ sequence_model(
   constraints = list(c("No304", "No306", "No0913S"))
 )
 }
+\seealso{
+Other tree inference: 
+\code{\link{check_substitution}()},
+\code{\link{infer_tree}()},
+\code{\link{sampled_trees}()}
+}
+\concept{tree inference}

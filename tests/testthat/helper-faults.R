@@ -87,6 +87,9 @@ tree_faults <- list(
   frozen_lengths = function(n) {
     lapply(1:2, function(run) held(triplet_trees(matrix(1, n, 6)), 0.8, 0.2))
   },
+  lengths_apart = function(n) {
+    lapply(1:2, function(run) triplet_trees(matrix(1, n, 6), run + stats::rexp(n)))
+  },
   twice = function(n) rep(list(triplet_trees(triplet_choices(n, 6))), 2),
   twice_one_topology = function(n) rep(list(triplet_trees(matrix(1, n, 6))), 2)
 )

@@ -47,7 +47,8 @@ test_that("each kind of fault in trees is caught by the check that is meant for 
   withr::local_seed(1)
   checks <- c(
     drift = "topological_rhat", frozen = "frozen_trees", frozen_topology = "frozen_trees",
-    frozen_lengths = "frozen_trees", twice = "duplicate", twice_one_topology = "duplicate"
+    frozen_lengths = "frozen_trees", lengths_apart = "tree_length_rhat", twice = "duplicate",
+    twice_one_topology = "duplicate"
   )
   for (fault in names(tree_faults)) {
     expect_fails_by(diagnose(tree_runs(tree_faults[[fault]](600)), burnin = 0), checks[[fault]])

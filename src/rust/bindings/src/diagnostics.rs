@@ -55,7 +55,7 @@ fn rust_column_rank_limits(n_runs: usize, n_columns: usize, run_ess: f64) -> Lis
 #[extendr]
 fn rust_tree_rank_limits(n_runs: usize, run_ess: f64) -> List {
     let RankLimits { rhat, bulk_ess, .. } = RankLimits::new(n_runs, N_FOCAL_TREES, run_ess);
-    list!(topological_rhat = rhat, topological_bulk_ess = bulk_ess)
+    list!(topological_rhat = rhat, topological_bulk_ess = bulk_ess, tree_length_rhat = rhat)
 }
 
 #[extendr]

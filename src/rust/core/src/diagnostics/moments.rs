@@ -66,6 +66,11 @@ pub fn shared_length(chains: &[&[f64]]) -> usize {
     chains.iter().map(|chain| chain.len()).min().unwrap_or(0)
 }
 
+/// Comparisons between runs need equal lengths, and take the latest draws.
+pub fn latest<'a>(runs: &[&'a [f64]]) -> Vec<&'a [f64]> {
+    runs.iter().map(|run| &run[run.len() - shared_length(runs)..]).collect()
+}
+
 /// The two halves of every chain. An odd chain's middle draw is left out.
 pub fn halves<'a>(chains: &[&'a [f64]]) -> Vec<&'a [f64]> {
     let length = shared_length(chains);

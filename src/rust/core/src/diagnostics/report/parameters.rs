@@ -1,7 +1,7 @@
 //! The diagnostics of logged values.
 
 use super::{draws_dropped, duplicates, Fingerprints, Settings, Statistic};
-use crate::diagnostics::moments::{mean, shared_length};
+use crate::diagnostics::moments::{latest, mean};
 use crate::diagnostics::scale_reduction::long_tailed_psrf;
 use crate::diagnostics::stationarity::{burnin_length, geweke};
 use crate::diagnostics::{
@@ -75,11 +75,6 @@ impl<'a> Column<'a> {
         };
         Self { scaled: raw.iter().map(scale).collect(), raw }
     }
-}
-
-/// Comparisons between runs need equal lengths, and take the latest draws.
-fn latest<'a>(runs: &[&'a [f64]]) -> Vec<&'a [f64]> {
-    runs.iter().map(|run| &run[run.len() - shared_length(runs)..]).collect()
 }
 
 impl ParameterReport {

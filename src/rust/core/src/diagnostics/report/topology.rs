@@ -1,7 +1,8 @@
 //! The diagnostics of sampled trees.
 
 use super::{duplicates, Fingerprints, Settings, Statistic};
-use crate::diagnostics::moments::mean;
+use crate::diagnostics::moments::{latest, mean};
+use crate::diagnostics::rank_diagnostics;
 use crate::diagnostics::trees::{Grouping, PathTable, PostBurnin, SplitTable};
 
 /// The ASDSF is followed through this many equal parts of the kept draws.
@@ -81,6 +82,8 @@ impl TopologyReport {
         let ranked = table.rank_diagnostics();
         self.add("topological_rhat", None, ranked.rhat);
         self.add("topological_bulk_ess", None, ranked.bulk_ess);
+        let tree_lengths: Vec<&[f64]> = runs.iter().map(|run| run.tree_lengths).collect();
+        self.add("tree_length_rhat", None, rank_diagnostics(&latest(&tree_lengths)).rhat);
         for stretch in table.frozen_stretches(runs) {
             self.add("frozen_trees", Some(stretch.run), stretch.length as f64);
         }

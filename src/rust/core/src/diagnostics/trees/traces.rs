@@ -2,7 +2,7 @@
 
 use super::sample::PostBurnin;
 use super::splits::SplitTable;
-use crate::diagnostics::moments::shared_length;
+use crate::diagnostics::moments::latest;
 use crate::diagnostics::{frozen_stretches, is_rare_event, rank_diagnostics, FrozenStretch, RankDiagnostics};
 
 /// The number of focal trees, spread evenly over the runs laid end to end.
@@ -35,11 +35,9 @@ impl SplitTable<'_> {
             (0..N_FOCAL_TREES).filter_map(|k| pooled.get((2 * k + 1) * pooled.len() / (2 * N_FOCAL_TREES)))
         {
             let traces = self.distance_traces(*focus as usize);
-            let runs: Vec<&[f64]> = traces.iter().map(Vec::as_slice).collect();
-            let latest: Vec<&[f64]> =
-                runs.iter().map(|run| &run[run.len() - shared_length(&runs)..]).collect();
-            if !is_rare_event(&latest) {
-                let RankDiagnostics { bulk_ess, rhat } = rank_diagnostics(&latest);
+            let runs = latest(&traces.iter().map(Vec::as_slice).collect::<Vec<_>>());
+            if !is_rare_event(&runs) {
+                let RankDiagnostics { bulk_ess, rhat } = rank_diagnostics(&runs);
                 worst =
                     RankDiagnostics { bulk_ess: worst.bulk_ess.min(bulk_ess), rhat: worst.rhat.max(rhat) };
             }
