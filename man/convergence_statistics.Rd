@@ -45,6 +45,7 @@ a fit, ESS, PSRF, Geweke's z and correlations use the logs of rates and ratios.
    \code{pseudo_ess_lower}, \code{pseudo_ess_upper} \tab Its central 95\% over focal trees \cr
    \code{frechet_ess} \tab The Frechet-correlation ESS, as in treess, from path distances \cr
    \code{topological_rhat}, \code{topological_bulk_ess} \tab The worst for the RF distances to 8 focal trees \cr
+   \code{tree_length_rhat} \tab The R-hat of the sum of the branch lengths \cr
    \code{frozen_trees} \tab As \code{frozen}, for the topology or the tree length \cr
    \code{n_topologies}, \code{credible_set_size} \tab Distinct topologies, and the fewest that make up 95\% \cr
    \code{mean_branch_length} \tab The median tree length over the number of branches \cr

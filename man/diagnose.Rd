@@ -48,6 +48,7 @@ The runs pass if all of these hold. The first six are the paper's criteria.\tabu
    \code{topological_ess} \tab run \tab at least 200 \cr
    \code{pseudo_ess} \tab run \tab at least 200 \cr
    \code{rhat}, \code{topological_rhat} \tab column; analysis \tab no more than chance explains \cr
+   \code{tree_length_rhat} \tab analysis without logs \tab the same \cr
    \code{bulk_ess}, \code{topological_bulk_ess} \tab column; analysis \tab at least 100 times the number of runs \cr
    \code{tail_ess} \tab column \tab at least 50 times the number of runs \cr
    \code{frozen}, \code{frozen_trees} \tab column and run; run \tab no stretch without a change is too long \cr

@@ -1,7 +1,7 @@
 //! The trees that a chain keeps, and whether the chains agree on them.
 
 use super::{genealogy::Genealogy, State};
-use crate::diagnostics::limits::{RankLimits, CHAIN_SHARE, MAX_ASDSF, MIN_RUN_ESS};
+use crate::diagnostics::limits::{RankLimits, CHAIN_SHARE, MAX_ASDSF};
 use crate::diagnostics::trees::{
     Grouping, PathTable, PostBurnin, SplitDeviations, SplitTable, TreeSample, N_FOCAL_TREES,
 };
@@ -80,7 +80,7 @@ pub fn check_topologies(archives: &[&Archive], species: &[String], min_ess: f64)
     let mut checks = Vec::from_iter(spreads.max_by(|a, b| a.value.total_cmp(&b.value)));
     if !splits.is_settled() {
         checks.push(check_mixing(&runs, min_ess));
-        checks.extend(check_traces(&splits, &runs));
+        checks.extend(check_traces(&splits, &runs, min_ess));
     }
     checks
 }
@@ -102,7 +102,7 @@ fn check_asdsf(table: &SplitTable, species: &[String], threshold: f64) -> Option
 }
 
 /// Chains that drift together or freeze. A check is listed only while it fails.
-fn check_traces(table: &SplitTable, runs: &[PostBurnin]) -> Vec<DiscreteCheck> {
+fn check_traces(table: &SplitTable, runs: &[PostBurnin], min_ess: f64) -> Vec<DiscreteCheck> {
     let check = |diagnostic: &str, value, threshold, shortfall| DiscreteCheck {
         diagnostic: diagnostic.into(),
         item: String::new(),
@@ -110,8 +110,9 @@ fn check_traces(table: &SplitTable, runs: &[PostBurnin]) -> Vec<DiscreteCheck> {
         threshold,
         shortfall,
     };
+    let run_ess = CHAIN_SHARE * min_ess / runs.len() as f64;
     let (rhat, limit) =
-        (table.rank_diagnostics().rhat, RankLimits::new(runs.len(), N_FOCAL_TREES, MIN_RUN_ESS).rhat);
+        (table.rank_diagnostics().rhat, RankLimits::new(runs.len(), N_FOCAL_TREES, run_ess).rhat);
     let frozen =
         table.frozen_stretches(runs).into_iter().map(|stretch| (stretch.length as f64, stretch.limit));
     let frozen = frozen.map(|(length, limit)| check("frozen_trees", length, limit, length / limit));
