@@ -60,7 +60,8 @@ The runs pass if all of these hold. The first six are the paper's criteria.\tabu
 R-hat and bulk and tail ESS rest on ranks, so no wild draw can mask them. Among many columns some
 R-hat is high by chance, so its limit depends on the analysis: 1.024 for two runs of ten columns,
 1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated analyses with an ESS of
-500 or more in each run, under 2\% fail. Nearer to 200 many do, as the ESS is itself an estimate.
+500 or more in each run, under 1\% fail. Nearer to 200 many do, as the ESS is itself an estimate.
+And when most splits are uncertain, the ASDSF needs thousands of independent trees in each run.
 
 This package's fits must have \code{rhat} at most 1.01, and pass \code{history_ess}, \code{node_state_spread}
 and, if heated, \code{replica_spread}. A fit to several fixed trees is judged tree by tree, and gets

@@ -26,6 +26,18 @@ test_that("a wild first draw does not hide that runs lie apart", {
   expect_fails_by(diagnosis, "rhat")
 })
 
+test_that("a column of nan fails", {
+  diagnosis <- false_pass("nan-column.p")
+  expect_fails_by(diagnosis, "non_finite")
+  expect_identical(figures_of(diagnosis, "non_finite")$item, "LnPr")
+})
+
+test_that("a compressed run is judged with the other", {
+  diagnosis <- false_pass("gzipped-run")
+  expect_says(diagnosis, "2 runs")
+  expect_fails_by(diagnosis, "psrf")
+})
+
 test_that("each kind of fault in a column is caught by the check that is meant for it", {
   withr::local_seed(1)
   checks <- c(
@@ -124,4 +136,10 @@ test_that("MrBayes is told to append only while the model stays the same", {
   changed <- advice(c("pi(A)", "pi(C)"))
   expect_match(changed, "statefreqpr=fixed.*`mcmc append=no filename=rerun ngen=[0-9]+`")
   expect_no_match(changed, "append=yes")
+})
+
+test_that("another program that counts in `Gen` is given no commands of MrBayes", {
+  diagnosis <- false_pass("mcmctree.txt")
+  expect_says(diagnosis, "times as long")
+  expect_no_match(printed(diagnosis), "mcmcp? |lset|prset|temp")
 })
