@@ -10,6 +10,7 @@
 #' | Rank-normalised R-hat | 1.01 |
 #' | Tracer's ESS in each chain | 200, or 80% of the chain's share of `min_ess` if that is less |
 #' | PSRF | 1.02 |
+#' | Frozen stretches | None; see [convergence_statistics] |
 #' | ESS of the character's history | `min_ess` |
 #' | Spread of node states across chains | What Monte Carlo error allows at `min_ess` |
 #'

@@ -15,6 +15,7 @@ below 1.15. Sampling then goes on in rounds until all of these hold:
    Rank-normalised R-hat \tab 1.01 \cr
    Tracer's ESS in each chain \tab 200, or 80\% of the chain's share of \code{min_ess} if that is less \cr
    PSRF \tab 1.02 \cr
+   Frozen stretches \tab None; see \link{convergence_statistics} \cr
    ESS of the character's history \tab \code{min_ess} \cr
    Spread of node states across chains \tab What Monte Carlo error allows at \code{min_ess} \cr
 }
