@@ -103,12 +103,9 @@ fn check_asdsf(table: &SplitTable, species: &[String], threshold: f64) -> Option
 
 /// Chains that drift together or freeze. A check is listed only while it fails.
 fn check_traces(table: &SplitTable, runs: &[PostBurnin], min_ess: f64) -> Vec<DiscreteCheck> {
-    let check = |diagnostic: &str, value, threshold, shortfall| DiscreteCheck {
-        diagnostic: diagnostic.into(),
-        item: String::new(),
-        value,
-        threshold,
-        shortfall,
+    let check = |name: &str, value, threshold, shortfall| {
+        let (diagnostic, item) = (name.into(), String::new());
+        DiscreteCheck { diagnostic, item, value, threshold, shortfall }
     };
     let run_ess = CHAIN_SHARE * min_ess / runs.len() as f64;
     let (rhat, limit) =
