@@ -44,7 +44,7 @@ check_no_spoilt_column <- function(others) {
 tell_of_text_among_numbers <- function(others) {
   is_mixed <- vapply(others, FUN.VALUE = NA, function(column) {
     cells <- if (is.character(column) || is.factor(column)) trim(legible(column[!is.na(column)]))
-    mostly_numbers(cells) && !is.na(first_text_cell(cells))
+    mostly_numbers(cells) && length(text_rows(cells)) > 0
   })
   if (any(is_mixed)) {
     mixed <- name_list(names(others)[is_mixed])

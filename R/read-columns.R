@@ -18,16 +18,27 @@ dressed_number <- paste0("^", collapse = "|", c(
   r"{-?\d+(?:[.,]\d+\h?|\h)[A-Za-z]{1,3}}"
 ), "$")
 
-# Dressed numbers count, so that a column of them is refused instead of passing as text.
-mostly_numbers <- function(cells) {
-  cells <- cells[!cells %in% no_number]
-  others <- cells[!is_numeral(cells)]
-  length(cells) > 0 && sum(!grepl(dressed_number, others, perl = TRUE)) <= length(cells) / 2
+# The rows that have neither a number nor a mark for none.
+stray_rows <- function(cells) {
+  which(!is_numeral(cells) & !cells %in% no_number)
+}
+
+# Dressed numbers count as numbers, so that a column of them is refused instead of passing as text.
+text_rows <- function(cells, stray = stray_rows(cells)) {
+  stray[!grepl(dressed_number, cells[stray], perl = TRUE)]
+}
+
+mostly_numbers <- function(cells, text = text_rows(cells)) {
+  n_filled <- sum(!cells %in% no_number)
+  n_filled > 0 && length(text) <= n_filled / 2
 }
 
 # Whole numbers beside the likes of "0&1", "(0 1)", "{01}" or "01" are states or codes.
 holds_codes <- function(cells) {
   cells <- cells[!cells %in% no_number]
+  if (any(grepl(".", cells, fixed = TRUE))) {
+    return(FALSE)
+  }
   is_code <- grepl("^(?:0\\d+|\\d+(?: *& *\\d+)+|[({][\\d ,]+[)}])$", cells, perl = TRUE)
   any(is_code) && all(is_code | grepl("^\\d+$", cells, perl = TRUE))
 }
@@ -37,21 +48,17 @@ type_columns <- function(columns, lines, as_text, na_values) {
   if (!is.null(na_values)) {
     columns <- lapply(columns, function(x) replace(x, is_declared_missing(x, na_values), ""))
   }
-  numeric <- !names(columns) %in% as_text & vapply(columns, function(cells) {
-    all(cells %in% no_value) || (mostly_numbers(cells) && !holds_codes(cells))
-  }, NA)
-  first_text <- vapply(columns[numeric], first_text_cell, 1L)
-  mixed <- which(numeric)[!is.na(first_text)]
-  if (length(mixed) > 0) tell_of_mixed_columns(columns[mixed], stats::na.omit(first_text), lines)
+  stray <- lapply(columns, stray_rows)
+  text <- Map(text_rows, columns, stray)
+  numeric <- !names(columns) %in% as_text & mapply(columns, text, FUN = function(cells, text) {
+    all(cells %in% no_value) || (mostly_numbers(cells, text) && !holds_codes(cells))
+  })
+  mixed <- numeric & lengths(text) > 0
+  if (any(mixed)) tell_of_mixed_columns(columns[mixed], vapply(text[mixed], min, 1L), lines)
   numeric[mixed] <- FALSE
   columns[!numeric] <- lapply(columns[!numeric], function(x) replace(x, x %in% no_value, NA))
-  if (any(numeric)) columns[numeric] <- as_numbers(columns[numeric], lines)
+  if (any(numeric)) columns[numeric] <- as_numbers(columns[numeric], lines, stray[numeric])
   columns
-}
-
-first_text_cell <- function(cells) {
-  others <- which(!cells %in% no_number & !is_numeral(cells))
-  others[!grepl(dressed_number, cells[others], perl = TRUE)][1]
 }
 
 # Such a column is an error only if it is used as a trait.
@@ -64,7 +71,7 @@ tell_of_mixed_columns <- function(columns, rows, lines) {
   ))
 }
 
-as_numbers <- function(columns, lines) {
+as_numbers <- function(columns, lines, stray) {
   cells <- unlist(columns, use.names = FALSE)
   cells[cells %in% no_number] <- NA
   column <- rep(seq_along(columns), each = length(lines))
@@ -78,8 +85,10 @@ as_numbers <- function(columns, lines) {
       paste(remedy, "If the column is not meant to be numeric, name it in `as_text`.")
     )
   }
-  stray <- !is.na(cells) & !is_numeral(cells)
-  if (any(stray)) refuse(stray, "is not a plain number", "Correct the cell, or empty it.")
+  if (any(lengths(stray) > 0)) {
+    is_stray <- !is.na(cells) & !is_numeral(cells)
+    refuse(is_stray, "is not a plain number", "Correct the cell, or empty it.")
+  }
   comma <- grepl(",", cells, fixed = TRUE)
   if (any(comma) && !has_decimal_commas(cells, comma, column)) {
     refuse(

@@ -51,6 +51,7 @@ test_that("a file that offers several partitions has one chosen", {
 test_that("commands that change the data are followed, or refused by name", {
   expected <- c(gene1 = "ACGT", gene2 = "AAA")
   expect_identical(subsets_of(nexus_with(genes, "exset * bad = 1-4 12;")), expected)
+  expect_identical(subsets_of(c(x = nexus_with(genes[1], "exset * e = gene1;"))), c(x = "AAAA"))
   paup <- c(genes, "exclude all;", "include 5-11;", "delete a;")
   expect_identical(subsets_of(nexus_with(paup, block = "paup")), c(gene1 = "ACGA", gene2 = "CCC"))
   expect_message(sequence_model(nexus_with("exset bad = 1-4;")), "only with a *", fixed = TRUE)

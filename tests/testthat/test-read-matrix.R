@@ -88,6 +88,8 @@ test_that("blocks share one spelling of a species, and columns get distinct name
   expect_message(data <- read_characters(file), "\"c1_1\"")
   expected <- data.frame(species = c("Homo sapiens", "Pan"), c1 = c("0", "1"), c1_1 = c(1.5, 2))
   expect_identical(data, expected)
+  pasted <- text_file(sub("begin ", "\u00a0begin\u00a0", readLines(file)), "#NEXUS")
+  expect_identical(suppressMessages(read_characters(pasted)), expected)
   one <- function(name) read_characters(named_file(name, block("standard", states, labels = NULL)))
   expect_identical(dim(merge(one("diet.nex"), one("habitat.nex"))), 2:3)
 })

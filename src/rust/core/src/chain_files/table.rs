@@ -7,14 +7,14 @@ use super::runs::{Columns, Runs};
 use super::trees::{Heading, TreeCollector};
 use super::Options;
 use crate::formats::trace::{is_tree, MOST_COLUMNS};
-use crate::formats::words::{parse, text};
+use crate::formats::words::{parse, parse_real, text};
 use crate::formats::Command;
 use crate::Result;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 fn number(cell: &[u8]) -> f64 {
-    parse(cell).unwrap_or_else(|| match cell.to_ascii_lowercase().as_slice() {
+    parse_real(cell).unwrap_or_else(|| match cell.to_ascii_lowercase().as_slice() {
         b"true" => 1.0,
         b"false" => 0.0,
         [b'-' | b'0'..=b'9', ..] => text(cell).replacen(',', ".", 1).parse().unwrap_or(f64::NAN),
@@ -33,7 +33,7 @@ fn is_non_finite(cell: &[u8]) -> bool {
 /// Looks like a number, but not as a program writes one: `1,5`, `1 234`, `(2)` or `3-`.
 fn is_dressed(cell: &[u8]) -> bool {
     let is_text = |byte: &u8| (byte.is_ascii_alphabetic() && !b"eE".contains(byte)) || b"{[".contains(byte);
-    cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(is_text) && parse::<f64>(cell).is_none()
+    cell.iter().any(u8::is_ascii_digit) && !cell.iter().any(is_text) && parse_real(cell).is_none()
 }
 
 #[derive(Default)]
@@ -135,7 +135,7 @@ impl Table {
         };
         let mut odd_cell = None;
         let value = |cell: &'a [u8]| {
-            parse(cell).unwrap_or_else(|| {
+            parse_real(cell).unwrap_or_else(|| {
                 odd_cell = odd_cell.or(Some(cell).filter(|cell| is_dressed(cell)));
                 number(cell)
             })
@@ -174,7 +174,7 @@ impl Table {
         if columns.is_numeric.contains(&false) {
             for ((is_numeric, cell), value) in columns.is_numeric.iter_mut().zip(value_cells()).zip(&values) {
                 *is_numeric =
-                    *is_numeric || !value.is_nan() || parse::<f64>(cell).is_some() || is_non_finite(cell);
+                    *is_numeric || !value.is_nan() || parse_real(cell).is_some() || is_non_finite(cell);
             }
         }
         progress.store(self.latest.insert(values).len()).map(|()| true)
@@ -185,7 +185,7 @@ impl Table {
         !self.has_row_names
             && cells.len() == self.n_counters() + self.names.len() + 1
             && cells.last().is_some_and(|cell| !cell.is_empty())
-            && parse::<f64>(cells[1]).is_some_and(|generation| generation >= 0.0 && generation.fract() == 0.0)
+            && parse_real(cells[1]).is_some_and(|generation| generation >= 0.0 && generation.fract() == 0.0)
     }
 
     fn learn_layout(&mut self, cells: &[&[u8]], ending: Ending, progress: &mut Progress) {

@@ -9,7 +9,8 @@ use crate::formats::newick::{read_nodes, Node, TOO_LARGE};
 use crate::formats::words::{some_of, text};
 use crate::formats::{Command, Taxa};
 use crate::Result;
-use std::collections::{BTreeSet, HashMap};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Fewer taxa have only one unrooted topology.
@@ -32,7 +33,7 @@ pub struct TreeCollector {
     names: Taxa,
     taxa: Arc<[String]>,
     /// The taxon, if it is kept, of each label met since `names` or `taxa` last changed.
-    known_labels: HashMap<Vec<u8>, Option<u32>>,
+    known_labels: FxHashMap<Vec<u8>, Option<u32>>,
 }
 
 /// A tip, or a sampled ancestor: a named node with one child.

@@ -57,11 +57,8 @@ pub fn read_blocks(mut rest: &[u8]) -> Result<Vec<Block>> {
         }
         let name = command.name();
         if matches!(name.as_str(), "begin" | "end" | "endblock") {
-            let name = if name == "begin" {
-                text(command.body().trim_ascii()).to_lowercase()
-            } else {
-                String::new()
-            };
+            let name =
+                if name == "begin" { text(command.body()).trim().to_lowercase() } else { String::new() };
             blocks.push(std::mem::replace(&mut block, Block { name, commands: Vec::new() }));
         }
         if !command.is_empty() {
@@ -78,7 +75,7 @@ fn drop_title(command: &mut Command) {
         command.bytes.trim_ascii().rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
     let begin = [command.bytes.trim_ascii(), last_line].into_iter().find_map(|start| {
         let start = after_prefix(start, "#nexus").unwrap_or(start).trim_ascii_start();
-        after_prefix(start, "begin")?.first()?.is_ascii_whitespace().then(|| start.to_vec())
+        text(after_prefix(start, "begin")?).starts_with(char::is_whitespace).then(|| start.to_vec())
     });
     if let Some(begin) = begin {
         command.bytes = begin;

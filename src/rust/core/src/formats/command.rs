@@ -28,7 +28,14 @@ impl Command {
             }
             let plain = match self.open_quote {
                 Some(quote) => memchr::memchr(quote, rest),
-                None => rest.iter().position(|byte| matches!(byte, b'[' | b';' | b'\'' | b'"')),
+                None => {
+                    // In pieces, so that neither search runs far past the other's find.
+                    rest.chunks(256).enumerate().find_map(|(number, piece)| {
+                        let mark = memchr::memchr3(b'[', b';', b'\'', piece);
+                        let quote = memchr::memchr(b'"', &piece[..mark.unwrap_or(piece.len())]);
+                        Some(256 * number + quote.or(mark)?)
+                    })
+                }
             };
             self.bytes.extend_from_slice(&rest[..plain.unwrap_or(rest.len())]);
             let mark = rest[plain?];
@@ -79,8 +86,9 @@ impl Command {
     }
 
     fn split(&self) -> (&[u8], &[u8]) {
-        let bytes = self.bytes.trim_ascii_start();
-        bytes.split_at(bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count())
+        let bytes = unindented(&self.bytes);
+        let (name, body) = bytes.split_at(bytes.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
+        (name, unindented(body))
     }
 
     /// The first word, in lower case.
@@ -117,4 +125,12 @@ impl Command {
             _ => None,
         }
     }
+}
+
+/// Text copied from a web page has no-break spaces, which would hide a command or a block.
+fn unindented(mut bytes: &[u8]) -> &[u8] {
+    while let Some(rest) = bytes.trim_ascii_start().strip_prefix("\u{a0}".as_bytes()) {
+        bytes = rest;
+    }
+    bytes.trim_ascii_start()
 }

@@ -1,6 +1,6 @@
 //! One Newick tree, of any depth, from text without comments or a semicolon.
 
-use super::words::{parse, take_quoted, take_symbol};
+use super::words::{parse_real, take_quoted, take_symbol};
 use std::borrow::Cow;
 
 const MOST_NODES: usize = 4_000_000;
@@ -109,11 +109,17 @@ fn unwrapped(field: &[u8]) -> Cow<'_, [u8]> {
 }
 
 fn number(field: &[u8]) -> Option<f64> {
-    parse(field).or_else(|| parse(&unwrapped(field.trim_ascii())))
+    parse_real(field).or_else(|| parse_real(&unwrapped(field.trim_ascii())))
 }
 
 /// A number; or `{a,1:b,2}`, or `[&map={a,1,b}]3`, where the last state takes the time that is left.
 fn take_length<'a>(node: &mut Node<'a>, rest: &mut &'a [u8]) -> Option<f64> {
+    if let Ok((length, used)) = fast_float2::parse_partial(*rest) {
+        if matches!(rest.get(used), Some(b',' | b')')) {
+            *rest = &rest[used..];
+            return Some(length);
+        }
+    }
     let start = rest.trim_ascii_start();
     let Some(inside) = start.strip_prefix(b"{").or(start.strip_prefix(b"[&map={")) else {
         return number(take_field(rest));

@@ -243,7 +243,8 @@ impl Sites {
             let cause = format!("Site {} is in both {} and {}.", site + 1, excerpt(one), excerpt(other));
             return Err(bad_file(cause, "Put each site in one subset."));
         }
-        let name = if subsets.is_empty() { "" } else { "other_sites" };
+        let is_whole = !subsets.iter().flat_map(|subset| &subset.sites).any(|&site| in_use[site as usize]);
+        let name = if is_whole { "" } else { "other_sites" };
         subsets.push(Subset { name: name.into(), sites: self.left_over(&subsets) });
         subsets.iter_mut().for_each(|subset| subset.sites.retain(|&site| in_use[site as usize]));
         subsets.retain(|subset| !subset.sites.is_empty());

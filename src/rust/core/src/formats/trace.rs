@@ -39,7 +39,15 @@ pub fn split_cells(line: &[u8], separator: u8) -> Vec<&[u8]> {
     }
     let most = MOST_COLUMNS + 2;
     match separator {
-        b'\t' => line.split(|&byte| byte == b'\t').take(most).map(tidy).collect(),
+        b'\t' => {
+            let mut cells = Vec::with_capacity(memchr::memchr_iter(b'\t', line).count().min(most) + 1);
+            let mut start = 0;
+            for end in memchr::memchr_iter(b'\t', line).chain([line.len()]).take(most) {
+                cells.push(tidy(&line[start..end]));
+                start = end + 1;
+            }
+            cells
+        }
         b' ' => line.split(&mut separates).filter(|cell| !cell.is_empty()).take(most).map(tidy).collect(),
         _ => line.split(&mut separates).take(most).map(tidy).collect(),
     }

@@ -15,6 +15,11 @@ pub fn parse<T: std::str::FromStr>(bytes: &[u8]) -> Option<T> {
     std::str::from_utf8(bytes).ok()?.parse().ok()
 }
 
+#[inline]
+pub fn parse_real(bytes: &[u8]) -> Option<f64> {
+    fast_float2::parse(bytes).ok()
+}
+
 /// What follows `prefix`, in either letter case.
 pub fn after_prefix<'a>(bytes: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
     let (start, rest) = bytes.split_at_checked(prefix.len())?;
@@ -44,6 +49,7 @@ pub fn name_key(name: &str) -> String {
 }
 
 /// Takes `symbol` from the front of `rest`, if it is there.
+#[inline]
 pub fn take_symbol(rest: &mut &[u8], symbol: u8) -> bool {
     rest.trim_ascii_start().strip_prefix(&[symbol]).map(|after| *rest = after).is_some()
 }
