@@ -42,13 +42,6 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   )
 }
 
-tell_of_idle_specimens <- function(traits, rows) {
-  tell_no_effect(
-    c("specimens = TRUE" = all(lengths(lapply(traits, `[[`, "specimens")) == 0)),
-    if (anyDuplicated(rows)) "no species' specimens differ" else "each species has one row"
-  )
-}
-
 # A species by trait matrix of what `gather_data()` returned.
 trait_matrix <- function(data) {
   values <- vapply(data$traits, `[[`, numeric(length(data$species)), "values")

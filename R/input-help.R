@@ -76,6 +76,10 @@
 #' A tree with three or more branches at its base is refused as unrooted, unless its tips are level
 #' to 0.1%, its `root.edge` is above zero, or [read_trees()] found it tagged `[&R]`.
 #'
+#' # Input that has no effect
+#' It gets a message of class `musscrat_message_no_effect`: `specimens = TRUE` with one row a
+#' species, a painted history beside `state`, or a prior for a parameter that the model lacks.
+#'
 #' @name musscrat_data
 #' @family data and files
 NULL

@@ -36,12 +36,6 @@ check_trees <- function(tree) {
   trees
 }
 
-tell_of_unused_history <- function(trees) {
-  if (any(vapply(trees, function(tree) !is.null(tree[["maps"]]), NA))) {
-    tell("no_effect", "The tree's painted history is not used: one is inferred from `state`.")
-  }
-}
-
 check_tree <- function(tree, subject) {
   broken <- function(cause, remedy) fail("tree", paste0(subject, " ", cause, "."), remedy)
   if (!is.list(tree) || !is_edge_matrix(tree[["edge"]]) || !is.atomic(tree$tip.label)) {

@@ -107,6 +107,7 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   )
   check_states_vary(data, state, prior_only)
   check_trait_rank(trait_matrix(data), correlated)
+  tell_of_idle_priors(check_priors(priors), structure, data)
   setup <- list(
     trees = lapply(trees, keep_species, unlist(data$species)), state = to_utf8(state),
     spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),

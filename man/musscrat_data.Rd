@@ -87,6 +87,11 @@ A tree with three or more branches at its base is refused as unrooted, unless it
 to 0.1\%, its \code{root.edge} is above zero, or \code{\link[=read_trees]{read_trees()}} found it tagged \verb{[&R]}.
 }
 
+\section{Input that has no effect}{
+It gets a message of class \code{musscrat_message_no_effect}: \code{specimens = TRUE} with one row a
+species, a painted history beside \code{state}, or a prior for a parameter that the model lacks.
+}
+
 \seealso{
 Other data and files: 
 \code{\link{read_chains}()},

@@ -61,6 +61,13 @@ test_that("an input that has no effect gets a message", {
   idle(gather(errors = 0), "all are zero")
   idle(gather(na_values = -999), "no cell")
   idle(read_characters(text_file("species,x", "a,1"), sheet = 2), "not a workbook")
-  painted <- read_trees(text_file("((a:{x,1},b:{x,1}):{x,1},c:{x,2});"))
-  idle(tell_of_unused_history(list(painted)), "painted history")
+  fit <- function(tree = reef_tree, ...) {
+    brief <- run_control(iter_sampling = 5, iter_warmup = 5)
+    suppressWarnings(musscrat(tree, reef_fish, "habitat", "eye", cores = 1, control = brief, ...))
+  }
+  shifts <- musscrat_priors(expected_shifts = 2)
+  idle(fit(priors = shifts, background = "constant"), "expected_shifts")
+  expect_no_message(fit(priors = shifts, background = "rlc"), class = "musscrat_message_no_effect")
+  painted <- gsub(":([0-9.e-]+)([,)])", ":{reef,\\1}\\2", ape::write.tree(reef_tree))
+  idle(fit(read_trees(text_file(painted))), "painted history")
 })

@@ -1,0 +1,36 @@
+# Messages about input that the chosen model does not use.
+
+tell_of_idle_priors <- function(priors, structure, data) {
+  n_traits <- length(data$traits)
+  is_used <- c(
+    state_concentration = structure$state_effect != "none",
+    dependence_probability = structure$state_effect == "test",
+    trait_concentration = n_traits > 1,
+    correlation_concentration = n_traits > 1 && structure$correlated,
+    asymmetry_probability = structure$transitions == "averaged",
+    background_sd = !structure$background %in% c("constant", "rlc"),
+    expected_shifts = structure$background == "rlc",
+    shift_sd = structure$background == "rlc",
+    specimen_variance = has_specimens(data$traits)
+  )
+  is_default <- mapply(identical, priors[names(is_used)], musscrat_priors()[names(is_used)])
+  tell_no_effect(!is_used & !is_default, "this model has no parameter with that prior")
+}
+
+has_specimens <- function(traits) {
+  any(lengths(lapply(traits, `[[`, "specimens")) > 0)
+}
+
+# `rows` gives the species of each row of data.
+tell_of_idle_specimens <- function(traits, rows) {
+  tell_no_effect(
+    c("specimens = TRUE" = !has_specimens(traits)),
+    if (anyDuplicated(rows)) "no species' specimens differ" else "each species has one row"
+  )
+}
+
+tell_of_unused_history <- function(trees) {
+  if (any(vapply(trees, function(tree) !is.null(tree[["maps"]]), NA))) {
+    tell("no_effect", "The tree's painted history is not used: one is inferred from `state`.")
+  }
+}
