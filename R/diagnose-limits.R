@@ -63,7 +63,12 @@ resolve_limits <- function(given, chains) {
     ),
     rust_tree_rank_limits(length(chains$trees), ess_goal(limits, "topological_ess"))
   ))
-  if (identical(chains$program, "musscrat")) by_rank[["rhat"]] <- defaults[["rhat"]]
+  if (identical(chains$program, "musscrat")) {
+    by_rank[["rhat"]] <- defaults[["rhat"]]
+    runs <- chains$parameters
+    n_series <- length(runs) * length(chains$columns)
+    if (n_series > 0) limits[["ess"]] <- rust_run_ess_of_fit(n_series, nrow(runs[[1]]$values))
+  }
   limits[names(by_rank)] <- by_rank
   replace(limits, names(given), given)
 }

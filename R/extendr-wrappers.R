@@ -9,6 +9,7 @@ rust_observations_evidence <- function(stored) .Call(wrap__rust_observations_evi
 rust_predictive <- function(stored, count, seed) .Call(wrap__rust_predictive, stored, count, seed)
 rust_limits <- function() .Call(wrap__rust_limits)
 rust_column_rank_limits <- function(n_runs, n_columns, run_ess) .Call(wrap__rust_column_rank_limits, n_runs, n_columns, run_ess)
+rust_run_ess_of_fit <- function(n_series, n_draws) .Call(wrap__rust_run_ess_of_fit, n_series, n_draws)
 rust_tree_rank_limits <- function(n_runs, run_ess) .Call(wrap__rust_tree_rank_limits, n_runs, run_ess)
 rust_posterior_quantiles <- function(draws, probabilities) .Call(wrap__rust_posterior_quantiles, draws, probabilities)
 rust_greedy_consensus <- function(runs, n_taxa, rooted, clades, burnin) .Call(wrap__rust_greedy_consensus, runs, n_taxa, rooted, clades, burnin)

@@ -1,5 +1,5 @@
-# A fit is an mcmc.list with everything else in its "musscrat" attribute. There, `setup` is the input
-# with its settings resolved, and `stored` is the run without the draws.
+# A fit is an mcmc.list with everything else in its "musscrat" attribute. There, `setup` is the
+# input with its settings resolved, and `stored` is the run without the draws.
 
 fit_format <- 2L
 

@@ -41,7 +41,7 @@ is_usual_code <- function(text) {
 
 # The usual codes among `values` that lie far outside the rest.
 outlying_codes <- function(values) {
-  candidates <- unique(values[which(abs(values) >= 9)])
+  candidates <- unique(values[which(abs(values) >= 9 & abs(values) < 1e15)])
   candidates <- candidates[abs(candidates) %% 1 == 0 | abs(candidates) %% 1 > 0.89]
   codes <- candidates[is_usual_code(sprintf("%.15g", candidates))]
   others <- values[is.finite(values) & !values %in% codes]

@@ -124,7 +124,8 @@ run_tree <- function(job, shared, allowance) {
   details <- fit_details(fit)
   details[c("setup", "fingerprint", "moves", "swaps", "powers")] <- NULL
   # A tree that Ctrl-C stopped part-way would leave every tree as few pooled draws as it has.
-  has_settled <- details$warm && (details$ending != "interrupted" || isTRUE(job$earlier$has_settled))
+  has_settled <- details$warm &&
+    (details$ending != "interrupted" || isTRUE(job$earlier$has_settled))
   record <- list(
     details = details, goal = setup$goal, moments = column_moments(fit, details),
     draws = lapply(fit, identity), has_settled = has_settled,
@@ -141,7 +142,7 @@ run_tree <- function(job, shared, allowance) {
 thin_record <- function(record, every) {
   if (every > 1) {
     rows <- seq(1, nrow(record$draws[[1]]), every)
-    record$draws <- lapply(record$draws, function(chain) unname(unclass(chain)[rows, , drop = FALSE]))
+    record$draws <- lapply(record$draws, function(x) unname(unclass(x)[rows, , drop = FALSE]))
     record$details$stored <- from_rust(rust_thin_stored(record$details$stored, every))
     record$thinned <- TRUE
   }
@@ -204,7 +205,8 @@ pool_columns <- function(records) {
   # A tree that a later release ran may have more columns.
   shared <- Reduce(intersect, lapply(records, function(record) record$details$columns$name))
   each <- lapply(unname(records), function(record) {
-    lapply(c(record$details$columns, record$moments), `[`, match(shared, record$details$columns$name))
+    columns <- c(record$details$columns, record$moments)
+    lapply(columns, `[`, match(shared, columns$name))
   })
   part <- function(name) lapply(each, `[[`, name)
   columns <- list2DF(each[[1]][names(records[[1]]$details$columns)])

@@ -17,7 +17,9 @@
 #' A column that is constant and equal in all chains counts as converged. One that seldom leaves a
 #' single value is judged by bulk ESS and R-hat alone. Heated runs and [infer_tree()] add checks of
 #' their own. Draws are thinned as the run grows, so a fit's size follows `min_ess` and not the time
-#' taken. Past about 4,500 columns they are thinned further, to stay near 360 MB.
+#' taken. Past about 4,500 columns they are thinned further, to stay near 360 MB. Past 10,000
+#' columns some would then miss Tracer's 200 by chance, so that limit falls to what independent
+#' draws reach.
 #'
 #' `seed` or [set.seed()] fixes the draws, and `cores` never changes them. They may differ between
 #' versions of the package.

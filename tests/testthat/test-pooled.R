@@ -32,7 +32,8 @@ test_that("convergence is judged within trees, however much they differ", {
 })
 
 test_that("copies of one tree explain nothing, and a short run names its worst tree", {
-  copies <- short_fit(stretched_trees(4, sd = 0), chains = 4, min_ess = 400, control = run_control())
+  copies <- stretched_trees(4, sd = 0)
+  copies <- short_fit(copies, chains = 4, min_ess = 400, control = run_control())
   expect_lt(summary(copies)$from_trees[["rate_ratio[reef]"]], 0.01)
   expect_match(summary(fit)$convergence$text, "tree [123]")
   expect_false(diagnose(fit)$converged)

@@ -173,11 +173,12 @@ test_that("Ctrl-C as a run starts or is collected costs neither the fit nor a th
 
 test_that("forked workers give the same draws after the parent has used threads", {
   skip_on_os("windows")
-  expected <- draws_of(short_fit(chains = 2, cores = 2))
+  on_threads <- function(...) draws_of(short_fit(chains = 2, cores = 2))
+  expected <- on_threads()
   threads <- thread_count()
-  forked <- parallel::mclapply(1:2, function(i) draws_of(short_fit(chains = 2, cores = 2)), mc.cores = 2)
+  forked <- parallel::mclapply(1:2, on_threads, mc.cores = 2)
   expect_identical(forked, list(expected, expected))
-  short_fit(chains = 2, cores = 2)
+  on_threads()
   expect_lte(thread_count(), threads)
 })
 

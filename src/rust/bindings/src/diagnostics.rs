@@ -53,6 +53,11 @@ fn rust_column_rank_limits(n_runs: usize, n_columns: usize, run_ess: f64) -> Lis
 }
 
 #[extendr]
+fn rust_run_ess_of_fit(n_series: usize, n_draws: usize) -> f64 {
+    limits::run_ess_of_fit(n_series, n_draws)
+}
+
+#[extendr]
 fn rust_tree_rank_limits(n_runs: usize, run_ess: f64) -> List {
     let RankLimits { rhat, bulk_ess, .. } = RankLimits::new(n_runs, N_FOCAL_TREES, run_ess);
     list!(topological_rhat = rhat, topological_bulk_ess = bulk_ess, tree_length_rhat = rhat)
@@ -192,6 +197,7 @@ extendr_module! {
     mod diagnostics;
     fn rust_limits;
     fn rust_column_rank_limits;
+    fn rust_run_ess_of_fit;
     fn rust_tree_rank_limits;
     fn rust_posterior_quantiles;
     fn rust_greedy_consensus;

@@ -13,6 +13,23 @@ pub const MAX_RHAT: f64 = 1.01;
 /// The sampler asks each chain for this part of an equal share of its `min_ess`.
 pub const CHAIN_SHARE: f64 = 0.8;
 
+/// With more runs times columns than this, a fit keeps too few draws for [`MIN_RUN_ESS`] in all.
+const MANY_SERIES: usize = 40_000;
+
+/// What a fit's every run is asked for in every column. Tracer's estimate is noisy, so with very
+/// many columns it is lowered to what independent draws would fall under in one fit of twenty.
+pub fn run_ess_of_fit(n_series: usize, n_draws: usize) -> f64 {
+    if n_series <= MANY_SERIES {
+        return MIN_RUN_ESS;
+    }
+    independent_run_ess(n_series, n_draws).floor().clamp(1.0, MIN_RUN_ESS)
+}
+
+/// The estimated autocorrelation time has an exponential tail, whose scale was found by simulation.
+fn independent_run_ess(n_series: usize, n_draws: usize) -> f64 {
+    n_draws as f64 / (1.0 + 7.0 * (20.0 * n_series as f64).ln() / (n_draws as f64).sqrt())
+}
+
 /// Limits for the diagnostics that rest on ranks, which pool the runs.
 pub struct RankLimits {
     pub rhat: f64,

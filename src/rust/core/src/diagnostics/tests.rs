@@ -152,7 +152,7 @@ fn the_stopping_rule_passes_none_of_the_faults() {
     let shortfall = |spoil: fn(usize, &mut [f64])| {
         let mut chains = portable_chains(4, 2000, 0.2, |x| x);
         chains.iter_mut().enumerate().for_each(|(index, chain)| spoil(index, chain));
-        crate::run::ColumnCheck::new(&slices(&chains), false, 1000.0).shortfall
+        crate::run::ColumnCheck::new(&slices(&chains), false, 1000.0, 200.0).shortfall
     };
     assert!(shortfall(|_, _| ()) < 1.0);
     let faults: [fn(usize, &mut [f64]); 7] = [
@@ -173,4 +173,16 @@ fn the_stopping_rule_passes_none_of_the_faults() {
     for (number, fault) in faults.into_iter().enumerate() {
         assert!(shortfall(fault) > 1.0, "fault {number}");
     }
+}
+
+#[test]
+fn the_ess_asked_of_a_fit_with_very_many_columns_allows_for_chance() {
+    use super::limits::{run_ess_of_fit, MIN_RUN_ESS};
+    use crate::numerics::{random::stream, Draw};
+    let mut rng = stream(5, 0);
+    let mut ess = |_| super::tracer_ess(&(0..562).map(|_| rng.normal()).collect::<Vec<_>>());
+    let (least, limit) =
+        ((0..50_000).map(&mut ess).fold(f64::INFINITY, f64::min), run_ess_of_fit(50_000, 562));
+    assert!(limit < least && least < MIN_RUN_ESS.min(2.0 * limit), "{least} {limit}");
+    assert_eq!([run_ess_of_fit(40_000, 562), run_ess_of_fit(50_000, 2500)], [MIN_RUN_ESS; 2]);
 }

@@ -1,7 +1,7 @@
 //! The stopping rule: how far the draws are from being enough.
 
 use super::{replicas, threads, DiscreteCheck, Goal, Model, Run};
-use crate::diagnostics::limits::{CHAIN_SHARE, MAX_PSRF, MAX_RHAT, MIN_RUN_ESS};
+use crate::diagnostics::limits::{run_ess_of_fit, CHAIN_SHARE, MAX_PSRF, MAX_RHAT};
 use crate::diagnostics::{
     constancy, frozen_stretches, is_rare_event, psrf, rank_diagnostics, tracer_ess, Constancy,
 };
@@ -19,7 +19,7 @@ pub struct ColumnCheck {
 }
 
 impl ColumnCheck {
-    pub fn new(chains: &[&[f64]], log_scale: bool, min_ess: f64) -> Self {
+    pub fn new(chains: &[&[f64]], log_scale: bool, min_ess: f64, run_ess: f64) -> Self {
         let nan = f64::NAN;
         let mut check = Self { bulk_ess: nan, rhat: nan, chain_ess: nan, psrf: nan, shortfall: 0.0 };
         if constancy(chains) == Constancy::Fixed && chains[0].len() > 1 {
@@ -39,7 +39,7 @@ impl ColumnCheck {
             check.psrf = psrf(moments);
         }
         // A small `min_ess` lowers the bar for each chain too.
-        let chain_goal = MIN_RUN_ESS.min(CHAIN_SHARE * min_ess / chains.len() as f64);
+        let chain_goal = run_ess.min(CHAIN_SHARE * min_ess / chains.len() as f64);
         let shortfalls = [
             if check.bulk_ess.is_nan() { f64::INFINITY } else { min_ess / check.bulk_ess },
             (check.rhat - 1.0) / (MAX_RHAT - 1.0),
@@ -89,8 +89,10 @@ impl<M: Model> Run<M> {
     /// Assesses the chosen columns alone, and the replicas.
     pub(super) fn assess_columns(&self, chosen: &[usize], min_ess: f64, cores: usize) -> Assessment {
         let columns = &self.columns;
-        let check =
-            |&column: &usize| ColumnCheck::new(&self.draws(column), columns[column].log_scale, min_ess);
+        let run_ess = run_ess_of_fit(self.chains.len() * columns.len(), self.n_draws());
+        let check = |&column: &usize| {
+            ColumnCheck::new(&self.draws(column), columns[column].log_scale, min_ess, run_ess)
+        };
         let discrete = self.check_replicas(min_ess).into_iter().collect();
         Assessment { columns: threads::map(chosen, cores, check), discrete }
     }

@@ -1,6 +1,6 @@
 //! How many draws a run keeps, and whether they fit in memory.
 
-use super::{Goal, Model, Run};
+use super::{schedule::Schedule, Goal, Model, Run};
 use crate::{Error, Result};
 
 /// Two gigabytes of draws.
@@ -9,6 +9,9 @@ const MOST_VALUES: f64 = 2.5e8;
 const USUAL_VALUES: f64 = 4.5e7;
 /// With fewer draws for each effective sample, some of very many columns would fail by chance.
 const LEAST_DRAWS_PER_SAMPLE: f64 = 2.25;
+
+/// The address space of a thread's stack and heap, which counts against a cap on memory.
+const THREAD_BYTES: f64 = 7e7;
 
 /// Whether the system would grant this much memory. None of it is touched.
 pub fn can_allocate(bytes: f64) -> bool {
@@ -51,7 +54,9 @@ impl<M: Model> Run<M> {
         let thin = if self.schedule.warm { self.schedule.thin } else { self.settings.thin.unwrap_or(1) };
         let draws = goal.sweeps.map_or(self.least_draws(goal), |sweeps| (sweeps / thin) as f64);
         let values = draws * self.values_per_draw();
-        let bytes = self.bytes_to_come(draws) + goal.working_bytes;
+        let bytes = self.bytes_to_come(draws)
+            + goal.working_bytes
+            + THREAD_BYTES * goal.cores.min(self.chains.len()) as f64;
         let cause = if values > MOST_VALUES {
             format!("The run would keep {values:.1e} numbers, and the limit is {MOST_VALUES:.1e}.")
         } else if !can_allocate(bytes) {
@@ -72,7 +77,21 @@ impl<M: Model> Run<M> {
     }
 
     /// Reserves the draws of this round, unless the run could not then be handed over.
+    /// A round that the stopping rule planned is halved until it fits or would add little.
     pub(super) fn make_room(&mut self, goal: &Goal) -> bool {
+        while !self.reserve_round(goal) {
+            let Schedule { warm, start, target, .. } = self.schedule;
+            let reached = self.chains.iter().map(|chain| chain.sweeps()).max().unwrap_or(start);
+            let shorter = target.saturating_sub(reached) / 2;
+            if !warm || goal.sweeps.is_some() || shorter <= (reached - start) / 16 {
+                return false;
+            }
+            self.schedule.target = reached + shorter;
+        }
+        true
+    }
+
+    fn reserve_round(&mut self, goal: &Goal) -> bool {
         let draws = self.schedule.span().div_ceil(self.schedule.thin) as usize;
         if self.chains.iter().all(|chain| chain.draws.trace[0].capacity() >= draws) {
             return true;
