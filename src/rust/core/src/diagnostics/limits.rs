@@ -17,7 +17,7 @@ pub const CHAIN_SHARE: f64 = 0.8;
 const MANY_SERIES: usize = 40_000;
 
 /// What a fit's every run is asked for in every column. Tracer's estimate is noisy, so with very
-/// many columns it is lowered to what independent draws would fall under in one fit of twenty.
+/// many columns it is lowered to what independent draws seldom fall under in any.
 pub fn run_ess_of_fit(n_series: usize, n_draws: usize) -> f64 {
     if n_series <= MANY_SERIES {
         return MIN_RUN_ESS;
@@ -27,7 +27,7 @@ pub fn run_ess_of_fit(n_series: usize, n_draws: usize) -> f64 {
 
 /// The estimated autocorrelation time has an exponential tail, whose scale was found by simulation.
 fn independent_run_ess(n_series: usize, n_draws: usize) -> f64 {
-    n_draws as f64 / (1.0 + 7.0 * (20.0 * n_series as f64).ln() / (n_draws as f64).sqrt())
+    n_draws as f64 / (1.0 + 8.0 * (20.0 * n_series as f64).ln() / (n_draws as f64).sqrt())
 }
 
 /// Limits for the diagnostics that rest on ranks, which pool the runs.
