@@ -197,7 +197,8 @@ impl Sites {
         let choices: Vec<String> = match (&self.in_force, &self.partitions[..]) {
             // MrBayes also counts partitions, starting with its own default.
             (Some(name), _)
-                if name.eq_ignore_ascii_case("default") && self.named(&[name.clone()]).is_err() =>
+                if name.eq_ignore_ascii_case("default")
+                    && self.named(std::slice::from_ref(name)).is_err() =>
             {
                 Vec::new()
             }
@@ -207,7 +208,7 @@ impl Sites {
                     Ok(number) if (2..self.partitions.len() + 2).contains(&number) => {
                         self.partitions[number - 2].1.clone()
                     }
-                    _ => self.named(&[name.clone()]),
+                    _ => self.named(std::slice::from_ref(name)),
                 }
             }
             (None, [only]) => return only.1.clone(),
