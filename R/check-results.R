@@ -150,7 +150,8 @@ short_table <- function(table) {
     table$state <- paste0(if (!is_one) paste0(pairs, ": "), interval_text(table))
     heading <- paste("ratio", if (is_one) levels(pairs) else "(95% interval)")
     names(table)[names(table) == "state"] <- heading
-    table[c("reference", "mean", "median", "lower", "upper", "probability_faster")] <- NULL
+    table[c("reference", "mean", "median", "lower", "upper")] <- NULL
+    table[c("probability_faster", "probability_slower")] <- NULL
   }
   if (!is.null(table$background)) table[c("log_bayes_factor", "n_transitions")] <- NULL
   table <- table[setdiff(names(table), c("note", "least_ess", "seed"))]

@@ -28,7 +28,8 @@
 #' comparison
 #' plot(comparison)
 #' @export
-compare_backgrounds <- function(fit, backgrounds = c("ucln", "constant", "rlc", "acln"),
+compare_backgrounds <- function(fit,
+                                backgrounds = c("combined", "ucln", "constant", "rlc", "acln"),
                                 max_error = 0.2, stones = 24, max_time = 1800, store = NULL,
                                 cores = parallelly::availableCores(), progress = interactive()) {
   setup <- checkable_details(fit)$setup
@@ -51,15 +52,14 @@ compare_backgrounds <- function(fit, backgrounds = c("ucln", "constant", "rlc", 
 }
 
 weigh_background <- function(background, shared, allowance) {
-  setup <- shared$setup
-  setup$spec$structure$background <- background
+  setup <- with_background(shared$setup, background)
   fit <- refit(setup, shared$control, allowance)
   if (fit_details(fit)$ending == "interrupted") {
     return(NULL)
   }
   rows <- answer_rows(fit)
   marginal <- marginal_likelihood(
-    setup, shared$max_error, shared$stones, allowance$cores, shared$control
+    fit_details(fit)$setup, shared$max_error, shared$stones, allowance$cores, shared$control
   )
   rows$converged <- rows$converged & is.null(marginal$problem)
   rows$note <- trim(paste(rows$note, marginal$problem))

@@ -4,7 +4,7 @@ most_cells <- 5e6
 
 # The result's `species` are those to analyse: all the `tips`, unless `prune` is set.
 gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
-                        sequenced = FALSE, na_values = NULL) {
+                        sequenced = FALSE, na_values = NULL, covariates = NULL) {
   table <- as_table(data, "data")
   state <- check_columns(check_string(state), table, "state")
   if (!is.null(species)) species <- check_columns(check_string(species), table, "species")
@@ -21,8 +21,10 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   rows <- match(matched[!is.na(matched)], species)
 
   error_columns <- if (names_columns(standard_errors)) to_utf8(standard_errors)
-  traits <- choose_traits(table, traits, c(state, source$column, error_columns))
-  for (name in c(state, traits)) check_no_missing_code(table[[name]], name, na_values)
+  taken <- c(state, source$column, error_columns)
+  if (!is.null(covariates)) covariates <- check_roles(covariates, table, "covariates", taken)
+  traits <- choose_traits(table, traits, c(taken, covariates))
+  for (name in c(state, traits, covariates)) check_no_missing_code(table[[name]], name, na_values)
   states <- read_states(table[[state]], state, rows, species)
   check_size(length(species), length(traits), length(states$names))
   check_pair_names(traits)
@@ -36,10 +38,14 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
     traits <- add_standard_errors(traits, standard_errors, table, rows, species, source$column)
   }
   if (specimens) tell_of_idle_specimens(traits, rows)
-  list(
+  data <- list(
     species = as.list(species), state_names = as.list(states$names), states = states$bits,
     traits = traits
   )
+  if (!is.null(covariates)) {
+    data$covariates <- read_covariates(table, covariates, rows, species, traits)
+  }
+  data
 }
 
 # A species by trait matrix of what `gather_data()` returned.

@@ -11,7 +11,11 @@ tell_of_idle_priors <- function(priors, structure, data) {
     background_sd = !structure$background %in% c("constant", "rlc"),
     expected_shifts = structure$background == "rlc",
     shift_sd = structure$background == "rlc",
-    specimen_variance = has_specimens(data$traits)
+    specimen_variance = has_specimens(data$traits),
+    frequency_concentration = structure$transitions == "averaged",
+    inherited_sd = structure$background == "combined", noise_sd = structure$noise,
+    half_life = structure$pull != "none", optimum = structure$pull != "none",
+    optimum_sd = structure$pull != "none" && !structure$shared_optimum && is.null(priors[["optimum"]])
   )
   is_default <- mapply(identical, priors[names(is_used)], musscrat_priors()[names(is_used)])
   tell_no_effect(!is_used & !is_default, "this model has no parameter with that prior")

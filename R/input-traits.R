@@ -14,11 +14,7 @@ choose_traits <- function(table, traits, taken) {
     tell("traits", paste0("Using ", count, ": ", name_list(traits, 20), "."))
     tell_of_text_among_numbers(table[setdiff(names(table), c(traits, taken))])
   }
-  traits <- check_columns(traits, table, "traits")
-  if (any(traits %in% taken) || anyDuplicated(traits)) {
-    twice <- unique(c(intersect(traits, taken), repeats(traits)))
-    fail("traits", paste0(name_list(twice), " is used twice."), "Give each column one role.")
-  }
+  traits <- check_roles(traits, table, "traits", taken)
   if (length(traits) > most_traits) {
     fail(
       "limit", paste0("There are ", length(traits), " traits, and the limit is ", most_traits, "."),
@@ -26,6 +22,16 @@ choose_traits <- function(table, traits, taken) {
     )
   }
   traits
+}
+
+# Columns that must each have one role, beside those that are `taken`.
+check_roles <- function(names, table, arg, taken) {
+  names <- check_columns(names, table, arg)
+  if (any(names %in% taken) || anyDuplicated(names)) {
+    twice <- unique(c(intersect(names, taken), repeats(names)))
+    fail(arg, paste0(name_list(twice), " is used twice."), "Give each column one role.")
+  }
+  names
 }
 
 # What `write.csv()` puts first, as R's readers then name it.
@@ -146,7 +152,7 @@ comparable_sets <- function(seen) {
   c(lapply(common, function(row) seen[row, ]), if (nrow(pairs) <= 200) asplit(pairs, 1))
 }
 
-check_not_collinear <- function(block) {
+check_not_collinear <- function(block, argument = "`traits`") {
   if (nrow(block) < ncol(block) + 2) {
     return()
   }
@@ -162,7 +168,7 @@ check_not_collinear <- function(block) {
         quoted(colnames(block)[redundant]), " is an exact linear function of ",
         name_list(colnames(block)[which(abs(weights) > 1e-4)]), "."
       ),
-      "It adds no information. Leave one of them out of `traits`."
+      paste0("It adds no information. Leave one of them out of ", argument, ".")
     )
   }
 }

@@ -1,12 +1,15 @@
 #' Does a discrete character change how fast continuous traits evolve?
 #'
-#' Fits the MuSSCRat model of May & Moore (2020). Each branch's rate of Brownian motion is a
-#' background rate, which may vary for reasons of its own, times the rate of the states that the
-#' branch passes through. The states' history is sampled together with the rates. The sampler tunes
-#' itself and runs until it has converged; Ctrl-C stops it and keeps the draws made so far.
+#' Fits the MuSSCRat model of May & Moore (2020), widened to allow for what else can pass for an
+#' effect. Each branch's rate is a background rate, which may vary for reasons of its own, times the
+#' rate of the states that the branch passes through. The states' history is sampled together with
+#' the rates. The sampler tunes itself and runs until it has converged; Ctrl-C stops it and keeps
+#' the draws made so far.
 #'
-#' The data inform only the product of the two rates, so it is the background model's prior that
-#' tells them apart. The answer can depend on that choice: fit more than one `background`.
+#' By default the model also allows for rates that clades inherit, for states that differ in their
+#' means, and for noise in the species' values. `background = "ucln"` gives the paper's model, which
+#' allows for none of those and so often finds an effect that is not there. [musscrat_model] has the
+#' formulas, and [null_check()] tests an answer against invented characters.
 #'
 #' # The data
 #' Species are matched by name. Traits may be `NA`, and a state may be unknown (`NA`) or one of
@@ -29,12 +32,18 @@
 #' | `state_dependent`, `states_differ[a,b]` | 1 if any states' rates differ; if these two do |
 #' | `background_mean` | The mean background rate, in the units of the data |
 #' | `background_sd`, `n_shifts` | The spread of log background rates; the shifts under `"rlc"` |
+#' | `inherited_sd` | Under `"combined"`, the spread that log rates inherit per square root of time |
+#' | `half_life`, `half_life[s]` | The time in which the pull halves the distance to the optimum |
+#' | `optimum[s,t]`, `optimum[t]` | A trait's optimum in a state, or in all |
+#' | `optimum_sd` | The spread of the states' optima, in the units of their prior |
+#' | `slope[z,t]` | The change in a trait for each unit of a covariate, or for its `z:level` |
+#' | `noise_sd[t]` | The standard deviation of a trait's noise, beyond any known error |
 #' | `trait_rate[t]`, `correlation[a,b]` | The traits' relative rates, and their correlations |
 #' | `specimen_variance[t]` | The variance among specimens of one species |
 #' | `transition_rate`, `pair_rate[a,b]` | Transitions per unit time: in all, and from `a` to `b` |
 #' | `state_frequency[s]`, `asymmetric` | The stationary frequencies; 1 if they are free |
 #' | `n_transitions` | Changes of state over the whole tree |
-#' | `log_likelihood` | The log density of the traits and the history |
+#' | `log_likelihood` | The log density of the traits and the history, given the other columns |
 #'
 #' Some columns have a fixed sum, so call `coda::gelman.diag(fit, multivariate = FALSE)`.
 #'
@@ -46,8 +55,14 @@
 #' @param species The name of the column of species; by default, the row names or the column that
 #'   matches the tips.
 #' @param background How rates vary apart from the state. `"ucln"`: independently on each branch.
-#'   `"rlc"`: by a few shifts that clades inherit. `"acln"`: gradually. `"constant"`: not at all,
-#'   which credits all variation to the state and so invites false positives.
+#'   `"acln"`: gradually, as clades inherit them. `"combined"`: in both ways. `"rlc"`: by a few
+#'   shifts. `"constant"`: not at all, which credits all variation to the state.
+#' @param process `"BM"` for Brownian motion, `"OU"` for a pull toward an optimum for each state, or
+#'   a [process_model()]. By default `"OU"` under `"combined"`, and otherwise `"BM"`.
+#' @param noise Whether each trait has independent noise at the tips, whose size is estimated. By
+#'   default only under `"combined"`.
+#' @param covariates The names of numeric or factor columns, such as body size, whose linear effects
+#'   on the traits are estimated with the rest. Every species with a trait must have them.
 #' @param transitions `"averaged"`, `"ER"`, `"SYM"`, `"ARD"`, or a [transition_model()].
 #' @param priors From [musscrat_priors()] or [may_moore_priors()].
 #' @param chains The number of independent chains.
@@ -80,12 +95,13 @@
 #'
 #' musscrat(reef_tree, reef_fish, "habitat", background = "rlc", state_effect = "test", cores = 2)
 #' @export
-musscrat <- function(tree, data, state, traits = NULL, species = NULL, background = "ucln",
+musscrat <- function(tree, data, state, traits = NULL, species = NULL, background = "combined",
                      transitions = "averaged", priors = musscrat_priors(), chains = 4,
                      cores = parallelly::availableCores(), seed = NULL, min_ess = 1000,
                      state_effect = "estimate", correlated = TRUE, standard_errors = NULL,
                      specimens = FALSE, prune = FALSE, prior_only = FALSE,
-                     control = run_control(), na_values = NULL) {
+                     control = run_control(), process = NULL, noise = NULL, covariates = NULL,
+                     na_values = NULL) {
   absent <- c("tree", "data", "state")[c(missing(tree), missing(data), missing(state))]
   if (length(absent) > 0) {
     fail(
@@ -99,11 +115,12 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   data <- gather_data(
     data, unlist(sequences$species) %||% trees[[1]]$tip.label, state, traits, species,
     standard_errors, check_flag(specimens), check_flag(prune),
-    sequenced = !is.null(sequences), na_values = na_values
+    sequenced = !is.null(sequences), na_values = na_values, covariates = covariates
   )
   tell_of_unused_history(trees)
   structure <- model_structure(
-    unlist(data$state_names), background, transitions, state_effect, correlated, prior_only
+    unlist(data$state_names), trait_structure(background, process, noise), transitions,
+    state_effect, correlated, prior_only
   )
   check_states_vary(data, state, prior_only)
   check_trait_rank(trait_matrix(data), correlated)
@@ -115,6 +132,8 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
     goal = run_goal(min_ess, control$iter_sampling)
   )
   setup$sequences <- sequences
+  setup$process <- process
+  setup$noise <- noise
   raise_warnings(fit_traits(setup, cores, control))
 }
 

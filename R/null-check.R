@@ -84,7 +84,7 @@ strongest_row <- function(fit) {
     if (all(log_ratios == 0)) 0 else abs(mean(log_ratios)) / stats::sd(log_ratios)
   })
   test <- summarise_answer(fit, fit_details(fit))$test
-  yes <- if (is.null(test)) any(excludes_one(rows)) else test$bayes_factor[1] > 3
+  yes <- if (is.null(test)) any(pairs_differ(rows)) else test$bayes_factor[1] > 3
   list2DF(c(list(strength = max(strengths), yes = yes), rows[which.max(strengths), ]))
 }
 
@@ -108,9 +108,7 @@ null_verdict <- function(summary, real, setup) {
   } else {
     "The answer does not stand out."
   }
-  # Each pair of states has its own 5% chance of a false "Yes".
-  n_pairs <- if (is_test) 1 else choose(length(setup$spec$data$state_names), 2)
-  is_too_often <- summary$said_yes > stats::qbinom(0.99, n, 1 - 0.95^n_pairs)
+  is_too_often <- summary$said_yes > stats::qbinom(0.99, n, 0.05)
   c(
     paste0(
       if (!real$converged) "The real fit has not converged, so this comparison is rough. ",

@@ -1,32 +1,30 @@
 # A fit and its summary in words.
 
+most_printed_pairs <- 6
+most_printed_parameters <- 40
+
 #' @rdname summary.musscrat_fit
 #' @export
 print.musscrat_fit <- function(x, ...) {
-  print(summarise_answer(x, fit_details(x)))
+  print(summarise_findings(x, fit_details(x)))
   invisible(x)
 }
 
 #' @export
 print.musscrat_summary <- function(x, ...) {
-  say(describe_analysis(x))
   if (!is.null(x$ratios)) {
-    say("", paste("Does", x$state, "change the rate of evolution?"), plain_answer(x), "")
-    say("Relative rate in each state (median and 95% interval):")
-    writeLines(paste0("  ", format(x$state_rates$state), "  ", interval_text(x$state_rates)))
-    say("Ratios of rates:")
-    writeLines(paste0(
-      "  ", format(paste(x$ratios$state, "/", x$ratios$reference)), "  ",
-      format(interval_text(x$ratios)), "  chance above 1: ",
-      chance_text(x$ratios$probability_faster)
-    ))
+    say(paste("Does", x$state, "change the rate of evolution?"), plain_answer(x))
+  } else if (!is.null(x$optima_test) && !x$model$prior_only && x$convergence$converged) {
+    say(paste("Does", x$state, "change the optima?"), optima_answer(x$optima_test))
+    x$optima_test <- NULL
   }
-  if (NROW(x$test) > 1) {
-    pairs <- x$test[-1, ]
-    say("Which states differ:")
-    writeLines(paste0("  ", format(pairs$states), "  ", evidence_text(pairs)))
-  }
-  say(paste0("Changes of state on the tree: ", interval_text(x$transitions), "."), "")
+  say(other_findings(x), "", describe_analysis(x), "")
+  if (!is.null(x$ratios)) print_rates(x)
+  counts <- lapply(x$transitions, round)
+  say(paste0(
+    "Changes of state on the tree: ", plain_number(counts$median), " (", plain_number(counts$lower),
+    " to ", plain_number(counts$upper), ")."
+  ), "")
   if (!is.null(x$from_trees)) {
     shares <- enumerate(paste(percent(x$from_trees), "for", names(x$from_trees)), 20)
     say(paste0("Share of the uncertainty that comes from the tree: ", shares, "."), "")
@@ -39,6 +37,36 @@ print.musscrat_summary <- function(x, ...) {
 
 say <- function(...) {
   writeLines(strwrap(c(...), width = min(getOption("width"), 100)))
+}
+
+print_rates <- function(x) {
+  say("Relative rate in each state (median and 95% interval):")
+  writeLines(paste0("  ", format(x$state_rates$state), "  ", interval_text(x$state_rates)))
+  ratios <- x$ratios
+  leaning <- abs(ratios$probability_faster - ratios$probability_slower)
+  shown <- sort(utils::head(order(-leaning, -abs(log(ratios$median))), most_printed_pairs))
+  ratios <- ratios[shown, ]
+  chances <- if (is.null(x$test)) {
+    paste("chance above 1:", chance_text(ratios$probability_faster))
+  } else {
+    equal <- 1 - ratios$probability_faster - ratios$probability_slower
+    paste0(
+      "slower ", chance_text(ratios$probability_slower), ", equal ", chance_text(equal),
+      ", faster ", chance_text(ratios$probability_faster)
+    )
+  }
+  say(if (nrow(x$ratios) == length(shown)) {
+    "Ratios of rates:"
+  } else {
+    paste("The", length(shown), "clearest of", nrow(x$ratios), "ratios, from `summary(fit)$ratios`:")
+  })
+  names <- format(paste(ratios$state, "/", ratios$reference))
+  writeLines(paste0("  ", names, "  ", format(interval_text(ratios)), "  ", chances))
+  if (NROW(x$test) > 1) {
+    pairs <- x$test[1 + shown, ]
+    say("Which states differ:")
+    writeLines(paste0("  ", format(pairs$states), "  ", evidence_text(pairs)))
+  }
 }
 
 print_unknown <- function(unknown) {
@@ -54,97 +82,41 @@ print_verdict <- function(verdict, notes) {
   for (note in notes) say(paste("Note:", note$cause, note$remedy))
 }
 
-print_parameters <- function(parameters, most = 40) {
-  # Correlations outnumber the rest, so they are the first to be left out.
-  rank <- rank(startsWith(parameters$parameter, "correlation["), ties.method = "first")
-  shown <- parameters[rank <= most, ]
-  shown[2:4] <- lapply(shown[2:4], brief)
-  shown$bulk_ess <- round(shown$bulk_ess)
-  shown[-(1:5)] <- lapply(shown[-(1:5)], round, 3)
-  say("")
-  print(shown, row.names = FALSE, right = FALSE)
-  if (nrow(parameters) > most) say(paste("...", nrow(parameters) - most, "more in `$parameters`."))
+# A line a parameter, however long the names are. The correlations outnumber the rest.
+print_parameters <- function(parameters) {
+  shown <- parameters[!startsWith(parameters$parameter, "correlation["), ]
+  shown <- utils::head(shown, most_printed_parameters)
+  columns <- list(
+    parameter = shown$parameter, "median (95% interval)" = interval_text(shown),
+    ess = plain_number(round(shown$bulk_ess)), rhat = sprintf("%.3f", shown$rhat)
+  )
+  if (!is.null(shown$from_trees)) columns$from_trees <- percent(shown$from_trees)
+  lines <- do.call(paste, c(Map(\(name, x) format(c(name, x)), names(columns), columns), sep = "  "))
+  writeLines(c("", trimws(lines, "right")))
+  n_left <- nrow(parameters) - nrow(shown)
+  if (n_left > 0) say(paste("...", plain_number(n_left), "more in `$parameters`."))
 }
+
+background_phrases <- c(
+  combined = "is partly inherited and partly each branch's own",
+  ucln = "varies from branch to branch", constant = "is constant",
+  rlc = "shifts in a few clades", acln = "drifts gradually"
+)
 
 describe_analysis <- function(x) {
-  background <- switch(x$model$background,
-    ucln = "varies from branch to branch",
-    constant = "is constant",
-    rlc = "shifts in a few clades",
-    acln = "drifts gradually"
+  model <- x$model
+  parts <- c(
+    if (model$pull != "none") {
+      paste("a pull toward", if (model$shared_optimum) "one optimum" else "each state's optimum")
+    },
+    if (model$noise) "noise at the tips", x$covariates
   )
   paste0(
-    "MuSSCRat ", if (x$model$prior_only) "prior for " else "fit of ", count_of(x$n_traits, "trait"),
+    "MuSSCRat ", if (model$prior_only) "prior for " else "fit of ", count_of(x$n_traits, "trait"),
     " on ", plain_number(x$n_species), " species",
     if (x$n_trees > 1) paste(" and", count_of(x$n_trees, "tree")),
-    if (x$tree_inferred) ", whose tree is inferred with it", ". The background rate ",
-    background, " (", quoted(x$model$background), ")."
+    if (x$tree_inferred) ", whose tree is inferred with it",
+    if (length(parts) > 0) paste(", allowing for", enumerate(parts)), ". The background rate ",
+    background_phrases[[model$background]], " (", quoted(model$background), ")."
   )
-}
-
-plain_answer <- function(x) {
-  if (x$model$prior_only) {
-    return("The data were ignored: these are the prior's expectations.")
-  }
-  c(
-    paste(
-      c(
-        if (!x$convergence$converged) "Do not rely on this yet: the chains have not converged.",
-        if (is.null(x$test)) answer_from_ratios(x$ratios) else answer_from_test(x$test[1, ])
-      ),
-      collapse = " "
-    ),
-    if (x$model$background == "constant") {
-      "A constant background credits all variation in rate to the state, so try another too."
-    }
-  )
-}
-
-answer_from_ratios <- function(ratios) {
-  clear <- ratios[ratios$lower > 1 | ratios$upper < 1, ]
-  if (nrow(clear) == 0) {
-    return("Not clearly: equal rates lie inside the 95% interval of every ratio.")
-  }
-  top <- clear[which.max(abs(log(clear$median))), ]
-  if (top$median < 1) {
-    top[c("state", "reference")] <- top[c("reference", "state")]
-    top[c("median", "lower", "upper")] <- 1 / top[c("median", "upper", "lower")]
-  }
-  paste0(
-    "Yes. Traits evolve ", brief(top$median, 2), " times as fast in ", quoted(top$state), " as in ",
-    quoted(top$reference), " (95% interval ", brief(top$lower), " to ", brief(top$upper), ").",
-    if (nrow(ratios) > 1) {
-      paste0(
-        " Of ", nrow(ratios), " pairs of states, ", nrow(clear), " clearly differ; ",
-        "`state_effect = \"test\"` weighs them together."
-      )
-    }
-  )
-}
-
-# The scale of Kass & Raftery (1995).
-answer_from_test <- function(test) {
-  verdicts <- c(
-    "No, on strong evidence.", "Probably not.", "The data cannot tell.", "Probably.",
-    "Yes, on strong evidence."
-  )
-  verdict <- verdicts[findInterval(test$bayes_factor, c(0, 1 / 20, 1 / 3, 3, 20))]
-  paste0(verdict, " That rates differ has ", evidence_text(test), ".")
-}
-
-evidence_text <- function(test) {
-  factor <- ifelse(
-    nzchar(test$bound),
-    paste(test$bound, brief(test$bayes_factor, 2), "(a bound: one model was never visited)"),
-    paste(brief(test$bayes_factor), "+/-", brief(test$bayes_factor_error, 1))
-  )
-  paste0("probability ", chance_text(test$probability), ", Bayes factor ", factor)
-}
-
-chance_text <- function(p) {
-  ifelse(p > 0.995, "> 0.99", ifelse(p < 0.005, "< 0.01", sprintf("%.2f", p)))
-}
-
-interval_text <- function(x) {
-  paste0(brief(x$median), " (", brief(x$lower), " to ", brief(x$upper), ")")
 }

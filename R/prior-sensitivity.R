@@ -78,7 +78,12 @@ paper_grid <- function(setup) {
     state_concentration = 2^(-2:2), trait_concentration = if (has_traits) 2^(-2:2),
     correlation_concentration = if (has_traits && model$correlated) c(0.5, 1, 2, 5, 10),
     expected_transitions = counts * if (expected > 20) expected / 5 else 1,
-    background_sd = if (model$background %in% c("ucln", "acln")) 0.587405 * 2^(-1:1),
+    background_sd = if (model$background %in% c("combined", "ucln", "acln")) {
+      0.587405 * 2^(-1:1)
+    },
+    inherited_sd = if (model$background == "combined") 2^(-1:1),
+    noise_sd = if (model$noise) setup$spec$priors$noise_sd * 2^(-1:1),
+    half_life = if (model$pull != "none") lapply(4^(-1:1), \(k) setup$spec$priors$half_life * c(k, 1)),
     expected_shifts = if (model$background == "rlc") counts[counts < n_branches]
   ))
 }

@@ -5,8 +5,10 @@
 #' `may_moore_priors()` gives the paper's priors exactly.
 #'
 #' With `unit_free = TRUE`, the priors apply to the tree scaled to a mean root-to-tip height of 1,
-#' and to each trait divided by the square root of its constant rate (REML) on that tree. Results
-#' are still reported in your units.
+#' and to each trait divided by the square root of its constant rate (REML) on that tree or, in a
+#' model with noise or a pull, by its standard deviation among species. Results are still reported
+#' in your units. The paper has no priors for inherited rates, noise or a pull, so
+#' `may_moore_priors()` takes those from here, and reads them in the units of the data.
 #'
 #' The paper's bounds on `background_mean` are in the units of the data. If your rates lie outside
 #' them, the bound itself can fake an effect of the state; the fit warns when that happens.
@@ -19,7 +21,9 @@
 #' @param trait_concentration Dirichlet concentration of the traits' relative rates (gamma).
 #' @param correlation_concentration LKJ concentration of the traits' correlations (eta).
 #' @param frequency_concentration Dirichlet concentration of the stationary frequencies (phi).
-#' @param background_mean The bounds of the log-uniform prior on the mean background rate.
+#' @param background_mean The bounds of the log-uniform prior on the mean background rate. Noise can
+#'   explain all the variance, so with it the log rate is normal between them, about their middle
+#'   and with a standard deviation of a factor of ten.
 #' @param background_sd The mean of the exponential prior on the standard deviation of log
 #'   background rates; per square root of time under `"acln"`.
 #' @param expected_transitions The prior mean of the number of transitions on the tree. By default,
@@ -36,6 +40,15 @@
 #' @param specimen_variance With `specimens = TRUE`, the bounds of the log-uniform prior on each
 #'   trait's variance among specimens.
 #' @param unit_free Whether to take the scales from the data.
+#' @param inherited_sd Under `"combined"`, the mean of the exponential prior on the standard
+#'   deviation of inherited log rates, per square root of time.
+#' @param noise_sd The mean of the exponential prior on each trait's standard deviation of noise.
+#' @param half_life The median and the log standard deviation of the lognormal prior on a half-life.
+#'   It is cut off below about a hundredth of the tree's height.
+#' @param optimum_sd The states' optima are normal about a centre that has a flat prior. This is the
+#'   mean of the exponential prior on their standard deviation.
+#' @param optimum Or a mean and a standard deviation, always in the units of the data, that give
+#'   every optimum that normal prior, independently.
 #' @param ... Changes to the paper's priors, named as in `musscrat_priors()`.
 #' @return A list of class `musscrat_priors`, for the `priors` argument of [musscrat()].
 #' @examples
@@ -48,7 +61,9 @@ musscrat_priors <- function(state_concentration = 1, trait_concentration = 1,
                             expected_transitions = NULL, transition_sd = 0.587405,
                             tree_length = NULL, expected_shifts = 5, shift_sd = 0.587405,
                             dependence_probability = 0.5, asymmetry_probability = 0.5,
-                            specimen_variance = c(1e-8, 1e4), unit_free = TRUE) {
+                            specimen_variance = c(1e-8, 1e4), unit_free = TRUE, inherited_sd = 1,
+                            noise_sd = 0.2, half_life = c(1, 1.5), optimum = NULL,
+                            optimum_sd = 1) {
   given <- mget(names(formals()))
   structure(Map(check_prior, given, names(given)), class = "musscrat_priors")
 }
@@ -78,6 +93,11 @@ check_prior <- function(x, arg) {
     unit_free = check_flag(x, arg),
     background_mean = ,
     specimen_variance = check_bounds(x, arg),
+    half_life = check_location(x, arg, "a positive median and a log sd from 0.01 to 3", 1e-100, 3),
+    optimum = if (!is.null(x)) check_location(x, arg, "a mean and a positive sd", -1e100, 1e100),
+    noise_sd = ,
+    optimum_sd = between(1e-100, 1e100),
+    inherited_sd = ,
     background_sd = ,
     transition_sd = ,
     shift_sd = between(1e-4, 3),
@@ -90,6 +110,15 @@ check_prior <- function(x, arg) {
   )
 }
 
+check_location <- function(x, arg, wanted, least, most_sd) {
+  least_sd <- if (arg == "half_life") 0.01 else 1e-100
+  is_pair <- is.numeric(x) && length(x) == 2
+  if (!is_pair || !isTRUE(all(x >= c(least, least_sd), x <= c(1e100, most_sd)))) {
+    bad_argument(arg, x, wanted)
+  }
+  as.numeric(x)
+}
+
 check_bounds <- function(x, arg) {
   if (!is.numeric(x) || length(x) != 2 || !isTRUE(all(diff(c(1e-101, x, 1e101)) > 0))) {
     bad_argument(arg, x, "a lower and a higher bound, both positive")
@@ -97,9 +126,15 @@ check_bounds <- function(x, arg) {
   as.numeric(x)
 }
 
+prior_texts <- function(priors) {
+  unlist(Map(priors, names(priors), f = function(value, name) {
+    joint <- if (name %in% c("half_life", "optimum")) ", " else " to "
+    if (is.null(value)) "from the data" else paste(value, collapse = joint)
+  }))
+}
+
 #' @export
 print.musscrat_priors <- function(x, ...) {
-  show <- function(value) if (is.null(value)) "from the data" else paste(value, collapse = " to ")
-  writeLines(c("Priors for musscrat()", paste0("  ", format(names(x)), "  ", vapply(x, show, ""))))
+  writeLines(c("Priors for musscrat()", paste0("  ", format(names(x)), "  ", prior_texts(x))))
   invisible(x)
 }

@@ -162,6 +162,7 @@ edge_shifts <- function(runs) {
 #' @export
 rate_variation <- function(fit, tree = NULL) {
   found <- from_rust(rust_rate_variation(at_nodes(result_runs(fit, tree, pools = TRUE))))
-  quantity <- c("state_share", "state_variance", "background_variance")
-  result_table(c(list(quantity = quantity), found$columns), found$draws)
+  quantity <- c("state_share", "state_variance", "background_variance", "inherited_share")
+  rows <- !is.na(found$columns$mean)
+  result_table(lapply(c(list(quantity = quantity), found$columns), `[`, rows), found$draws)
 }

@@ -8,7 +8,12 @@
 #'   their number, to draw the rates.
 #' @param trait_rates The same for the traits.
 #' @param correlation The traits' correlation matrix, or one correlation for every pair.
-#' @param background_mean,background_sd,transition_rate As in the columns of [musscrat()].
+#' @param background_mean,background_sd,inherited_sd,transition_rate As in the columns of
+#'   [musscrat()].
+#' @param half_life One half-life or, with a pull for each state, one named for each.
+#' @param optima An optimum named for each state, or a matrix of states by traits. Giving these or
+#'   a `half_life` asks for `process = "OU"`.
+#' @param noise_sd One standard deviation, or one named for each trait. Giving it asks for `noise`.
 #' @param min_share Draw the history again until every state has more than this share of the tips.
 #' @inheritParams musscrat
 #' @param state_effect As in [musscrat()]; it matters when the state rates are drawn.
@@ -22,7 +27,9 @@
 simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlation = NULL,
                               background = "ucln", background_mean = 1, background_sd = NULL,
                               transitions = "ER", transition_rate = NULL, state_effect = "estimate",
-                              priors = may_moore_priors(), min_share = NULL, seed = NULL) {
+                              priors = may_moore_priors(), min_share = NULL, seed = NULL,
+                              process = NULL, noise = NULL, inherited_sd = NULL, half_life = NULL,
+                              optima = NULL, noise_sd = NULL) {
   tree <- check_tree(check_class(tree, "phylo", "`read_trees()` or `ape::read.tree()`"), "The tree")
   states <- named_rates(state_rates, letters, 2, most_states)
   traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
@@ -30,9 +37,14 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   optional <- function(x, ..., arg = deparse(substitute(x))) {
     if (!is.null(x)) check_number(x, ..., arg = arg)
   }
+  # Giving the size of a pull or of noise asks for it.
+  if (!is.null(c(half_life, optima))) process <- process %||% "OU"
+  if (!is.null(noise_sd)) noise <- noise %||% TRUE
+  model <- trait_structure(background, process, noise)
+  check_simulated_parts(model, inherited_sd, half_life, optima, noise_sd)
   scenario <- list(
     state_names = as.list(states$names), trait_names = as.list(traits$names),
-    structure = model_structure(states$names, background, transitions, state_effect, TRUE, FALSE),
+    structure = model_structure(states$names, model, transitions, state_effect, TRUE, FALSE),
     priors = unclass(check_priors(priors)),
     least_share = optional(min_share, at_least = 0, at_most = 1 / length(states$names)),
     chosen = list(
@@ -40,7 +52,11 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
       correlation = correlation_cells(correlation, traits$names),
       background_mean = optional(background_mean, above = 0, at_most = 1e100),
       background_sd = optional(background_sd, at_least = 0, at_most = 10),
-      transition_rate = optional(transition_rate, above = 0)
+      transition_rate = optional(transition_rate, above = 0),
+      inherited_sd = optional(inherited_sd, at_least = 0, at_most = 10),
+      half_life = one_or_each(half_life, if (model$pull == "by_state") states$names, 1e-100),
+      optima = optimum_cells(optima, if (!model$shared_optimum) states$names, traits$names),
+      noise_sd = one_or_each(noise_sd, traits$names, 0)
     )
   )
   species <- sort(tree$tip.label, method = "radix")
@@ -52,6 +68,48 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
     rlang::set_names(lapply(made$traits, `[`, tips), traits$names)
   )
   structure(list2DF(columns), truth = rlang::set_names(made$truth, made$names))
+}
+
+check_simulated_parts <- function(model, inherited_sd, half_life, optima, noise_sd) {
+  is_idle <- c(
+    inherited_sd = !is.null(inherited_sd) && model$background != "combined",
+    half_life = !is.null(half_life) && model$pull == "none",
+    optima = !is.null(optima) && model$pull == "none", noise_sd = !is.null(noise_sd) && !model$noise
+  )
+  if (any(is_idle)) {
+    fail(
+      "argument", paste0("This model has no `", names(which(is_idle))[1], "`."),
+      "Leave it out, or change `background`, `process` or `noise`."
+    )
+  }
+}
+
+# One number, or one for each of `names`, in their order.
+one_or_each <- function(x, names, least, arg = deparse(substitute(x))) {
+  if (is.null(x)) {
+    return(NULL)
+  }
+  values <- if (is_count(x)) x else if (length(x) == length(names) && is.numeric(x)) x[names]
+  if (length(values) == 0 || !isTRUE(all(values >= least, values <= 1e100))) {
+    each <- if (length(names) > 1) paste(", or one named for each of", name_list(names))
+    bad_argument(arg, x, paste0("one ", if (least >= 0) "positive ", "number", each))
+  }
+  as.list(as.numeric(values))
+}
+
+# State by state, from a vector that serves every trait or from a matrix of states by traits.
+optimum_cells <- function(optima, states, traits) {
+  if (!is.matrix(optima)) {
+    by_state <- one_or_each(optima, states, -1e100)
+    return(if (!is.null(by_state)) rep(by_state, each = length(traits)))
+  }
+  if (!setequal(colnames(optima), traits) || nrow(optima) != max(1, length(states))) {
+    bad_argument("optima", optima, "a matrix with a row named for each state and a column a trait")
+  }
+  columns <- lapply(traits, function(trait) {
+    unlist(one_or_each(rlang::set_names(optima[, trait], if (!is.null(states)) rownames(optima)), states, -1e100, "optima"))
+  })
+  as.list(do.call(rbind, columns))
 }
 
 # From a count, names, or rates with or without names.

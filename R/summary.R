@@ -10,11 +10,15 @@
 #' @return A list of class `musscrat_summary`:
 #' * `state_rates`: each state's relative rate.
 #' * `ratios`: for each pair of states, the rate of `state` over that of `reference`, and the
-#'   probability that it is the faster.
+#'   probabilities that it is the faster and the slower. With three or more states, the printed
+#'   "Yes" shares its 5% chance of being false among the pairs.
 #' * `test`: with `state_effect = "test"`, the posterior probability and Bayes factor that any rates
 #'   differ and, with three or more states, that each pair's do, with Monte Carlo standard errors.
 #'   If the chains never visited one model, `bound` is `">"` or `"<"`, and `bayes_factor` is the
 #'   95% bound that their length supports.
+#' * `optima_test`: the same for the optima; see [state_optima()].
+#' * `noise_shares`: the share of each trait's variance among species that is noise.
+#' * `inherited_share`: the share of the background's variation that is inherited.
 #' * `parameters`: every column, with its bulk effective sample size and rank-normalised R-hat.
 #'   For a sample of trees, these are the worst on any tree.
 #' * `from_trees`: for a sample of trees, the share of the posterior variance that lies between
@@ -28,7 +32,7 @@
 #' @export
 summary.musscrat_fit <- function(object, ...) {
   details <- fit_details(object)
-  summary <- summarise_answer(object, details)
+  summary <- summarise_findings(object, details)
   summary$parameters <- summarise_parameters(object, details)
   summary
 }
@@ -49,6 +53,7 @@ summarise_answer <- function(fit, details) {
     tree_inferred = !is.null(setup$sequences),
     n_species = length(setup$spec$data$species), n_traits = length(setup$spec$data$traits),
     transitions = intervals(list(pooled_draws(fit, "n_transitions"))),
+    covariates = unique(vapply(setup$spec$data$covariates, `[[`, "", "name")),
     unknown = count_unknown(setup$spec$data), convergence = convergence_verdict(details),
     notes = details$notes
   )
@@ -60,6 +65,27 @@ summarise_answer <- function(fit, details) {
   if (length(details$pooled) > 1) answer$from_trees <- uncertainty_from_trees(details$columns)
   if (answer$model$state_effect == "test") answer$test <- test_dependence(fit, details)
   structure(answer, class = "musscrat_summary")
+}
+
+# The answer, with what else the model has found.
+summarise_findings <- function(fit, details) {
+  answer <- summarise_answer(fit, details)
+  answer$optima_test <- test_optima(fit, details)
+  if (answer$model$noise) answer$noise_shares <- noise_shares(fit, details)
+  if (answer$model$background == "combined" && answer$convergence$converged) {
+    variation <- rate_variation(fit)
+    answer$inherited_share <- variation[variation$quantity == "inherited_share", -(1:2)]
+  }
+  answer
+}
+
+noise_shares <- function(fit, details) {
+  traits <- trait_names(details)
+  variances <- apply(trait_matrix(details$setup$spec$data), 2, stats::var, na.rm = TRUE)
+  shares <- Map(function(trait, variance) {
+    pmin(pooled_draws(fit, paste0("noise_sd[", trait, "]"))^2 / variance, 1)
+  }, traits, variances, USE.NAMES = FALSE)
+  list2DF(c(list(trait = traits), intervals(shares)))
 }
 
 count_unknown <- function(data) {
@@ -85,7 +111,10 @@ rate_ratios <- function(rates, states) {
   ratios <- Map(`/`, rates[pairs[2, ]], rates[pairs[1, ]])
   list2DF(c(
     list(state = states[pairs[2, ]], reference = states[pairs[1, ]]), intervals(ratios),
-    list(probability_faster = vapply(ratios, function(ratio) mean(ratio > 1), 0))
+    list(
+      probability_faster = vapply(ratios, function(ratio) mean(ratio > 1), 0),
+      probability_slower = vapply(ratios, function(ratio) mean(ratio < 1), 0)
+    )
   ))
 }
 

@@ -65,8 +65,8 @@ is_one_state <- function(x) {
   is.atomic(x) && length(x) == 1 && !is_probability
 }
 
-# The choice of model, as the Rust core reads it.
-model_structure <- function(states, background, transitions, state_effect, correlated, prior_only) {
+# The choice of model, as the Rust core reads it. `traits` is from `trait_structure()`.
+model_structure <- function(states, traits, transitions, state_effect, correlated, prior_only) {
   transitions <- if (inherits(transitions, "musscrat_transitions")) {
     check_again(transitions, transition_model)
   } else {
@@ -81,18 +81,16 @@ model_structure <- function(states, background, transitions, state_effect, corre
     )
   }
   pairs <- c(transitions$forbid, leaps(transitions$order, states))
-  list(
-    background = check_choice(background, backgrounds), transitions = transitions$kind,
+  c(traits[1], list(
+    transitions = transitions$kind,
     forbidden = lapply(unname(pairs), function(pair) match(pair, states) - 1L),
     root_frequencies = if (!is.null(root)) as.list(vapply(states, function(state) {
       sum(root[names(root) == state])
     }, 0, USE.NAMES = FALSE)),
     state_effect = check_choice(state_effect, c("estimate", "test", "none")),
     correlated = check_flag(correlated), prior_only = check_flag(prior_only)
-  )
+  ), traits[-1])
 }
-
-backgrounds <- c("ucln", "constant", "rlc", "acln")
 
 # The pairs of states that are not neighbours in `order`.
 leaps <- function(order, states) {

@@ -62,6 +62,7 @@ ape::nodelabels(pie = xtabs(probability ~ node + state, ancestral_states(fit)), 
 Other results: 
 \code{\link{branch_rates}()},
 \code{\link{state_histories}()},
+\code{\link{state_rates}()},
 \code{\link{tidy.musscrat_fit}()}
 }
 \concept{results}

@@ -91,6 +91,7 @@ head(shifts[order(-shifts$shift_probability), ])
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{state_histories}()},
+\code{\link{state_rates}()},
 \code{\link{tidy.musscrat_fit}()}
 }
 \concept{results}

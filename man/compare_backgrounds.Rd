@@ -7,7 +7,7 @@
 \usage{
 compare_backgrounds(
   fit,
-  backgrounds = c("ucln", "constant", "rlc", "acln"),
+  backgrounds = c("combined", "ucln", "constant", "rlc", "acln"),
   max_error = 0.2,
   stones = 24,
   max_time = 1800,

@@ -10,7 +10,7 @@ musscrat(
   state,
   traits = NULL,
   species = NULL,
-  background = "ucln",
+  background = "combined",
   transitions = "averaged",
   priors = musscrat_priors(),
   chains = 4,
@@ -24,6 +24,9 @@ musscrat(
   prune = FALSE,
   prior_only = FALSE,
   control = run_control(),
+  process = NULL,
+  noise = NULL,
+  covariates = NULL,
   na_values = NULL
 )
 }
@@ -41,8 +44,8 @@ With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
 matches the tips.}
 
 \item{background}{How rates vary apart from the state. \code{"ucln"}: independently on each branch.
-\code{"rlc"}: by a few shifts that clades inherit. \code{"acln"}: gradually. \code{"constant"}: not at all,
-which credits all variation to the state and so invites false positives.}
+\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways. \code{"rlc"}: by a few
+shifts. \code{"constant"}: not at all, which credits all variation to the state.}
 
 \item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}.}
 
@@ -75,6 +78,15 @@ variance among specimens is then estimated.}
 
 \item{control}{From \code{\link[=run_control]{run_control()}}: a fixed length, a time limit, heating or checkpoints.}
 
+\item{process}{\code{"BM"} for Brownian motion, \code{"OU"} for a pull toward an optimum for each state, or
+a \code{\link[=process_model]{process_model()}}. By default \code{"OU"} under \code{"combined"}, and otherwise \code{"BM"}.}
+
+\item{noise}{Whether each trait has independent noise at the tips, whose size is estimated. By
+default only under \code{"combined"}.}
+
+\item{covariates}{The names of numeric or factor columns, such as body size, whose linear effects
+on the traits are estimated with the rest. Every species with a trait must have them.}
+
 \item{na_values}{Codes in \code{data} for a missing value, such as \code{-999}.}
 }
 \value{
@@ -83,14 +95,17 @@ for the answer; see also \code{\link[=summary.musscrat_fit]{summary.musscrat_fit
 of class \code{musscrat_error}.
 }
 \description{
-Fits the MuSSCRat model of May & Moore (2020). Each branch's rate of Brownian motion is a
-background rate, which may vary for reasons of its own, times the rate of the states that the
-branch passes through. The states' history is sampled together with the rates. The sampler tunes
-itself and runs until it has converged; Ctrl-C stops it and keeps the draws made so far.
+Fits the MuSSCRat model of May & Moore (2020), widened to allow for what else can pass for an
+effect. Each branch's rate is a background rate, which may vary for reasons of its own, times the
+rate of the states that the branch passes through. The states' history is sampled together with
+the rates. The sampler tunes itself and runs until it has converged; Ctrl-C stops it and keeps
+the draws made so far.
 }
 \details{
-The data inform only the product of the two rates, so it is the background model's prior that
-tells them apart. The answer can depend on that choice: fit more than one \code{background}.
+By default the model also allows for rates that clades inherit, for states that differ in their
+means, and for noise in the species' values. \code{background = "ucln"} gives the paper's model, which
+allows for none of those and so often finds an effect that is not there. \link{musscrat_model} has the
+formulas, and \code{\link[=null_check]{null_check()}} tests an answer against invented characters.
 }
 \section{The data}{
 Species are matched by name. Traits may be \code{NA}, and a state may be unknown (\code{NA}) or one of
@@ -113,12 +128,18 @@ Columns that the model fixes are left out. All rates are variances per unit of b
    \code{state_dependent}, \code{states_differ[a,b]} \tab 1 if any states' rates differ; if these two do \cr
    \code{background_mean} \tab The mean background rate, in the units of the data \cr
    \code{background_sd}, \code{n_shifts} \tab The spread of log background rates; the shifts under \code{"rlc"} \cr
+   \code{inherited_sd} \tab Under \code{"combined"}, the spread that log rates inherit per square root of time \cr
+   \code{half_life}, \code{half_life[s]} \tab The time in which the pull halves the distance to the optimum \cr
+   \code{optimum[s,t]}, \code{optimum[t]} \tab A trait's optimum in a state, or in all \cr
+   \code{optimum_sd} \tab The spread of the states' optima, in the units of their prior \cr
+   \code{slope[z,t]} \tab The change in a trait for each unit of a covariate, or for its \code{z:level} \cr
+   \code{noise_sd[t]} \tab The standard deviation of a trait's noise, beyond any known error \cr
    \code{trait_rate[t]}, \code{correlation[a,b]} \tab The traits' relative rates, and their correlations \cr
    \code{specimen_variance[t]} \tab The variance among specimens of one species \cr
    \code{transition_rate}, \code{pair_rate[a,b]} \tab Transitions per unit time: in all, and from \code{a} to \code{b} \cr
    \code{state_frequency[s]}, \code{asymmetric} \tab The stationary frequencies; 1 if they are free \cr
    \code{n_transitions} \tab Changes of state over the whole tree \cr
-   \code{log_likelihood} \tab The log density of the traits and the history \cr
+   \code{log_likelihood} \tab The log density of the traits and the history, given the other columns \cr
 }
 
 

@@ -20,7 +20,12 @@ musscrat_priors(
   dependence_probability = 0.5,
   asymmetry_probability = 0.5,
   specimen_variance = c(1e-08, 10000),
-  unit_free = TRUE
+  unit_free = TRUE,
+  inherited_sd = 1,
+  noise_sd = 0.2,
+  half_life = c(1, 1.5),
+  optimum = NULL,
+  optimum_sd = 1
 )
 
 may_moore_priors(...)
@@ -35,7 +40,9 @@ omega). Larger values favour equal rates.}
 
 \item{frequency_concentration}{Dirichlet concentration of the stationary frequencies (phi).}
 
-\item{background_mean}{The bounds of the log-uniform prior on the mean background rate.}
+\item{background_mean}{The bounds of the log-uniform prior on the mean background rate. Noise can
+explain all the variance, so with it the log rate is normal between them, about their middle
+and with a standard deviation of a factor of ten.}
 
 \item{background_sd}{The mean of the exponential prior on the standard deviation of log
 background rates; per square root of time under \code{"acln"}.}
@@ -62,6 +69,20 @@ trait's variance among specimens.}
 
 \item{unit_free}{Whether to take the scales from the data.}
 
+\item{inherited_sd}{Under \code{"combined"}, the mean of the exponential prior on the standard
+deviation of inherited log rates, per square root of time.}
+
+\item{noise_sd}{The mean of the exponential prior on each trait's standard deviation of noise.}
+
+\item{half_life}{The median and the log standard deviation of the lognormal prior on a half-life.
+It is cut off below about a hundredth of the tree's height.}
+
+\item{optimum}{Or a mean and a standard deviation, always in the units of the data, that give
+every optimum that normal prior, independently.}
+
+\item{optimum_sd}{The states' optima are normal about a centre that has a flat prior. This is the
+mean of the exponential prior on their standard deviation.}
+
 \item{...}{Changes to the paper's priors, named as in \code{musscrat_priors()}.}
 }
 \value{
@@ -74,8 +95,10 @@ so that changing the unit of the tree or of any trait changes no conclusion.
 }
 \details{
 With \code{unit_free = TRUE}, the priors apply to the tree scaled to a mean root-to-tip height of 1,
-and to each trait divided by the square root of its constant rate (REML) on that tree. Results
-are still reported in your units.
+and to each trait divided by the square root of its constant rate (REML) on that tree or, in a
+model with noise or a pull, by its standard deviation among species. Results are still reported
+in your units. The paper has no priors for inherited rates, noise or a pull, so
+\code{may_moore_priors()} takes those from here, and reads them in the units of the data.
 
 The paper's bounds on \code{background_mean} are in the units of the data. If your rates lie outside
 them, the bound itself can fake an effect of the state; the fit warns when that happens.

@@ -17,7 +17,13 @@ simulate_musscrat(
   state_effect = "estimate",
   priors = may_moore_priors(),
   min_share = NULL,
-  seed = NULL
+  seed = NULL,
+  process = NULL,
+  noise = NULL,
+  inherited_sd = NULL,
+  half_life = NULL,
+  optima = NULL,
+  noise_sd = NULL
 )
 }
 \arguments{
@@ -31,10 +37,11 @@ their number, to draw the rates.}
 \item{correlation}{The traits' correlation matrix, or one correlation for every pair.}
 
 \item{background}{How rates vary apart from the state. \code{"ucln"}: independently on each branch.
-\code{"rlc"}: by a few shifts that clades inherit. \code{"acln"}: gradually. \code{"constant"}: not at all,
-which credits all variation to the state and so invites false positives.}
+\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways. \code{"rlc"}: by a few
+shifts. \code{"constant"}: not at all, which credits all variation to the state.}
 
-\item{background_mean, background_sd, transition_rate}{As in the columns of \code{\link[=musscrat]{musscrat()}}.}
+\item{background_mean, background_sd, inherited_sd, transition_rate}{As in the columns of
+\code{\link[=musscrat]{musscrat()}}.}
 
 \item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}.}
 
@@ -45,6 +52,19 @@ which credits all variation to the state and so invites false positives.}
 \item{min_share}{Draw the history again until every state has more than this share of the tips.}
 
 \item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+
+\item{process}{\code{"BM"} for Brownian motion, \code{"OU"} for a pull toward an optimum for each state, or
+a \code{\link[=process_model]{process_model()}}. By default \code{"OU"} under \code{"combined"}, and otherwise \code{"BM"}.}
+
+\item{noise}{Whether each trait has independent noise at the tips, whose size is estimated. By
+default only under \code{"combined"}.}
+
+\item{half_life}{One half-life or, with a pull for each state, one named for each.}
+
+\item{optima}{An optimum named for each state, or a matrix of states by traits. Giving these or
+a \code{half_life} asks for \code{process = "OU"}.}
+
+\item{noise_sd}{One standard deviation, or one named for each trait. Giving it asks for \code{noise}.}
 }
 \value{
 A data frame of \code{species}, \code{state} (a factor) and the traits, in the order of the tips.

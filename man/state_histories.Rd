@@ -34,6 +34,7 @@ colSums(histories[[1]]$mapped.edge)
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{branch_rates}()},
+\code{\link{state_rates}()},
 \code{\link{tidy.musscrat_fit}()}
 }
 \concept{results}

@@ -19,11 +19,15 @@ A list of class \code{musscrat_summary}:
 \itemize{
 \item \code{state_rates}: each state's relative rate.
 \item \code{ratios}: for each pair of states, the rate of \code{state} over that of \code{reference}, and the
-probability that it is the faster.
+probabilities that it is the faster and the slower. With three or more states, the printed
+"Yes" shares its 5\% chance of being false among the pairs.
 \item \code{test}: with \code{state_effect = "test"}, the posterior probability and Bayes factor that any rates
 differ and, with three or more states, that each pair's do, with Monte Carlo standard errors.
 If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"}, and \code{bayes_factor} is the
 95\% bound that their length supports.
+\item \code{optima_test}: the same for the optima; see \code{\link[=state_optima]{state_optima()}}.
+\item \code{noise_shares}: the share of each trait's variance among species that is noise.
+\item \code{inherited_share}: the share of the background's variation that is inherited.
 \item \code{parameters}: every column, with its bulk effective sample size and rank-normalised R-hat.
 For a sample of trees, these are the worst on any tree.
 \item \code{from_trees}: for a sample of trees, the share of the posterior variance that lies between

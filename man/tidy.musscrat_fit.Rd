@@ -49,6 +49,7 @@ mean(as.data.frame(fit)[["rate_ratio[reef]"]] > 2)
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{branch_rates}()},
-\code{\link{state_histories}()}
+\code{\link{state_histories}()},
+\code{\link{state_rates}()}
 }
 \concept{results}

@@ -93,7 +93,21 @@ fn rust_rate_shifts(sources: List) -> List {
 fn rust_rate_variation(sources: List) -> List {
     summarise(&sources, |posterior| {
         let variation = posterior.rate_variation();
-        Ok(intervals(&[variation.share, variation.state_driven, variation.background], |&part| part))
+        Ok(intervals(
+            &[variation.share, variation.state_driven, variation.background, variation.inherited],
+            |&part| part,
+        ))
+    })
+}
+
+#[extendr]
+fn rust_state_rates(sources: List) -> List {
+    summarise(&sources, |posterior| {
+        let [rates, variances] = posterior.state_rates();
+        Ok(list!(
+            rate = intervals(&rates, |&each| each),
+            stationary_variance = intervals(&variances, |&each| each)
+        ))
     })
 }
 
@@ -148,6 +162,7 @@ extendr_module! {
     fn rust_clade_rates;
     fn rust_rate_shifts;
     fn rust_rate_variation;
+    fn rust_state_rates;
     fn rust_state_probabilities;
     fn rust_transition_counts;
     fn rust_trait_values;

@@ -1,17 +1,18 @@
 //! Posterior predictive checks of the background model.
 //!
-//! Contrasts are standardised by the traits' covariance and the state-driven rates, but not by the
+//! Contrasts are standardised by the traits' covariance, the state-driven rates and any pull and noise, but not by the
 //! background, so their sizes show the variation that the background has to explain. A replicate
 //! draws the branches' background rates afresh given their mean and spread: the fitted rates would
 //! reproduce the data under any model flexible enough to have them.
 
-use crate::model::brownian::{is_vague, Messages};
-use crate::model::sampler::{State, Workspace};
+use crate::model::likelihood::{is_vague, Cache, Kernel, Pruned};
 use crate::model::simulate::simulate_traits;
+use crate::model::state::State;
 use crate::model::{FixedTree, TraitModel};
-use crate::numerics::Rng;
+use crate::numerics::{rows::Rows, Rng};
 use crate::run::Archived;
 use crate::tree::Tree;
+use crate::with_kernel;
 
 pub const STATISTICS: [&str; 4] = ["spread", "clade", "time", "branch_length"];
 
@@ -25,19 +26,38 @@ pub fn replicate(run: &Archived<FixedTree>, count: usize, rng: &mut Rng) -> Vec<
     let states: Vec<&State> = run.archives.iter().flat_map(|archive| &archive.snapshots.items).collect();
     let (model, tree) = (&run.model.traits, &run.model.given.tree);
     let chosen = (0..count).filter_map(|index| states.get(index * states.len() / count));
-    chosen.map(|state| compare(model, tree, state, rng)).collect()
+    chosen.map(|state| with_kernel!(model, K => compare::<K>(model, tree, state, rng))).collect()
 }
 
-fn compare(model: &TraitModel, tree: &Tree, state: &State, rng: &mut Rng) -> Discrepancies {
-    let mut work = Workspace::new(model, tree, state);
-    let variances: Vec<f64> =
-        work.branches.effects.iter().zip(&tree.lengths).map(|(rate, time)| rate * time).collect();
-    let observed = measure(tree, &mut work.messages, &variances);
+fn compare<K: Kernel>(model: &TraitModel, tree: &Tree, state: &State, rng: &mut Rng) -> Discrepancies {
     let mut fresh = state.clone();
-    fresh.background.effects = model.background().draw_effects(&model.priors, tree, rng);
-    let values = simulate_traits(model, tree, &fresh, rng);
-    work.whitening.whiten(&state.covariance, &values, tree.n_tips(), &mut work.messages.means);
-    Discrepancies { observed, replicated: measure(tree, &mut work.messages, &variances) }
+    for (values, factor) in fresh.background.factors.iter_mut().zip(&model.factors.each) {
+        values.scores = factor.draw_scores(&model.priors, tree, rng);
+    }
+    let values = simulate_traits(model, tree, &mut fresh, rng);
+    let [observed, replicated] =
+        [state, &fresh].map(|state| Cache::<K>::of(model, tree, &levelled(model, tree, state), true));
+    let (pruned, mut kernel) = (replicated.pruned(), K::new(tree.n_nodes(), model.n_traits()));
+    let mut tips = Rows::zeros(tree.n_tips(), model.n_traits());
+    pruned.whitening.whiten((0..tree.n_tips()).map(|tip| values.row(tip)), &mut tips);
+    kernel.set_tips(&tips, &model.tips.has_data, pruned.whitening.noise());
+    kernel.prune(tree, pruned.branches);
+    Discrepancies {
+        observed: measure(tree, observed.pruned()),
+        replicated: measure(tree, Pruned { kernel: &kernel, ..pruned }),
+    }
+}
+
+/// The state with one background rate, the geometric mean of those that it has.
+fn levelled(model: &TraitModel, tree: &Tree, state: &State) -> State {
+    let (mut state, mut rates) = (state.clone(), vec![0.0; tree.n_nodes()]);
+    model.factors.rates(&state.background, tree, &mut rates, &mut vec![0.0; tree.n_nodes()]);
+    state.background.mean = (rates.iter().map(|rate| rate.ln()).sum::<f64>() / rates.len() as f64).exp();
+    for values in &mut state.background.factors {
+        values.spread = 0.0;
+        values.scores.fill(0.0);
+    }
+    state
 }
 
 struct Contrast {
@@ -47,22 +67,19 @@ struct Contrast {
     variance: f64,
 }
 
-fn measure(tree: &Tree, messages: &mut Messages, branch_variances: &[f64]) -> [f64; 4] {
-    messages.prune(tree, branch_variances);
-    let contrast = |[node, left, right]: [usize; 3]| {
-        let variance: f64 =
-            [left, right].iter().map(|&arm| messages.variances[arm] + branch_variances[arm]).sum();
-        let squares: f64 = messages
-            .means
-            .row(left)
-            .iter()
-            .zip(messages.means.row(right))
-            .map(|(a, b)| (a - b).powi(2))
-            .sum();
-        (!is_vague(variance)).then(|| Contrast { node, size: (squares / variance).sqrt(), variance })
+fn measure<K: Kernel>(tree: &Tree, pruned: Pruned<K>) -> [f64; 4] {
+    let mut row = Rows::zeros(1, pruned.tips.columns());
+    let mut contrast = |index: usize, node: usize| {
+        let variance = pruned.kernel.contrast(tree, pruned.branches, index, row.lanes_mut(0));
+        let size = row.row(0).iter().map(|value| value * value).sum::<f64>().sqrt();
+        (!is_vague(variance)).then_some(Contrast { node, size, variance })
     };
-    let mut contrasts: Vec<Contrast> =
-        tree.forks().iter().filter_map(|fork| contrast(fork.nodes())).collect();
+    let mut contrasts: Vec<Contrast> = tree
+        .forks()
+        .iter()
+        .enumerate()
+        .filter_map(|(index, fork)| contrast(index, fork.nodes()[0]))
+        .collect();
     contrasts.sort_by(|a, b| a.size.total_cmp(&b.size));
     let column = |value: &dyn Fn(&Contrast) -> f64| contrasts.iter().map(value).collect::<Vec<f64>>();
     let (mean, sd) = moments(&column(&|contrast| contrast.size));

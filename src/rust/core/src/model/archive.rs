@@ -3,7 +3,7 @@
 //! A history is as discrete as a topology and can fail as quietly, so it gets the same two checks:
 //! an effective sample size, and the spread across chains of each node's state probabilities.
 
-use super::sampler::State;
+use super::state::State;
 use crate::diagnostics::variance_allowance;
 use crate::run::{DiscreteCheck, Thinned};
 use crate::stored::Arrays;
@@ -26,6 +26,8 @@ pub fn snapshot_capacity(state: &State, most_snapshots: usize) -> usize {
     let size = state.history.states.len()
         + state.history.paths.iter().map(Vec::len).sum::<usize>()
         + state.covariance.factor().len()
+        + state.noise.true_values.len()
+        + state.history.states.len() * state.background.factors.len().saturating_sub(1)
         + state.latent.values.iter().map(Vec::len).sum::<usize>();
     (SNAPSHOT_BUDGET / size).max(16).min(most_snapshots)
 }

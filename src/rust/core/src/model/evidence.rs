@@ -41,6 +41,24 @@ pub fn weigh(chains: &[&[f64]], prior_probability: f64, least_ess: f64) -> Evide
     Evidence { probability, probability_error, bayes_factor, bayes_factor_error, bound: "" }
 }
 
+/// That the optima's spread is over a tenth of the mean of its exponential prior. The probability is
+/// that for even odds beforehand, as in the test of the rates.
+pub fn weigh_optima(spreads: &[Vec<f64>], prior_mean: f64, least_ess: f64) -> Evidence {
+    const NEGLIGIBLE: f64 = 0.1;
+    let differ = |chain: &Vec<f64>| {
+        chain.iter().map(|&spread| f64::from(u8::from(spread > NEGLIGIBLE * prior_mean))).collect()
+    };
+    let chains: Vec<Vec<f64>> = spreads.iter().map(differ).collect();
+    let evidence =
+        weigh(&chains.iter().map(Vec::as_slice).collect::<Vec<_>>(), (-NEGLIGIBLE).exp(), least_ess);
+    let odds = evidence.bayes_factor;
+    Evidence {
+        probability: odds / (1.0 + odds),
+        probability_error: evidence.bayes_factor_error / (1.0 + odds).powi(2),
+        ..evidence
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::weigh;

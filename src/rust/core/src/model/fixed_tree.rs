@@ -1,7 +1,8 @@
 //! The trait model on a tree that the user gives.
 
 use super::archive::{check_histories, Archive, MOST_SNAPSHOTS};
-use super::sampler::{Sampler, State, Tuning, Workspace};
+use super::sampler::{Tuning, Workspace};
+use super::state::State;
 use super::{scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::{random::stream, steps::Tally, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Sweep};
@@ -21,7 +22,8 @@ impl FixedTree {
     pub fn new(spec: &Spec, scales: &Scales, given: Imported) -> Result<Self> {
         let traits = TraitModel::new(spec, scales, &given.tree, &given.rows)?;
         let any_state = traits.draw_from(&traits.priors, &given.tree, &mut stream(0, 0));
-        let columns = traits.columns(&any_state, &Workspace::new(&traits, &given.tree, &any_state));
+        let columns =
+            traits.columns(&given.tree, &any_state, &Workspace::new(&traits, &given.tree, &any_state));
         Ok(Self { traits, given, columns, snapshots: MOST_SNAPSHOTS })
     }
 }
@@ -53,11 +55,11 @@ impl Model for FixedTree {
     }
 
     fn heated_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
-        self.traits.heated_log_likelihood(state, work)
+        self.traits.heated_log_likelihood(&self.given.tree, state, work)
     }
 
     fn report(&self, state: &State, work: &Workspace, row: &mut Vec<f64>) {
-        self.traits.report(state, work, row);
+        self.traits.report(&self.given.tree, state, work, row);
     }
 
     fn archive(&self, state: &State, archive: &mut Archive) {
@@ -84,21 +86,5 @@ impl Model for FixedTree {
 
     fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {
         tuning.moves()
-    }
-}
-
-impl TraitModel {
-    /// Updates every parameter on `tree`, which the workspace must describe.
-    pub fn sweep(
-        &self,
-        tree: &crate::tree::Tree,
-        state: &mut State,
-        tuning: &mut Tuning,
-        work: &mut Workspace,
-        sweep: &mut Sweep,
-    ) {
-        let power = if self.structure.prior_only { 0.0 } else { sweep.power };
-        let sweep = Sweep { rng: sweep.rng, power, ..*sweep };
-        Sampler { model: self, tree, state, tuning, work, sweep }.update_everything();
     }
 }

@@ -1,48 +1,70 @@
 //! The MuSSCRat model of a discrete character and continuous traits, on a tree that it is handed.
 //!
-//! Each part owns its state, its prior and its updates. [`sampler`] puts them in order.
+//! | Part | Owns |
+//! | --- | --- |
+//! | [`history`], [`state_rates`], [`rates`], [`covariance`], [`pull`], [`tips`] | Parameters and priors |
+//! | [`likelihood`] | The kernels, and all that is cached of them |
+//! | `moves` | The updates, each with its tuning and buffers |
+//! | [`sampler`] | A sweep |
 
 pub mod archive;
-pub mod background;
-pub mod brownian;
-mod carry;
 pub mod covariance;
-mod effort;
 pub mod evidence;
 mod fixed_tree;
 pub mod history;
-#[cfg(test)]
-mod invariance;
+pub mod likelihood;
+mod moves;
 pub(crate) mod notes;
-mod overall_rate;
+pub mod pull;
+pub mod rates;
+pub mod regression;
 mod report;
 pub mod sampler;
 pub mod scales;
 pub mod simulate;
 pub mod spec;
 mod start;
+pub mod state;
 pub mod state_rates;
 pub mod stored;
 pub mod tips;
+mod tree_change;
 
 pub use fixed_tree::FixedTree;
 
+use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
-use background::BackgroundModel;
 use history::{Generator, ProcessModel};
+use pull::PullModel;
+use rates::Factors;
 use scales::Scales;
-use serde::{Deserialize, Serialize};
-use spec::{BackgroundKind, Priors, Spec, Structure};
+use spec::{BackgroundKind, Covariate, Priors, Spec, Structure};
+use state::State;
 use tips::{observations, ties, Tips};
 
+/// Noise can explain all the variance, so with it the log of the background mean has a normal prior
+/// between its bounds, with this sd: a factor of ten.
+const MEAN_LOG_SD: f64 = std::f64::consts::LN_10;
+
+/// A covariate at each tip, centred and divided by its standard deviation.
+#[derive(Clone, Debug)]
+pub struct ScaledCovariate {
+    pub name: String,
+    pub values: Vec<f64>,
+    pub sd: f64,
+}
+
 /// The data and the priors, in the sampler's units.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct TraitModel {
     pub structure: Structure,
     pub priors: Priors,
     pub process: ProcessModel,
+    pub factors: Factors,
+    pub pull: Option<PullModel>,
     pub tips: Tips,
+    pub covariates: Vec<ScaledCovariate>,
     /// The states that each tip may be in, one bit a state.
     pub tip_states: Vec<u32>,
     pub state_names: Vec<String>,
@@ -58,8 +80,6 @@ impl TraitModel {
         let n_states = data.state_names.len();
         let mut priors = spec.priors.clone();
         priors.background_mean = priors.background_mean.map(|bound| bound / scales.time);
-        priors.background_sd *=
-            scales.time.powf(background::model_of(structure.background).spread_time_power().unwrap_or(0.0));
         let mean_rate = scales.expected_transitions / scales.tree_length;
         check_priors_suit_tree(&priors, &structure, mean_rate, tree)?;
 
@@ -73,6 +93,13 @@ impl TraitModel {
         }
         Ok(Self {
             process: ProcessModel::new(n_states, &structure, &priors, mean_rate)?,
+            factors: Factors::new(structure.background, &priors, scales.time),
+            pull: PullModel::new(spec, scales, &tips, tree)?,
+            covariates: data
+                .covariates
+                .iter()
+                .map(|each| ScaledCovariate::new(each, rows, &tips.has_data))
+                .collect(),
             structure,
             priors,
             tips,
@@ -95,8 +122,84 @@ impl TraitModel {
         self.trait_names.len()
     }
 
-    pub fn background(&self) -> &'static dyn BackgroundModel {
-        background::model_of(self.structure.background)
+    pub fn n_tips(&self) -> usize {
+        self.tip_states.len()
+    }
+
+    /// The rows of [`pull::Pull::optima`].
+    pub fn n_optima(&self) -> usize {
+        self.pull.as_ref().map_or(0, |_| self.n_states())
+    }
+
+    /// The terms of each trait's likelihood. A flat prior on the root takes one away.
+    pub fn n_contrasts(&self) -> f64 {
+        self.tips.contrasts() + f64::from(u8::from(self.pull.is_some()))
+    }
+
+    /// Whether the faster kernel serves.
+    pub fn is_brownian(&self) -> bool {
+        self.pull.is_none() && !self.structure.noise
+    }
+
+    /// What the covariates add to a trait at a tip.
+    pub fn covariate_part(&self, state: &State, tip: usize, column: usize) -> f64 {
+        let slopes = state.slopes.iter().skip(column).step_by(self.n_traits());
+        self.covariates.iter().zip(slopes).map(|(covariate, slope)| covariate.values[tip] * slope).sum()
+    }
+
+    /// Writes the tips' values less their covariates' part, `with_noise` or without.
+    pub fn fill_tips(&self, state: &State, with_noise: bool, rows: &mut Rows) {
+        let is_true = self.structure.noise && !with_noise;
+        let values = if is_true { &state.noise.true_values } else { &self.tips.values };
+        for (tip, values) in values.chunks_exact(self.n_traits()).enumerate() {
+            rows.row_mut(tip).copy_from_slice(values);
+        }
+        if !is_true {
+            self.tips.fill_latent(&state.latent, rows);
+        }
+        for tip in (0..self.n_tips()).filter(|_| !self.covariates.is_empty()) {
+            let values = rows.row_mut(tip).iter_mut().enumerate();
+            values.for_each(|(column, value)| *value -= self.covariate_part(state, tip, column));
+        }
+    }
+
+    /// The inverse of [`TraitModel::fill_tips`] without noise.
+    fn take_true_values(&self, rows: &Rows, state: &mut State) {
+        for tip in (0..self.n_tips()).filter(|&tip| self.tips.has_data[tip]) {
+            for (column, value) in rows.row(tip).iter().enumerate() {
+                state.noise.true_values[tip * self.n_traits() + column] =
+                    value + self.covariate_part(state, tip, column);
+            }
+        }
+    }
+
+    /// The sd of the normal that stands in for a slope's flat prior in a heated chain.
+    fn flat_prior_sd(&self, column: usize) -> f64 {
+        self.pull
+            .as_ref()
+            .and_then(|pull| pull.optimum_priors.as_ref())
+            .map_or(1.0, |priors| priors[column][1])
+    }
+
+    /// The log prior of the log background mean within its bounds, and its derivative.
+    #[inline]
+    fn mean_prior(&self, mean: f64) -> (f64, f64) {
+        if !self.structure.noise {
+            return (0.0, 0.0);
+        }
+        let [low, high] = self.priors.background_mean;
+        let score = (mean / (low * high).sqrt()).ln() / MEAN_LOG_SD;
+        (-0.5 * score * score, -score / MEAN_LOG_SD)
+    }
+
+    fn draw_mean(&self, rng: &mut Rng) -> f64 {
+        let [low, high] = self.priors.background_mean;
+        loop {
+            let mean = self.clamp_mean(low * (high / low).powf(rng.uniform()));
+            if !self.structure.noise || rng.accepts(self.mean_prior(mean).0) {
+                return mean;
+            }
+        }
     }
 
     fn allows_mean(&self, mean: f64) -> bool {
@@ -105,6 +208,20 @@ impl TraitModel {
 
     fn clamp_mean(&self, mean: f64) -> f64 {
         mean.clamp(self.priors.background_mean[0], self.priors.background_mean[1])
+    }
+}
+
+impl ScaledCovariate {
+    /// Only the tips with data count.
+    fn new(covariate: &Covariate, rows: &[usize], has_data: &[bool]) -> Self {
+        let known =
+            || rows.iter().zip(has_data).filter(|(_, &has)| has).map(|(&row, _)| covariate.values[row]);
+        let count = known().count() as f64;
+        let mean = known().sum::<f64>() / count;
+        let sd = (known().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+        let scaled =
+            |(&row, &has): (&usize, &bool)| if has { (covariate.values[row] - mean) / sd } else { 0.0 };
+        Self { name: covariate.name.clone(), values: rows.iter().zip(has_data).map(scaled).collect(), sd }
     }
 }
 

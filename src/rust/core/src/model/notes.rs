@@ -1,6 +1,6 @@
 //! What a user should be told about a fit that is otherwise sound.
 
-use super::{sampler::State, TraitModel};
+use super::{state::State, TraitModel};
 use crate::Error;
 
 /// A posterior piled against a bound has its mean about one sd away, and a free one several.

@@ -1,11 +1,13 @@
 //! The reported parameters, in the user's units.
 
 use super::covariance::Covariance;
-use super::sampler::{State, Workspace};
 use super::spec::{StateEffect, TransitionKind};
 use super::TraitModel;
+use super::{sampler::Workspace, state::State};
 use crate::numerics::log_normal_density;
 use crate::run::Column;
+use crate::tree::Tree;
+use std::f64::consts::LN_2;
 use std::fmt::Arguments;
 
 /// The indices `(a, b)` with `a < b < count`.
@@ -19,38 +21,46 @@ const PLAIN: bool = false;
 
 impl TraitModel {
     /// `state` can be any state of this model.
-    pub fn columns(&self, state: &State, work: &Workspace) -> Vec<Column> {
+    pub fn columns(&self, tree: &Tree, state: &State, work: &Workspace) -> Vec<Column> {
         let mut columns = Vec::new();
-        self.describe(state, work, |name, log_scale, _| {
+        self.describe(tree, state, work, |name, log_scale, _| {
             columns.push(Column { name: name.to_string(), log_scale })
         });
         columns
     }
 
-    pub fn report(&self, state: &State, work: &Workspace, row: &mut Vec<f64>) {
-        self.describe(state, work, |_, _, value| row.push(value));
+    pub fn report(&self, tree: &Tree, state: &State, work: &Workspace, row: &mut Vec<f64>) {
+        self.describe(tree, state, work, |_, _, value| row.push(value));
     }
 
     /// Names and values come from one place, so they cannot fall out of step.
     #[inline(always)]
-    fn describe(&self, state: &State, work: &Workspace, mut put: impl FnMut(Arguments, bool, f64)) {
+    fn describe(
+        &self,
+        tree: &Tree,
+        state: &State,
+        work: &Workspace,
+        mut put: impl FnMut(Arguments, bool, f64),
+    ) {
         self.describe_state_rates(state, &mut put);
         let unit = self.rate_unit(&state.covariance);
         put(format_args!("background_mean"), LOGGED, state.background.mean * unit);
-        if let Some((name, value)) = self.background().report(&state.background) {
-            put(format_args!("{name}"), PLAIN, value);
+        for (factor, values) in self.factors.each.iter().zip(&state.background.factors) {
+            let ([name, suffix], value) = factor.column(values);
+            put(format_args!("{name}{suffix}"), PLAIN, value);
         }
+        self.describe_means(state, &mut put);
         self.describe_traits(state, unit, &mut put);
         self.describe_process(state, work, &mut put);
-        put(format_args!("n_transitions"), PLAIN, work.exposure.n_transitions());
+        put(format_args!("n_transitions"), PLAIN, work.transitions.exposure.n_transitions());
         if !self.structure.prior_only {
             let log_jacobian: f64 =
-                self.tips.units.iter().map(|unit| -self.tips.contrasts() * unit.scale.ln()).sum();
-            let history = work.exposure.log_density(&state.process, &work.generator);
+                self.tips.units.iter().map(|unit| -self.n_contrasts() * unit.scale.ln()).sum();
+            let history = work.transitions.exposure.log_density(&state.process, work.transitions.generator());
             put(
                 format_args!("log_likelihood"),
                 PLAIN,
-                self.trait_log_likelihood(state, work) + log_jacobian + history,
+                self.trait_log_likelihood(tree, state, work, true) + log_jacobian + history,
             );
         }
     }
@@ -85,6 +95,36 @@ impl TraitModel {
     }
 
     #[inline(always)]
+    fn describe_means(&self, state: &State, put: &mut impl FnMut(Arguments, bool, f64)) {
+        let traits = || self.trait_names.iter().zip(&self.tips.units);
+        if let Some(pull) = &self.pull {
+            for (name, rate) in self.state_names.iter().zip(&state.pull.rates) {
+                match pull.n_rates {
+                    1 => put(format_args!("half_life"), LOGGED, LN_2 / rate),
+                    _ => put(format_args!("half_life[{name}]"), LOGGED, LN_2 / rate),
+                }
+            }
+            let shown = if pull.optima_differ { self.n_states() } else { 1 };
+            for (name, optima) in self.state_names.iter().zip(state.pull.optima(self)).take(shown) {
+                for ((of, unit), optimum) in traits().zip(optima) {
+                    match (pull.optima_differ, unit.centre + unit.scale * optimum) {
+                        (true, value) => put(format_args!("optimum[{name},{of}]"), PLAIN, value),
+                        (false, value) => put(format_args!("optimum[{of}]"), PLAIN, value),
+                    }
+                }
+            }
+            if pull.has_spread() {
+                put(format_args!("optimum_sd"), LOGGED, state.pull.spread);
+            }
+        }
+        for (covariate, slopes) in self.covariates.iter().zip(state.slopes.chunks_exact(self.n_traits())) {
+            for ((of, unit), slope) in traits().zip(slopes) {
+                put(format_args!("slope[{},{of}]", covariate.name), PLAIN, slope * unit.scale / covariate.sd);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn describe_traits(&self, state: &State, rate_unit: f64, put: &mut impl FnMut(Arguments, bool, f64)) {
         let (names, units, covariance) = (&self.trait_names, &self.tips.units, &state.covariance);
         let mut precisions = [0.0; super::covariance::MOST_TRAITS];
@@ -103,6 +143,9 @@ impl TraitModel {
                 PLAIN,
                 covariance.cell(a, b) * precisions[a] * precisions[b],
             );
+        }
+        for ((name, sd), unit) in names.iter().zip(&state.noise.sds).zip(units) {
+            put(format_args!("noise_sd[{name}]"), PLAIN, sd * unit.scale);
         }
         for (each, variance) in self.tips.uncertain.iter().zip(&state.latent.specimen_variances) {
             if each.specimens.is_some() {
@@ -143,7 +186,7 @@ impl TraitModel {
         if model.kind == TransitionKind::Ard && model.root_frequencies.is_none() {
             names
                 .iter()
-                .zip(&work.generator.root)
+                .zip(&work.transitions.generator().root)
                 .for_each(|(name, &share)| put(format_args!("state_frequency[{name}]"), PLAIN, share));
         }
     }
@@ -159,15 +202,35 @@ impl TraitModel {
         rates.sum::<f64>() / self.n_traits() as f64
     }
 
-    /// Of the completed data, in the sampler's units.
-    fn trait_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
+    /// Of the completed data, in the sampler's units, `with_noise` integrated out or not.
+    fn trait_log_likelihood(&self, tree: &Tree, state: &State, work: &Workspace, with_noise: bool) -> f64 {
         let per_contrast = self.n_traits() as f64 * log_normal_density(0.0, 0.0, 1.0)
             - 0.5 * state.covariance.log_determinant();
-        work.contrasts.map_or(f64::NAN, |contrasts| contrasts.log_likelihood(self.n_traits()))
-            + self.tips.contrasts() * per_contrast
+        work.cache.log_likelihood(self, tree, state, with_noise) + self.n_contrasts() * per_contrast
     }
 
-    pub fn heated_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
-        self.trait_log_likelihood(state, work) + self.tips.heating_offset(&state.latent)
+    pub fn heated_log_likelihood(&self, tree: &Tree, state: &State, work: &Workspace) -> f64 {
+        self.trait_log_likelihood(tree, state, work, false)
+            + self.tips.heating_offset(&state.latent)
+            + self.flat_prior_offset(state)
+    }
+
+    /// Heating hands each flat prior, which is flat in the user's units, to a normal one.
+    fn flat_prior_offset(&self, state: &State) -> f64 {
+        let mut offset = 0.0;
+        for (column, unit) in self.tips.units.iter().enumerate() {
+            offset -= match &self.pull {
+                Some(pull) if pull.optimum_priors.is_some() => unit.scale.ln(),
+                Some(_) => log_normal_density(state.pull.centre(self, column), 0.0, 1.0),
+                None => 0.0,
+            };
+            for (covariate, slope) in
+                self.covariates.iter().zip(state.slopes.iter().skip(column).step_by(self.n_traits()))
+            {
+                offset += (unit.scale / covariate.sd).ln()
+                    - log_normal_density(*slope, 0.0, self.flat_prior_sd(column));
+            }
+        }
+        offset
     }
 }

@@ -1,11 +1,12 @@
 //! What the priors take from the data. These are measured once an analysis, and are the same for
 //! every chain and tree.
 
-use super::brownian::{Messages, VAGUE};
 use super::history::{parsimony_count, ProcessModel};
-use super::spec::Spec;
+use super::likelihood::{Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
+use super::spec::{PullKind, Spec};
 use super::tips::observations::{combine, gather, Observations};
 use super::tips::Specimens;
+use crate::numerics::lanes::Lanes;
 use crate::tree::Tree;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -47,7 +48,14 @@ impl Scales {
             {
                 let specimen_variance =
                     Specimens::of(column, 1.0).map_or(0.0, |specimens| specimens.pooled_variance());
-                *scale = constant_rate(tree, &lengths, observations, specimen_variance).sqrt();
+                let [variance, rate] = variance_and_rate(tree, &lengths, observations, specimen_variance);
+                // Noise on short branches inflates a rate without limit, and a pull changes its meaning.
+                *scale = if spec.structure.noise || spec.structure.pull != PullKind::None {
+                    variance
+                } else {
+                    rate
+                }
+                .sqrt();
                 if !scale.is_normal() {
                     return Err(Error::new(
                         "constant_trait",
@@ -77,19 +85,25 @@ impl Scales {
     }
 }
 
-/// One trait's REML rate. Measurement error is weighed against the trait's plain variance.
-fn constant_rate(tree: &Tree, lengths: &[f64], observations: &Observations, specimen_variance: f64) -> f64 {
+/// One trait's variance across the tips, and its REML rate. Measurement error is weighed against
+/// the first.
+fn variance_and_rate(
+    tree: &Tree,
+    lengths: &[f64],
+    observations: &Observations,
+    specimen_variance: f64,
+) -> [f64; 2] {
     let known: Vec<_> =
         observations.iter().map(|observations| combine(observations, specimen_variance)).collect();
     let count = known.iter().flatten().count() as f64;
     let centre = known.iter().flatten().map(|(mean, _)| mean).sum::<f64>() / count;
     let variance = known.iter().flatten().map(|(mean, _)| (mean - centre).powi(2)).sum::<f64>() / count;
-    let mut messages = Messages::new(tree.n_nodes(), 1);
+    let mut kernel = OrnsteinUhlenbeck::new(tree.n_nodes(), 1);
     for (tip, known) in known.into_iter().enumerate() {
-        (messages.means.row_mut(tip)[0], messages.variances[tip]) =
-            known.map_or((0.0, VAGUE), |(mean, noise)| (mean - centre, noise / variance));
+        let (mean, variance) = known.map_or((0.0, VAGUE), |(mean, noise)| (mean - centre, noise / variance));
+        kernel.set_tip(tip, Message { mean: Lanes::splat(mean), variance: Lanes::splat(variance) });
     }
-    messages.prune(tree, lengths).squares / (count - 1.0)
+    [variance, kernel.prune_columns(tree, &Branches::brownian(lengths, 1))[0].0[0] / (count - 1.0)]
 }
 
 pub fn fewest_transitions(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<f64> {

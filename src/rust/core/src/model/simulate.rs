@@ -1,14 +1,14 @@
 //! The model run forwards.
 
-use super::brownian::{Ancestors, Messages, VAGUE};
 use super::covariance::Covariance;
 use super::history::{Generator, History};
-use super::sampler::{Branches, State, Workspace};
+use super::likelihood::Branches;
 use super::scales::Scales;
 use super::spec::{Data, Priors, Spec, Structure, Trait};
 use super::state_rates::StateRates;
 use super::TraitModel;
-use crate::numerics::{rows::Rows, Rng};
+use super::{sampler::Workspace, state::State};
+use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use nalgebra::DMatrix;
@@ -24,6 +24,12 @@ pub struct Chosen {
     /// Column by column.
     pub correlation: Option<Vec<f64>>,
     pub transition_rate: Option<f64>,
+    pub inherited_sd: Option<f64>,
+    /// One, or one for each state.
+    pub half_life: Option<Vec<f64>>,
+    /// State by state.
+    pub optima: Option<Vec<f64>>,
+    pub noise_sd: Option<Vec<f64>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -52,11 +58,12 @@ impl Scenario {
             state_names: self.state_names.clone(),
             states: vec![1; tree.n_tips()],
             traits: self.trait_names.iter().map(blank).collect(),
+            covariates: Vec::new(),
         };
         let mut spec = Spec { data, structure: self.structure.clone(), priors: self.priors.clone() };
         let model = plain_model(&spec, tree)?;
-        let state = self.draw_state(&model, tree, rng)?;
-        let values = simulate_traits(&model, tree, &state, rng);
+        let mut state = self.draw_state(&model, tree, rng)?;
+        let values = simulate_traits(&model, tree, &mut state, rng);
         for tip in 0..tree.n_tips() {
             spec.data.states[tip] = 1 << state.history.states[tip];
             spec.data
@@ -94,7 +101,29 @@ impl Chosen {
             state.state_rates = StateRates::from_rates(rates.clone());
         }
         state.background.mean = self.background_mean.unwrap_or(state.background.mean);
-        state.background.spread = self.background_sd.unwrap_or(state.background.spread);
+        for (factor, values) in model.factors.each.iter().zip(&mut state.background.factors) {
+            let chosen = if factor.name() == "inherited" { self.inherited_sd } else { self.background_sd };
+            values.spread = chosen.unwrap_or(values.spread);
+        }
+        let half_lives = self.half_life.iter().flatten().cycle();
+        state
+            .pull
+            .rates
+            .iter_mut()
+            .zip(half_lives)
+            .for_each(|(rate, time)| *rate = std::f64::consts::LN_2 / time);
+        state
+            .pull
+            .optima
+            .iter_mut()
+            .zip(self.optima.iter().flatten().cycle())
+            .for_each(|(optimum, &chosen)| *optimum = chosen);
+        state
+            .noise
+            .sds
+            .iter_mut()
+            .zip(self.noise_sd.iter().flatten().cycle())
+            .for_each(|(sd, &chosen)| *sd = chosen);
 
         let n = model.n_traits();
         let mut factor = state.covariance.factor().into_owned();
@@ -129,25 +158,53 @@ pub fn plain_model(spec: &Spec, tree: &Tree) -> Result<TraitModel> {
     TraitModel::new(spec, &Scales::plain(spec, tree), tree, &(0..tree.n_tips()).collect::<Vec<_>>())
 }
 
-/// The traits at every node, from zero at the root, in the sampler's units.
-pub fn simulate_traits(model: &TraitModel, tree: &Tree, state: &State, rng: &mut Rng) -> Rows {
-    let (n_nodes, n_traits) = (tree.n_nodes(), model.n_traits());
-    let mut silence = Messages::new(n_nodes, n_traits);
-    silence.variances.fill(VAGUE);
-    let mut ancestors = Ancestors::new(n_nodes, n_traits);
-    ancestors.draw(tree, &silence, &Branches::of(model, tree, state).variances, 1.0, rng);
-    (0..n_nodes).for_each(|node| state.covariance.colour(ancestors.values.row_mut(node)));
-    ancestors.values
+/// The traits at the tips with their noise, in the sampler's units and without the covariates'
+/// part. A flat root is at zero. The state takes their true values.
+pub fn simulate_traits(model: &TraitModel, tree: &Tree, state: &mut State, rng: &mut Rng) -> Rows {
+    let (n_traits, root) = (model.n_traits(), tree.root());
+    let branches = Branches::of(model, tree, state, 0..n_traits);
+    let (mut values, mut innovation) = (Rows::zeros(tree.n_nodes(), n_traits), vec![0.0; n_traits]);
+    for (node, parent) in [(root, root)].into_iter().chain(tree.branches_downward()) {
+        innovation.fill_with(|| branches.variances[node].sqrt() * rng.normal());
+        state.covariance.colour(&mut innovation);
+        for (column, innovation) in innovation.iter().enumerate() {
+            values.row_mut(node)[column] = branches.decays[node] * values.row(parent)[column]
+                + branches.shifts.row(node)[column]
+                + innovation;
+        }
+    }
+    values.resize(tree.n_tips());
+    for (tip, true_values) in state.noise.true_values.chunks_exact_mut(n_traits).enumerate() {
+        true_values.copy_from_slice(values.row(tip));
+        values
+            .row_mut(tip)
+            .iter_mut()
+            .zip(&state.noise.sds)
+            .for_each(|(value, sd)| *value += sd * rng.normal());
+    }
+    values
 }
 
 impl Simulated {
+    /// The state that made the data, as `model` of those data has it: about each trait's mean.
+    pub fn state_in(&self, model: &TraitModel) -> State {
+        let mut state =
+            State { latent: model.tips.first_guess(model.priors.specimen_variance), ..self.state.clone() };
+        for values in [&mut state.pull.optima, &mut state.noise.true_values] {
+            values
+                .iter_mut()
+                .zip(model.tips.units.iter().cycle())
+                .for_each(|(value, unit)| *value -= unit.centre);
+        }
+        state
+    }
+
     /// The true value of each column that a fit would report.
     pub fn truth(&self, tree: &Tree) -> Result<(Vec<String>, Vec<f64>)> {
         let model = plain_model(&self.spec, tree)?;
-        let state =
-            State { latent: model.tips.first_guess(model.priors.specimen_variance), ..self.state.clone() };
+        let state = self.state_in(&model);
         let (work, mut values) = (Workspace::new(&model, tree, &state), Vec::new());
-        model.report(&state, &work, &mut values);
-        Ok((model.columns(&state, &work).into_iter().map(|column| column.name).collect(), values))
+        model.report(tree, &state, &work, &mut values);
+        Ok((model.columns(tree, &state, &work).into_iter().map(|column| column.name).collect(), values))
     }
 }

@@ -11,6 +11,15 @@ pub struct Data {
     /// The states that each species may be in, one bit a state.
     pub states: Vec<u32>,
     pub traits: Vec<Trait>,
+    #[serde(default)]
+    pub covariates: Vec<Covariate>,
+}
+
+/// A known predictor of the traits. A factor comes as a column of 0 and 1 for each later level.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Covariate {
+    pub name: String,
+    pub values: Vec<f64>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -50,6 +59,16 @@ pub enum BackgroundKind {
     Ucln,
     Rlc,
     Acln,
+    Combined,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PullKind {
+    #[default]
+    None,
+    Shared,
+    ByState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +103,31 @@ pub struct Structure {
     pub correlated: bool,
     /// Whether to ignore both the traits and the tip states.
     pub prior_only: bool,
+    pub pull: PullKind,
+    pub shared_optimum: bool,
+    /// Whether the root is drawn from its state's stationary distribution, not set to its optimum.
+    pub stationary_root: bool,
+    pub noise: bool,
+}
+
+#[cfg(test)]
+impl Structure {
+    /// The model of May & Moore (2020).
+    pub fn paper(background: BackgroundKind) -> Self {
+        Self {
+            background,
+            transitions: TransitionKind::Averaged,
+            forbidden: Vec::new(),
+            root_frequencies: None,
+            state_effect: StateEffect::Estimate,
+            correlated: true,
+            prior_only: false,
+            pull: PullKind::None,
+            shared_optimum: false,
+            stationary_root: false,
+            noise: false,
+        }
+    }
 }
 
 /// The fields are those of R's `musscrat_priors()`, whose help page defines them.
@@ -104,6 +148,11 @@ pub struct Priors {
     pub asymmetry_probability: f64,
     pub specimen_variance: [f64; 2],
     pub unit_free: bool,
+    pub inherited_sd: f64,
+    pub noise_sd: f64,
+    pub half_life: [f64; 2],
+    pub optimum: Option<[f64; 2]>,
+    pub optimum_sd: f64,
 }
 
 impl Priors {
@@ -125,6 +174,11 @@ impl Priors {
             asymmetry_probability: 0.5,
             specimen_variance: [1e-8, 1e4],
             unit_free: false,
+            inherited_sd: 1.0,
+            noise_sd: 0.2,
+            half_life: [1.0, 1.5],
+            optimum: None,
+            optimum_sd: 1.0,
         }
     }
 }

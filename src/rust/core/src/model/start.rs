@@ -1,33 +1,49 @@
 //! Where a chain begins.
 
-use super::background::Background;
 use super::covariance::Covariance;
 use super::history::{Generator, History};
-use super::sampler::{Sampler, State, Tuning, Workspace};
+use super::likelihood::Kernel;
+use super::moves::{match_covariance, Chain, Move, TipValues};
+use super::rates::Background;
 use super::spec::Priors;
+use super::state::{Noise, State};
 use super::state_rates::StateRates;
 use super::TraitModel;
 use crate::numerics::{Draw, Rng};
-use crate::run::Sweep;
 use crate::tree::Tree;
+use crate::with_kernel;
 
 impl TraitModel {
     /// Every parameter from `priors`, and a history run forward without regard to the tips.
     pub fn draw_from(&self, priors: &Priors, tree: &Tree, rng: &mut Rng) -> State {
-        let process = self.process.draw(Generator::speed_limit(tree), rng);
-        let [low, high] = priors.background_mean;
+        let (process, n_traits) = (self.process.draw(Generator::speed_limit(tree), rng), self.n_traits());
         State {
             history: History::simulate(tree, &self.process.generator(&process), rng),
             process,
             state_rates: StateRates::draw(self.n_states(), self.structure.state_effect, priors, rng),
             background: Background {
-                mean: self.clamp_mean(low * (high / low).powf(rng.uniform())),
-                spread: priors.background_sd * rng.exponential(),
-                effects: self.background().draw_effects(priors, tree, rng),
+                mean: self.draw_mean(rng),
+                factors: self.factors.draw(priors, tree, rng),
             },
-            covariance: Covariance::draw(self.n_traits(), self.structure.correlated, priors, rng),
+            covariance: Covariance::draw(n_traits, self.structure.correlated, priors, rng),
             latent: self.tips.first_guess(priors.specimen_variance),
+            pull: self
+                .pull
+                .as_ref()
+                .map(|pull| pull.draw(self.n_states(), n_traits, rng))
+                .unwrap_or_default(),
+            noise: if self.structure.noise { self.draw_noise(rng) } else { Noise::default() },
+            slopes: (0..self.covariates.len() * n_traits)
+                .map(|cell| self.flat_prior_sd(cell % n_traits) * rng.normal())
+                .collect(),
         }
+    }
+
+    fn draw_noise(&self, rng: &mut Rng) -> Noise {
+        let sds: Vec<f64> = (0..self.n_traits()).map(|_| self.priors.noise_sd * rng.exponential()).collect();
+        let true_values =
+            self.tips.values.iter().zip(sds.iter().cycle()).map(|(value, sd)| value + sd * rng.normal());
+        Noise { true_values: true_values.collect(), sds }
     }
 
     /// A draw from the prior, made to agree with the tip states and roughly with the traits' scale.
@@ -41,42 +57,37 @@ impl TraitModel {
         };
         let mut state = self.draw_from(&priors, tree, rng);
         let height = tree.depths().into_iter().fold(0.0, f64::max);
-        let widest = 2.0 * height.powf(self.background().spread_time_power().unwrap_or(0.0));
-        state.background.spread = (state.background.spread + 0.2 * priors.background_sd).min(widest);
-        let mut work = Workspace::new(self, tree, &state);
-        work.bridges.prepare(&work.generator, tree);
-        work.node_states.prune(tree, &work.bridges.chances, &work.generator.root);
-        state.history.draw_given_tips(tree, &work.bridges, &work.node_states, &work.generator.root, rng);
-        if self.structure.prior_only {
-            return state;
+        for ((values, factor), mean) in
+            state.background.factors.iter_mut().zip(&self.factors.each).zip(&self.factors.spread_means)
+        {
+            values.spread =
+                (values.spread + 0.2 * mean).min(2.0 * height.powf(factor.spread_prior(&priors).1));
         }
-        let sweep = Sweep { rng, power: 1.0, tuning: false, number: 0 };
-        let mut sampler = Sampler {
-            model: self,
-            tree,
-            state: &mut state,
-            tuning: &mut Tuning::new(self),
-            work: &mut work,
-            sweep,
-        };
-        sampler.match_scale_to_traits();
-        sampler.update_latent_values();
-        sampler.match_scale_to_traits();
+        if !self.structure.prior_only {
+            // The first sweep draws these, and in the data's units their priors may be far off.
+            state.pull.optima.iter_mut().chain(&mut state.slopes).for_each(|coefficient| *coefficient = 0.0);
+            state
+                .noise
+                .true_values
+                .iter_mut()
+                .zip(&self.tips.values)
+                .for_each(|(true_value, &value)| *true_value = value);
+        }
+        with_kernel!(self, K => self.with_chain::<K, _>((tree, &mut state), (1.0, rng), match_data));
         state
     }
 }
 
-impl Sampler<'_> {
-    fn match_scale_to_traits(&mut self) {
-        let model = self.model;
-        self.work.refresh(model, self.tree, self.state);
-        self.match_covariance_to_contrasts();
-        self.work.refresh(model, self.tree, self.state);
-        let misfit = self.prune().squares / (model.tips.contrasts() * model.n_traits() as f64);
-        let mean = self.state.background.mean * misfit * (0.5 * self.sweep.rng.normal()).exp();
-        if mean.is_normal() {
-            self.state.background.mean = model.clamp_mean(mean);
-        }
-        self.work.refresh(model, self.tree, self.state);
+fn match_data<K: Kernel>(chain: &mut Chain<K>) {
+    chain.transitions.prune(chain.tree);
+    chain.transitions.draw_history(chain.tree, &mut chain.likelihood.state_mut().history, chain.sweep.rng);
+    if chain.model.structure.prior_only {
+        return;
     }
+    chain.likelihood.keep_true_values();
+    match_covariance(chain);
+    if let Some(mut tips) = TipValues::new(chain.model) {
+        tips.update(chain);
+    }
+    match_covariance(chain);
 }

@@ -13,16 +13,22 @@
 //! | `state_rate`, `state_block` | Each state's relative rate, and the first state that shares it |
 //! | `trait_factor` | The lower Cholesky factor of the traits' covariance, whose diagonal has mean 1, by columns |
 //! | `background_mean`, `background_sd`, `background_effect` | As the columns; each branch's standard score, or its log shift |
-//! | `latent_tip`, `latent_trait`, `latent_value` | The true values that were sampled. The others are as observed |
-//! | `specimen_variance` | By trait |
+//! | `latent_tip`, `latent_trait`, `latent_value` | The values that were sampled. The others are as observed |
+//! | `specimen_variance`, `noise_sd` | By trait |
+//! | `inherited_sd`, `inherited_effect` | The same as `background_sd` and its effects, for a second factor |
+//! | `pull`, `optimum`, `optimum_sd` | ln 2 over each half-life; each state's optima; their spread, as the column |
+//! | `true_value` | Tip by tip, the traits without their noise |
+//! | `slope` | Covariate by covariate, each trait's slope |
 
 use super::archive::{Archive, StateCounts};
-use super::background::Background;
 use super::covariance::Covariance;
 use super::history::{History, Process, ProcessModel, Stay};
+use super::pull::Pull;
+use super::rates::{Background, FactorValues};
+use super::state::{Noise, State};
 use super::state_rates::StateRates;
 use super::tips::{Cell, Latent, UncertainTrait};
-use super::{sampler::State, FixedTree, TraitModel};
+use super::{FixedTree, TraitModel};
 use crate::run::{Storable, Thinned};
 use crate::stored::{Arrays, Kept, Record};
 use crate::Result;
@@ -34,7 +40,8 @@ pub const TRAITS: &str = "traits";
 
 impl TraitModel {
     pub fn arrays(&self, state: &State) -> Arrays {
-        let State { history, process, state_rates, background, covariance, latent } = state;
+        let State { history, process, state_rates, background, covariance, latent, pull, noise, slopes } =
+            state;
         let mut arrays = Arrays::default();
         put_history(history, &mut arrays);
         self.process.put(process, &mut arrays);
@@ -47,26 +54,71 @@ impl TraitModel {
         let cell = |(row, column)| factor[(row, column)] * self.tips.units[row].scale / rate_unit.sqrt();
         arrays.put_reals("trait_factor", lower_triangle(self.n_traits()).map(cell));
         arrays.put_reals("background_mean", [background.mean * rate_unit]);
-        arrays.put_reals("background_sd", [background.spread]);
-        arrays.put_reals("background_effect", background.effects.iter().copied());
+        for (factor, values) in self.factors.each.iter().zip(&background.factors) {
+            arrays.put_reals(&format!("{}_sd", factor.name()), [values.spread]);
+            arrays.put_reals(&format!("{}_effect", factor.name()), values.scores.iter().copied());
+        }
         self.put_latent(latent, &mut arrays);
+        arrays.put_reals("pull", pull.rates.iter().copied());
+        arrays.put_reals("optimum_sd", self.pull.as_ref().map(|_| pull.spread));
+        for (name, values) in [
+            ("optimum", &pull.optima),
+            ("true_value", &noise.true_values),
+            ("noise_sd", &noise.sds),
+            ("slope", slopes),
+        ] {
+            arrays.put_reals(
+                name,
+                values.iter().zip(self.units_of(name)).map(|(value, [zero, unit])| zero + unit * value),
+            );
+        }
         arrays
     }
 
     pub fn state(&self, arrays: &Arrays) -> Result<State> {
         let (covariance, per_rate_unit) = self.covariance(arrays)?;
-        let n_effects = if arrays.reals("background_effect").is_empty() { 0 } else { self.n_nodes() };
+        let factor = |name: &str| -> Result<_> {
+            let spread = arrays.real(&format!("{name}_sd"))?;
+            Ok(FactorValues { spread, scores: arrays.exactly(&format!("{name}_effect"), self.n_nodes())? })
+        };
+        let by_trait = |name: &str, rows: usize| -> Result<Vec<f64>> {
+            let values = arrays.exactly(name, rows * self.n_traits())?;
+            Ok(values
+                .iter()
+                .zip(self.units_of(name))
+                .map(|(value, [zero, unit])| (value - zero) / unit)
+                .collect())
+        };
+        let has_noise = usize::from(self.structure.noise);
         Ok(State {
             history: self.history(arrays)?,
             process: self.process.restore(arrays)?,
             state_rates: self.state_rates(arrays)?,
             background: Background {
                 mean: self.clamp_mean(arrays.real("background_mean")? * per_rate_unit),
-                spread: arrays.real("background_sd")?,
-                effects: arrays.exactly("background_effect", n_effects)?,
+                factors: self.factors.each.iter().map(|each| factor(each.name())).collect::<Result<_>>()?,
             },
             covariance,
             latent: self.latent(arrays)?,
+            pull: Pull {
+                rates: arrays.exactly("pull", self.pull.as_ref().map_or(0, |pull| pull.n_rates))?,
+                optima: by_trait("optimum", self.n_optima())?,
+                spread: arrays.reals("optimum_sd").iter().sum(),
+            },
+            noise: Noise {
+                sds: by_trait("noise_sd", has_noise)?,
+                true_values: by_trait("true_value", has_noise * self.n_tips())?,
+            },
+            slopes: by_trait("slope", self.covariates.len())?,
+        })
+    }
+
+    /// The user's zero and unit of each number in an array that runs trait by trait.
+    fn units_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = [f64; 2]> + 'a {
+        self.tips.units.iter().cycle().enumerate().map(move |(cell, unit)| match name {
+            "noise_sd" => [0.0, unit.scale],
+            "slope" => [0.0, unit.scale / self.covariates[cell / self.n_traits()].sd],
+            _ => [unit.centre, unit.scale],
         })
     }
 

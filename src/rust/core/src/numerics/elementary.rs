@@ -44,6 +44,14 @@ pub fn ln(x: f64) -> f64 {
     }
 }
 
+/// `exp(-x)`, and its mean from 0 to `x`, for `x` of zero or more.
+#[inline(always)]
+pub fn decay(x: f64) -> (f64, f64) {
+    let left = exp(-x);
+    let series = 1.0 - x * (1.0 / 2.0 - x * (1.0 / 6.0 - x * (1.0 / 24.0 - x * (1.0 / 120.0))));
+    (left, if x < 4e-3 { series } else { (1.0 - left) / x })
+}
+
 /// A sum in an order that vectorises.
 #[inline(always)]
 pub fn sum(values: &[f64]) -> f64 {

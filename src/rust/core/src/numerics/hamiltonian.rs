@@ -38,24 +38,24 @@ impl Trajectory {
     }
 
     /// Moves for about `duration`, in which a standard normal turns by that many radians, with about
-    /// one gradient a `stride`.
-    /// Returns the log acceptance ratio. The surface was last evaluated at the new position.
+    /// one gradient a step.
+    /// Returns the log acceptance ratio. The density was last evaluated at the new position.
     #[inline(always)]
     pub fn integrate(
         &mut self,
-        surface: &mut impl LogDensity,
-        stride: &StepSize,
+        density: &mut impl LogDensity,
+        step_size: &StepSize,
         duration: f64,
         rng: &mut Rng,
     ) -> f64 {
-        let duration = duration.min(3.0 * stride.size * MOST_STEPS);
-        let steps = (duration / (3.0 * stride.size) + rng.uniform()).floor().max(1.0);
+        let duration = duration.min(3.0 * step_size.size * MOST_STEPS);
+        let steps = (duration / (3.0 * step_size.size) + rng.uniform()).floor().max(1.0);
         let (stages, step) = (3 * steps as usize, duration / steps * (0.85 + 0.3 * rng.uniform()));
         self.momentum.fill_with(|| rng.normal());
         let mut log_ratio = 0.5 * dot(&self.momentum, &self.momentum);
         for stage in 0..=stages {
             let at_an_end = stage == 0 || stage == stages;
-            let log_density = surface.evaluate(&self.position, &mut self.gradient, at_an_end);
+            let log_density = density.evaluate(&self.position, &mut self.gradient, at_an_end);
             if stage == 0 {
                 log_ratio -= log_density;
                 self.first_gradient.copy_from_slice(&self.gradient);
@@ -73,5 +73,27 @@ impl Trajectory {
             }
         }
         log_ratio - 0.5 * dot(&self.momentum, &self.momentum)
+    }
+}
+
+#[cfg(test)]
+impl Trajectory {
+    /// The largest relative gap between the gradient and central differences, where it may move.
+    pub fn gradient_error(&mut self, density: &mut impl LogDensity) -> f64 {
+        density.evaluate(&self.position, &mut self.first_gradient, true);
+        let error = |index: usize| {
+            let [above, below] = [1e-6, -1e-6].map(|step| {
+                let mut position = self.position.clone();
+                position[index] += step;
+                density.evaluate(&position, &mut self.gradient, true)
+            });
+            let exact = self.first_gradient[index];
+            ((above - below) / 2e-6 - exact).abs() / (1.0 + exact.abs())
+        };
+        (0..self.scales.len())
+            .filter(|&index| self.scales[index] > 0.0)
+            .map(error)
+            .max_by(f64::total_cmp)
+            .unwrap()
     }
 }

@@ -4,13 +4,26 @@
 //! AVX2, and the processor picks at run time. Neither copy fuses a multiply with an add, so both
 //! give the same bits.
 
-use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
+use super::elementary::ln;
+use std::ops::{Add, AddAssign, Div, Mul, Sub, SubAssign};
 
 /// Runs `work` with the widest vector instructions that this processor has. Mark the closure, and
 /// the hot functions that it calls, `#[inline(always)]`.
 #[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"))]
 pub fn vectorized<R, F: FnOnce() -> R>(work: F) -> R {
     work()
+}
+
+/// Runs a block through [`vectorized`]. The function around it is then compiled once, however many
+/// others call it.
+#[macro_export]
+macro_rules! vectorized {
+    ($body:block) => {
+        $crate::numerics::lanes::vectorized(
+            #[inline(always)]
+            || $body,
+        )
+    };
 }
 
 pub const LANES: usize = 4;
@@ -22,6 +35,22 @@ pub struct Lanes(pub [f64; LANES]);
 
 impl Lanes {
     pub const ZERO: Self = Self([0.0; LANES]);
+    pub const ONE: Self = Self([1.0; LANES]);
+
+    #[inline(always)]
+    pub fn splat(value: f64) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self([self.0[0].sqrt(), self.0[1].sqrt(), self.0[2].sqrt(), self.0[3].sqrt()])
+    }
+
+    #[inline(always)]
+    pub fn ln(self) -> Self {
+        Self([ln(self.0[0]), ln(self.0[1]), ln(self.0[2]), ln(self.0[3])])
+    }
 
     #[inline(always)]
     pub fn sum(self) -> f64 {
@@ -44,6 +73,7 @@ macro_rules! lanewise {
 lanewise!(Add, add);
 lanewise!(Sub, sub);
 lanewise!(Mul, mul);
+lanewise!(Div, div);
 
 impl Mul<f64> for Lanes {
     type Output = Self;
@@ -65,4 +95,9 @@ impl SubAssign for Lanes {
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
     }
+}
+
+#[inline(always)]
+pub fn dot_lanes(left: &[Lanes], right: &[Lanes]) -> f64 {
+    left.iter().zip(right).fold(Lanes::ZERO, |sum, (&a, &b)| sum + a * b).sum()
 }

@@ -6,6 +6,7 @@ pub mod intervals;
 pub mod lanes;
 pub mod random;
 pub mod rows;
+pub mod running;
 pub mod steps;
 
 pub use random::{Draw, Rng};

@@ -66,6 +66,27 @@ impl Rows {
         &self.lanes
     }
 
+    #[inline(always)]
+    pub fn all_lanes_mut(&mut self) -> &mut [Lanes] {
+        &mut self.lanes
+    }
+
+    /// From values that run row by row.
+    pub fn from_values(values: &[f64], columns: usize) -> Self {
+        let mut rows = Self::zeros(values.len() / columns, columns);
+        for (row, values) in values.chunks_exact(columns).enumerate() {
+            rows.row_mut(row).copy_from_slice(values);
+        }
+        rows
+    }
+
+    /// Takes this shape. The content is kept only if it had that shape already.
+    pub fn shape(&mut self, rows: usize, columns: usize) {
+        if self.columns != columns || self.lanes.len() != rows * self.width {
+            *self = Self::zeros(rows, columns);
+        }
+    }
+
     /// All the rows end to end, for reading some while writing another.
     #[inline(always)]
     pub fn cells(&mut self) -> &[Cell<Lanes>] {

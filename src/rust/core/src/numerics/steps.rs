@@ -25,6 +25,14 @@ impl std::ops::AddAssign for Tally {
     }
 }
 
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        let mut total = Self::default();
+        tallies.for_each(|tally| total += tally);
+        total
+    }
+}
+
 /// A symmetric step of unit variance that avoids tiny moves (Yang & Rodriguez 2013).
 #[inline(always)]
 pub fn bactrian(rng: &mut Rng) -> f64 {
@@ -39,7 +47,7 @@ pub struct StepSize {
     pub tally: Tally,
     target: f64,
     largest: f64,
-    lessons: u32,
+    updates: u32,
 }
 
 impl StepSize {
@@ -49,7 +57,7 @@ impl StepSize {
     }
 
     pub fn aiming_at(target: f64, size: f64, largest: f64) -> Self {
-        Self { size, tally: Tally::default(), target, largest, lessons: 0 }
+        Self { size, tally: Tally::default(), target, largest, updates: 0 }
     }
 
     #[inline(always)]
@@ -61,16 +69,23 @@ impl StepSize {
     #[inline]
     pub fn decide(&mut self, log_ratio: f64, tuning: bool, rng: &mut Rng) -> bool {
         let accepted = rng.accepts(log_ratio);
-        if tuning {
-            let chance = if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() };
-            self.lessons = self.lessons.saturating_add(1);
-            // The gain keeps a floor so that the size follows a chain that is still travelling.
-            let gain = (2.0 / f64::from(self.lessons).powf(0.6)).max(0.02);
-            self.size = (self.size * (gain * (chance - self.target)).exp()).clamp(1e-9, self.largest);
-        } else {
+        self.adapt(if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() }, tuning);
+        if !tuning {
             self.tally.count(accepted);
         }
         accepted
+    }
+
+    /// While `tuning`, learns from a step that had this `chance` of moving.
+    #[inline]
+    pub fn adapt(&mut self, chance: f64, tuning: bool) {
+        if tuning && chance.is_finite() {
+            self.updates = self.updates.saturating_add(1);
+            // The gain keeps a floor so that the size follows a chain that is still travelling.
+            let gain = (2.0 / f64::from(self.updates).powf(0.6)).max(0.02);
+            self.size =
+                (self.size * (gain * (chance - self.target)).exp()).clamp(1e-9 * self.largest, self.largest);
+        }
     }
 }
 

@@ -14,7 +14,7 @@ pub use crate::numerics::intervals::Interval;
 pub use rates::{CladeRate, RateKind, Shift, Variation};
 pub use states::Mapping;
 
-use crate::model::{archive::pool, sampler::State, FixedTree, TraitModel};
+use crate::model::{archive::pool, state::State, FixedTree, TraitModel};
 use crate::run::Archived;
 use crate::tree::{Place, Tree};
 use crate::{Error, Result};

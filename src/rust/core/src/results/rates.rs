@@ -2,7 +2,8 @@
 
 use super::{share, Draw, Interval, Posterior, Table};
 use crate::model::history::segments;
-use crate::model::spec::BackgroundKind;
+use crate::model::{rates::Role, spec::BackgroundKind};
+use crate::numerics::elementary::dot;
 use crate::tree::Place;
 use serde::Deserialize;
 
@@ -40,6 +41,8 @@ pub struct Variation {
     pub background: Interval,
     /// The first over the sum of the two.
     pub share: Interval,
+    /// The same of the inherited factor and the branches' own; NaN unless the model has both.
+    pub inherited: Interval,
 }
 
 /// One draw's rates.
@@ -53,7 +56,7 @@ impl<'a> Rates<'a> {
     fn new(draw: Draw<'a>) -> Self {
         let Draw { model, tree, state, .. } = draw;
         let mut background = vec![0.0; tree.n_nodes()];
-        model.background().rates(&state.background, tree, &mut background);
+        model.factors.rates(&state.background, tree, &mut background, &mut vec![0.0; tree.n_nodes()]);
         background[tree.root()] = state.background.mean;
         for (node, parent) in tree.branches_downward().filter(|&(node, _)| tree.lengths[node] == 0.0) {
             background[node] = background[parent];
@@ -96,6 +99,21 @@ impl Draw<'_> {
         segments(&history.paths[node], history.states[node])
             .map(|(state, start, end)| rates[state] * (end.min(to) - start.max(from)).max(0.0))
             .sum()
+    }
+
+    fn inherited_share(&self) -> Option<f64> {
+        let (factors, n_nodes) = (&self.model.factors, self.tree.n_nodes());
+        let [own, inherited] = [factors.find(Role::Own)?, factors.find(Role::Inherited)?].map(|place| {
+            let mut rates = vec![1.0; n_nodes];
+            factors.each[place].multiply(
+                &self.state.background.factors[place],
+                self.tree,
+                &mut rates,
+                &mut vec![0.0; n_nodes],
+            );
+            log_variance(&self.tree.lengths, |node| rates[node])
+        });
+        Some(inherited / (own + inherited))
     }
 
     /// The sum of `total` below each place, and over the whole tree.
@@ -194,7 +212,7 @@ impl Posterior {
     }
 
     pub fn rate_variation(&self) -> Variation {
-        let mut table = Table::new(3, self.n_draws());
+        let mut table = Table::new(4, self.n_draws());
         for Rates { draw, background } in self.draws().map(Rates::new) {
             let lengths = &draw.tree.lengths;
             let by_state = log_variance(lengths, |node| draw.state_effect(whole(node)));
@@ -204,10 +222,33 @@ impl Posterior {
                 by_state,
                 other,
                 if by_state > 0.0 { by_state / (by_state + other) } else { 0.0 },
+                draw.inherited_share().unwrap_or(f64::NAN),
             ]);
         }
-        let [state_driven, background, share] = [0, 1, 2].map(|index| Interval::of_draws(table.item(index)));
-        Variation { state_driven, background, share }
+        let [state_driven, background, share, inherited] =
+            [0, 1, 2, 3].map(|index| Interval::of_draws(table.item(index)));
+        Variation { state_driven, background, share, inherited }
+    }
+
+    /// State by state and trait by trait, the rate at the tree's mean background rate, and the
+    /// stationary variance that the pull would hold it to.
+    pub fn state_rates(&self) -> [Vec<Interval>; 2] {
+        let width = self.n_states() * self.samples[0].model.n_traits();
+        let mut tables = [(); 2].map(|_| Table::new(width, self.n_draws()));
+        for Rates { draw: Draw { model, tree, state, .. }, background } in self.draws().map(Rates::new) {
+            let mean =
+                dot(&background, &tree.lengths) / tree.total_length() / model.rate_unit(&state.covariance);
+            let units = model.tips.units.iter().enumerate();
+            let traits: Vec<f64> = units
+                .map(|(column, unit)| state.covariance.cell(column, column) * unit.scale.powi(2))
+                .collect();
+            for (each, relative) in state.state_rates.rates.iter().enumerate() {
+                let rates = traits.iter().map(|rate| mean * relative * rate);
+                tables[0].values.extend(rates.clone());
+                tables[1].values.extend(rates.map(|rate| 0.5 * rate / state.regimes().pull(each)));
+            }
+        }
+        tables.map(|table| table.intervals())
     }
 }
 

@@ -1,6 +1,6 @@
 use super::*;
 use crate::model::simulate::{plain_model, Chosen, Scenario};
-use crate::model::spec::{BackgroundKind, Priors, StateEffect, Structure, TransitionKind};
+use crate::model::spec::{BackgroundKind, Priors, Structure, TransitionKind};
 use crate::model::{archive::Archive, history::Stay};
 use crate::numerics::{random::stream, Draw as _};
 use crate::tree::{EdgeList, Imported};
@@ -30,15 +30,7 @@ fn sample(background: BackgroundKind, n_draws: usize) -> Sample {
     let scenario = Scenario {
         state_names: ["a", "b", "c"].map(String::from).to_vec(),
         trait_names: vec!["y".into()],
-        structure: Structure {
-            background,
-            transitions: TransitionKind::Er,
-            forbidden: Vec::new(),
-            root_frequencies: None,
-            state_effect: StateEffect::Estimate,
-            correlated: true,
-            prior_only: false,
-        },
+        structure: Structure { transitions: TransitionKind::Er, ..Structure::paper(background) },
         priors: Priors::paper(),
         chosen: Chosen::default(),
         least_share: None,

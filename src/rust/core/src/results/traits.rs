@@ -1,55 +1,97 @@
-//! The traits at any place on the tree.
+//! The traits' true values at any place on the tree.
 //!
-//! Given a draw's rates and its completed tips, a trait at a place is normal, and correlations do
-//! not enter: every trait has the same branch variances. The posterior is the mixture of those
-//! normals, which has far less Monte Carlo error than one value sampled from each.
+//! Given a draw's rates and the true values at its tips, a trait at a place is normal, and
+//! correlations do not enter: every trait has the same branch variances. The posterior is the
+//! mixture of those normals, which has far less Monte Carlo error than one value sampled from each.
 
 use super::{Draw, Interval, Posterior, Table};
-use crate::model::brownian::{Messages, VAGUE};
-use crate::model::sampler::Branches;
-use crate::numerics::{lanes::LANES, rows::Rows};
+use crate::model::history::segments;
+use crate::model::likelihood::{Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
+use crate::numerics::lanes::{Lanes, LANES};
+use crate::numerics::rows::Rows;
 use crate::tree::Place;
 use std::ops::Range;
 
-/// What is known at a point from the whole tree, for a few traits of unit rate.
-#[derive(Clone, Copy, Default)]
-struct Belief {
-    means: [f64; LANES],
+/// What a stretch of a branch does to a few traits of unit rate.
+#[derive(Clone, Copy)]
+struct Stretch {
+    decay: f64,
+    shift: Lanes,
     variance: f64,
 }
 
-impl Belief {
-    /// Moves from a parent down a branch of variance `branch`, of which the share `part` is passed.
-    fn descend(&self, messages: &Messages, node: usize, branch: f64, part: f64) -> Self {
-        let (passed, below) = (part * branch, messages.variances[node] + (1.0 - part) * branch);
-        let pull = if passed > 0.0 { passed / (passed + below) } else { 0.0 };
-        let mut means = self.means;
-        means.iter_mut().zip(messages.means.row(node)).for_each(|(mean, own)| *mean += pull * (own - *mean));
-        Self { means, variance: (1.0 - pull).powi(2) * self.variance + pull * below }
+impl Stretch {
+    const NONE: Self = Self { decay: 1.0, shift: Lanes::ZERO, variance: 0.0 };
+
+    /// The posterior at the end of this stretch, given that at its start and the message from the
+    /// end of the `rest` of the branch.
+    fn descend(self, above: Message, rest: Self, below: Message) -> Message {
+        let (expected, noise) = (above.mean * self.decay + self.shift, below.variance.0[0] + rest.variance);
+        let total = noise + rest.decay * rest.decay * self.variance;
+        let (gain, kept) = if self.variance > 0.0 {
+            (rest.decay * self.variance / total, noise / total)
+        } else {
+            (0.0, 1.0)
+        };
+        Message {
+            mean: expected * kept + (below.mean - rest.shift) * gain,
+            variance: above.variance * (self.decay * kept).powi(2) + Lanes::splat(kept * self.variance),
+        }
     }
 }
 
 impl Draw<'_> {
-    /// In the sampler's units. `tips` has every trait, and `messages` has room for `traits`.
-    fn beliefs(&self, traits: Range<usize>, tips: &Rows, messages: &mut Messages) -> Vec<Option<Belief>> {
+    fn stretch(&self, branches: &Branches, node: usize, [start, end]: [f64; 2]) -> Stretch {
+        let (history, mut shift) = (&self.state.history, [Lanes::ZERO]);
+        let inside = segments(&history.paths[node], history.states[node])
+            .map(|(state, from, to)| (state, from.clamp(start, end), to.clamp(start, end)));
+        let (rate, decay) =
+            self.state.regimes().along(inside, self.tree.lengths[node], &branches.optima, &mut shift);
+        Stretch {
+            decay,
+            shift: shift[0],
+            variance: branches.variances[node] * rate / branches.state_driven[node],
+        }
+    }
+
+    /// In the sampler's units. `tips` has every trait.
+    fn posteriors(
+        &self,
+        traits: Range<usize>,
+        tips: &Rows,
+        kernel: &mut OrnsteinUhlenbeck,
+    ) -> Vec<Option<Message>> {
         let Self { model, tree, state, .. } = *self;
         for (tip, &has_data) in model.tips.has_data.iter().enumerate() {
-            messages.means.row_mut(tip).copy_from_slice(&tips.row(tip)[traits.clone()]);
-            messages.variances[tip] = if has_data { 0.0 } else { VAGUE };
+            let variance = Lanes::splat(if has_data { 0.0 } else { VAGUE });
+            kernel.set_tip(tip, Message { mean: tips.lanes(tip)[traits.start / LANES], variance });
         }
-        let Branches { effects, variances } = Branches::of(model, tree, state);
-        messages.prune(tree, &variances);
-        let (mut nodes, root) = (vec![Belief::default(); tree.n_nodes()], tree.root());
-        nodes[root] = Belief { means: messages.means.lanes(root)[0].0, variance: messages.variances[root] };
+        let branches = Branches::of(model, tree, state, traits.clone());
+        kernel.prune(tree, &branches);
+        let whole = |node: usize| Stretch {
+            decay: branches.decays[node],
+            shift: branches.shifts.lanes(node)[0],
+            variance: branches.variances[node],
+        };
+        let (mut nodes, root) = (vec![kernel.message(tree.root()); tree.n_nodes()], tree.root());
+        if !branches.flat_root {
+            nodes[root] = whole(root).descend(Message::default(), Stretch::NONE, nodes[root]);
+        }
         for (node, parent) in tree.branches_downward() {
-            nodes[node] = nodes[parent].descend(messages, node, variances[node], 1.0);
+            nodes[node] = whole(node).descend(nodes[parent], Stretch::NONE, kernel.message(node));
         }
         let at = |Place { node, to, .. }: Place| {
-            if to == 1.0 {
-                return nodes[node];
+            if to < 1.0 && node != root {
+                let [upper, lower] = [[0.0, to], [to, 1.0]].map(|ends| self.stretch(&branches, node, ends));
+                return upper.descend(nodes[tree.parent(node)], lower, kernel.message(node));
             }
-            let part = self.state_effect(Place { node, from: 0.0, to }) / effects[node];
-            nodes[tree.parent(node)].descend(messages, node, variances[node], part.min(1.0))
+            // Only the tips have covariates. Elsewhere the traits are those at the covariates' means.
+            let mut message = nodes[node];
+            for (mean, column) in message.mean.0.iter_mut().zip(traits.clone()).filter(|_| tree.is_tip(node))
+            {
+                *mean += model.covariate_part(state, node, column);
+            }
+            message
         };
         self.places.iter().map(|place| place.map(at)).collect()
     }
@@ -71,26 +113,23 @@ impl Posterior {
         let mut tables: Vec<[Table; 2]> = traits.clone().map(|_| [table(), table()]).collect();
         for sample in &self.samples {
             let (model, tree, places) = (&*sample.model, &sample.tree, &sample.places);
-            let (mut tips, mut messages) =
-                (model.tips.observed_rows(), Messages::new(tree.n_nodes(), traits.len()));
+            let (mut tips, mut kernel) = (
+                Rows::zeros(model.n_tips(), model.n_traits()),
+                OrnsteinUhlenbeck::new(tree.n_nodes(), traits.len()),
+            );
             for state in &sample.states {
-                model.tips.fill_latent(&state.latent, &mut tips);
-                let beliefs =
-                    Draw { model, tree, places, state }.beliefs(traits.clone(), &tips, &mut messages);
+                model.fill_tips(state, false, &mut tips);
+                let posteriors =
+                    Draw { model, tree, places, state }.posteriors(traits.clone(), &tips, &mut kernel);
                 for (lane, (column, [means, variances])) in traits.clone().zip(&mut tables).enumerate() {
                     let unit = model.tips.units[column];
                     let rate = state.covariance.cell(column, column) * unit.scale.powi(2);
-                    let each = |value: fn(&Belief, usize) -> f64| {
-                        beliefs
-                            .iter()
-                            .map(move |belief| belief.as_ref().map_or(f64::NAN, |belief| value(belief, lane)))
-                    };
-                    means.values.extend(
-                        each(|belief, lane| belief.means[lane]).map(|mean| unit.centre + unit.scale * mean),
-                    );
-                    variances
-                        .values
-                        .extend(each(|belief, _| belief.variance).map(|variance| rate * variance));
+                    for posterior in &posteriors {
+                        means.values.push(
+                            posterior.map_or(f64::NAN, |each| unit.centre + unit.scale * each.mean.0[lane]),
+                        );
+                        variances.values.push(posterior.map_or(f64::NAN, |each| rate * each.variance.0[0]));
+                    }
                 }
             }
         }

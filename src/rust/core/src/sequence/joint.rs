@@ -4,7 +4,7 @@ use super::genealogy::{common_ancestor, Genealogy};
 use super::moves::{self, Mover, TraitsOnTree};
 use super::{Dated, SequenceModel};
 use crate::model::archive::{check_histories, snapshot_capacity, StateCounts, MOST_SNAPSHOTS};
-use crate::model::{sampler, scales::Scales, spec::Spec, TraitModel};
+use crate::model::{sampler, scales::Scales, spec::Spec, state::State as TraitState, TraitModel};
 use crate::numerics::{random::stream, steps::Tally, Rng};
 use crate::results::Sample;
 use crate::run::{Column, DiscreteCheck, Model, Sweep, Thinned};
@@ -29,7 +29,7 @@ pub struct JointModel {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
     pub(super) sequences: super::State,
-    pub(super) traits: sampler::State,
+    pub(super) traits: TraitState,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +47,7 @@ pub struct Workspace {
 pub struct Archive {
     pub sequences: super::Archive,
     /// Draws of the trait model, each with its tree.
-    pub(super) snapshots: Thinned<(Dated, sampler::State)>,
+    pub(super) snapshots: Thinned<(Dated, TraitState)>,
     pub(super) counts: StateCounts,
 }
 
@@ -73,7 +73,7 @@ impl JointModel {
     pub(super) fn of_parts(sequences: SequenceModel, traits: TraitModel, reference: &Tree) -> Self {
         let any_state = traits.draw_from(&traits.priors, reference, &mut stream(0, 0));
         let mut columns =
-            traits.columns(&any_state, &sampler::Workspace::new(&traits, reference, &any_state));
+            traits.columns(reference, &any_state, &sampler::Workspace::new(&traits, reference, &any_state));
         columns.extend(sequences.columns());
         let mut tips: Vec<usize> = (0..reference.n_nodes()).collect();
         let landmarks = reference.forks().iter().map(|fork| {
@@ -89,7 +89,7 @@ impl JointModel {
     /// Each kept draw as a sample of its own. `find` gives the nodes of its tree that are asked about.
     pub fn samples(&self, archives: &[Archive], find: impl Fn(&Tree) -> Vec<Option<usize>>) -> Vec<Sample> {
         let model = Rc::new(self.traits.clone());
-        let sample = |(dated, state): &(Dated, sampler::State)| {
+        let sample = |(dated, state): &(Dated, TraitState)| {
             let tree = dated.tree();
             let whole_branch = |node| Place { node, from: 0.0, to: 1.0 };
             let places = find(&tree).into_iter().map(|node| node.map(whole_branch)).collect();
@@ -108,7 +108,7 @@ impl JointModel {
 /// The trait model while the tree moves under it.
 struct MovingTraits<'a> {
     model: &'a TraitModel,
-    state: &'a mut sampler::State,
+    state: &'a mut TraitState,
     work: &'a mut sampler::Workspace,
     accepted: Tree,
     power: f64,
@@ -120,7 +120,7 @@ impl TraitsOnTree for MovingTraits<'_> {
     }
 
     fn accept(&mut self, tree: &Tree) {
-        self.model.accept_tree(self.state, self.work);
+        self.model.accept_tree(tree, self.state, self.work, self.power);
         self.accepted.clone_from(tree);
     }
 }
@@ -171,7 +171,7 @@ impl Model for JointModel {
         )
         .sweep();
         let tree = &sequences.genealogy.tree;
-        self.traits.settle_on(tree, traits, &mut work.traits);
+        self.traits.settle_on(tree, traits, &mut work.traits, sweep.power);
         for turn in 0..TRAIT_SWEEPS {
             let mut sweep = Sweep { rng: sweep.rng, number: sweep.number * TRAIT_SWEEPS + turn, ..*sweep };
             self.traits.sweep(tree, traits, &mut tuning.traits, &mut work.traits, &mut sweep);
@@ -181,11 +181,16 @@ impl Model for JointModel {
     fn heated_log_likelihood(&self, state: &State, work: &Workspace) -> f64 {
         let power = if self.traits.structure.prior_only { 0.0 } else { 1.0 };
         self.sequences.heated_log_likelihood(&state.sequences, &work.sequences)
-            + power * self.traits.heated_log_likelihood(&state.traits, &work.traits)
+            + power
+                * self.traits.heated_log_likelihood(
+                    &state.sequences.genealogy.tree,
+                    &state.traits,
+                    &work.traits,
+                )
     }
 
     fn report(&self, state: &State, work: &Workspace, row: &mut Vec<f64>) {
-        self.traits.report(&state.traits, &work.traits, row);
+        self.traits.report(&state.sequences.genealogy.tree, &state.traits, &work.traits, row);
         self.sequences.report(&state.sequences, &work.sequences, row);
     }
 

@@ -10,7 +10,7 @@
 
 use super::{genealogy::Genealogy, joint, prior::Tempo, substitution::Substitution};
 use super::{Archive, Dated, JointModel, SequenceModel, State};
-use crate::model::{archive::StateCounts, sampler, stored::TRAITS};
+use crate::model::{archive::StateCounts, state, stored::TRAITS};
 use crate::run::{Storable, Thinned};
 use crate::stored::{Arrays, Kept, Record};
 use crate::Result;
@@ -115,8 +115,7 @@ impl Storable for JointModel {
     }
 
     fn store_archive(&self, archive: &joint::Archive) -> Kept {
-        let arrays =
-            |(dated, state): &(Dated, sampler::State)| dated.arrays().join(self.traits.arrays(state));
+        let arrays = |(dated, state): &(Dated, state::State)| dated.arrays().join(self.traits.arrays(state));
         Kept { counts: archive.counts.arrays(), ..self.sequences.store_archive(&archive.sequences) }
             .with(TRAITS, archive.snapshots.series(arrays))
     }

@@ -210,7 +210,7 @@ impl Bridges {
 
     /// The mean of `state_rates` along the path that `seed` picks.
     #[inline(always)]
-    pub fn effect(&self, node: usize, ends: [usize; 2], seed: u64, state_rates: &[f64]) -> f64 {
+    pub fn average(&self, node: usize, ends: [usize; 2], seed: u64, state_rates: &[f64]) -> f64 {
         let (mut total, mut from) = (0.0, 0.0);
         self.follow(node, ends, seed, |stay| {
             total += state_rates[usize::from(stay.state)] * (stay.until - from);

@@ -1,20 +1,16 @@
 //! The discrete character's history: the state at every node and the path along every branch.
 
 mod bridges;
-mod local;
 mod node_states;
 mod parsimony;
 mod process;
-mod process_updates;
-mod redraw;
-mod updates;
+mod transitions;
 
 pub use bridges::Bridges;
 pub use node_states::NodeStates;
 pub use parsimony::{hops, parsimony_count};
 pub use process::{Generator, Process, ProcessModel};
-pub use process_updates::Exposure;
-pub use redraw::{Candidates, Fit};
+pub use transitions::{Exposure, Transitions};
 
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;
@@ -51,14 +47,14 @@ pub fn segments(stays: &[Stay], end_state: u8) -> impl Iterator<Item = (usize, f
 }
 
 #[inline(always)]
-fn path_average(stays: &[Stay], end_state: u8, per_state: &[f64]) -> f64 {
+pub fn path_average(stays: &[Stay], end_state: u8, per_state: &[f64]) -> f64 {
     if stays.is_empty() {
         return per_state[usize::from(end_state)];
     }
     segments(stays, end_state).map(|(state, from, to)| per_state[state] * (to - from)).sum()
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     pub states: Vec<u8>,
     /// For each branch, its stays but the last, which is in the state of the node below.
@@ -106,8 +102,9 @@ impl History {
         path_average(&self.paths[node], self.states[node], per_state)
     }
 
-    /// Each branch's state-driven rate.
-    pub fn effects(&self, state_rates: &[f64], effects: &mut [f64]) {
-        effects.iter_mut().enumerate().for_each(|(node, effect)| *effect = self.average(node, state_rates));
+    /// The states at the top and the bottom of a branch.
+    #[inline(always)]
+    pub fn ends(&self, tree: &Tree, node: usize) -> [usize; 2] {
+        [self.state(tree.parent(node)), self.state(node)]
     }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 const MOST_EVENTS_ON_A_BRANCH: f64 = 500.0;
 const MOST_EVENTS_ON_THE_TREE: f64 = 1e6;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     /// One rate a group.
     pub rates: Vec<f64>,

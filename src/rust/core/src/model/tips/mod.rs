@@ -1,7 +1,6 @@
 //! The traits at the tips. A cell that is missing or measured with error has a true value that is
 //! sampled like any other parameter, so the rest of the model always sees complete, exact data.
 
-mod imputation;
 pub mod observations;
 pub mod ties;
 
@@ -67,7 +66,7 @@ pub struct Tips {
     pub units: Vec<Unit>,
     pub uncertain: Vec<UncertainTrait>,
     /// Tip by tip; a first guess where the value is uncertain.
-    values: Vec<f64>,
+    pub values: Vec<f64>,
     contrasts: f64,
     /// From densities in the sampler's units to densities in the user's.
     log_jacobian: f64,
@@ -120,15 +119,6 @@ impl Tips {
     /// The number of contrasts, one fewer than the tips with data.
     pub fn contrasts(&self) -> f64 {
         self.contrasts
-    }
-
-    pub fn observed_rows(&self) -> Rows {
-        let mut rows = Rows::zeros(self.has_data.len(), self.units.len());
-        self.values
-            .chunks_exact(self.units.len())
-            .enumerate()
-            .for_each(|(tip, values)| rows.row_mut(tip).copy_from_slice(values));
-        rows
     }
 
     pub fn first_guess(&self, [low, high]: [f64; 2]) -> Latent {

@@ -4,22 +4,14 @@ use super::super::joint::{State as JointState, Workspace as JointWorkspace};
 use super::invariance::{largest_drift, replicates, statistics};
 use super::*;
 use crate::model::simulate::{plain_model, Chosen, Scenario};
-use crate::model::spec::{BackgroundKind, Priors, StateEffect, Structure, TransitionKind};
+use crate::model::spec::{BackgroundKind, Priors, Structure};
 
 fn scenario(background: BackgroundKind) -> Scenario {
     let names = |count: usize| (0..count).map(|index| index.to_string()).collect();
     Scenario {
         state_names: names(2),
         trait_names: names(3),
-        structure: Structure {
-            background,
-            transitions: TransitionKind::Averaged,
-            forbidden: Vec::new(),
-            root_frequencies: None,
-            state_effect: StateEffect::Estimate,
-            correlated: true,
-            prior_only: false,
-        },
+        structure: Structure::paper(background),
         // A prior that took the length of the true tree would give that tree away.
         priors: Priors { tree_length: Some(4.0), expected_shifts: 3.0, ..Priors::paper() },
         chosen: Chosen::default(),

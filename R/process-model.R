@@ -1,0 +1,78 @@
+#' The process that the traits follow
+#'
+#' Under a pull, the traits follow an Ornstein-Uhlenbeck process: they diffuse as under Brownian
+#' motion, and are drawn toward an optimum. The pull is reported as a half-life, the time in which
+#' it halves the distance to the optimum. As that grows, the process becomes Brownian motion.
+#'
+#' `process = "OU"` in [musscrat()] stands for `process_model()`, and `"BM"` for
+#' `process_model(pull = "none")`.
+#'
+#' # The models of OUwie
+#' Add `background = "constant"` to each of these to get the model as OUwie has it. Any other
+#' background guards it against variation in rate that has another cause.
+#'
+#' | Model | `process` | `state_effect` |
+#' | --- | --- | --- |
+#' | BM1 | `"BM"` | `"none"` |
+#' | BMS | `"BM"` | `"estimate"` |
+#' | OU1 | `process_model(optimum = "shared")` | `"none"` |
+#' | OUM | `"OU"` | `"none"` |
+#' | OUMV | `"OU"` | `"estimate"` |
+#' | OUMA | `process_model(pull = "by_state")` | `"none"` |
+#' | OUMVA | `process_model(pull = "by_state")` | `"estimate"` |
+#'
+#' @param pull `"shared"` gives all states one pull, `"by_state"` gives each its own, and `"none"`
+#'   is Brownian motion. All traits share a state's pull.
+#' @param optimum `"by_state"` gives each state its own optimum for each trait; `"shared"` does not.
+#' @param root `"optimum"` starts the traits at the optimum of the root's state, and `"stationary"`
+#'   draws them from that state's stationary distribution.
+#' @return A list of class `musscrat_process`, for the `process` argument of [musscrat()].
+#' @family model options
+#' @examples
+#' process <- process_model(pull = "by_state")
+#' musscrat(reef_tree, reef_fish, "habitat", "length", process = process, min_ess = 200, cores = 1)
+#' @export
+process_model <- function(pull = "shared", optimum = "by_state", root = "optimum") {
+  structure(
+    list(
+      pull = check_choice(pull, c("shared", "none", "by_state")),
+      optimum = check_choice(optimum, c("by_state", "shared")),
+      root = check_choice(root, c("optimum", "stationary"))
+    ),
+    class = "musscrat_process"
+  )
+}
+
+backgrounds <- c("combined", "ucln", "constant", "rlc", "acln")
+
+# The part of a model's structure that describes the traits. A `process` or a `noise` that is NULL
+# follows the background.
+trait_structure <- function(background, process, noise) {
+  is_combined <- check_choice(background, backgrounds) == "combined"
+  process <- process %||% if (is_combined) "OU" else "BM"
+  process <- if (inherits(process, "musscrat_process")) {
+    check_again(process, process_model)
+  } else if (rlang::is_string(process, c("BM", "OU"))) {
+    process_model(if (process == "OU") "shared" else "none")
+  } else {
+    bad_argument("process", process, "\"BM\", \"OU\" or the result of `process_model()`")
+  }
+  if (process$pull == "none" && !identical(process, process_model("none"))) {
+    fail(
+      "argument", "Without a pull there is no optimum, so `optimum` and `root` have no meaning.",
+      "Leave them out of `process_model()`, or choose a `pull`."
+    )
+  }
+  list(
+    background = background, pull = process$pull, shared_optimum = process$optimum == "shared",
+    stationary_root = process$root == "stationary",
+    noise = if (is.null(noise)) is_combined else check_flag(noise)
+  )
+}
+
+# The same analysis under another background.
+with_background <- function(setup, background) {
+  changed <- trait_structure(background, setup$process, setup$noise)
+  setup$spec$structure[names(changed)] <- changed
+  setup
+}

@@ -1,0 +1,115 @@
+//! What a kernel is: message passing for independent traits of unit rate.
+
+use super::{Branches, Regimes};
+use crate::model::history::Stay;
+use crate::numerics::{lanes::Lanes, rows::Rows, Rng};
+use crate::tree::Tree;
+
+/// The variance of a message that says nothing. Beside it every real variance rounds away, so the
+/// ordinary formulas skip tips without data exactly.
+pub const VAGUE: f64 = 1e70;
+
+#[inline(always)]
+pub fn is_vague(variance: f64) -> bool {
+    variance > 1e55
+}
+
+/// Felsenstein's contrasts, summed over the tree and the traits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Contrasts {
+    /// Of the standardised contrasts.
+    pub squares: f64,
+    /// The sum of the logs of their variances.
+    pub log_determinant: f64,
+}
+
+impl Contrasts {
+    /// Without its constant.
+    pub fn log_likelihood(&self) -> f64 {
+        -0.5 * (self.squares + self.log_determinant)
+    }
+}
+
+/// The derivatives of the log likelihood, branch by branch.
+#[derive(Clone, Debug, Default)]
+pub struct Gradient {
+    pub variances: Vec<f64>,
+    pub shifts: Rows,
+    /// Only from a kernel that has decays and noise.
+    pub log_decays: Vec<f64>,
+    pub log_noise: f64,
+}
+
+/// One joint draw of the traits at every node.
+#[derive(Clone, Debug, Default)]
+pub struct Ancestors {
+    pub values: Rows,
+    /// Each branch's squared innovation over its variance; NaN if the branch says nothing.
+    pub squares: Vec<f64>,
+}
+
+pub trait Kernel: Send + Sync + 'static {
+    type Star<'a>: Star;
+
+    fn new(n_nodes: usize, n_traits: usize) -> Self;
+
+    /// `noise` is each trait's variance at a tip, in units of [`Branches::noise`].
+    fn set_tips(&mut self, values: &Rows, has_data: &[bool], noise: &[f64]);
+
+    /// Passes messages from the tips to the root. The methods that take `&self` read those.
+    fn prune(&mut self, tree: &Tree, branches: &Branches) -> Contrasts;
+
+    /// Prunes, then passes the derivatives down. The contrasts come only if `wants_value`.
+    fn differentiate(
+        &mut self,
+        tree: &Tree,
+        branches: &Branches,
+        gradient: &mut Gradient,
+        wants_value: bool,
+    ) -> Option<Contrasts>;
+
+    /// Visits every internal node, parents first, and leaves the messages current. They must be so
+    /// at the start, unless `visit` may scale `CLADES`.
+    fn traverse<const CLADES: bool>(
+        &mut self,
+        tree: &Tree,
+        branches: &mut Branches,
+        visit: impl FnMut(&mut Self::Star<'_>),
+    );
+
+    fn draw_ancestors(&self, tree: &Tree, branches: &Branches, ancestors: &mut Ancestors, rng: &mut Rng);
+
+    /// One for each of [`Tree::forks`], in that order, and perhaps one at the root.
+    fn n_contrasts(&self, tree: &Tree) -> usize;
+
+    /// Writes a standardised contrast, and returns its variance in the first trait.
+    fn contrast(&self, tree: &Tree, branches: &Branches, index: usize, out: &mut [Lanes]) -> f64;
+}
+
+/// The three branches at a node, with the rest of the tree summed up at their far ends. Arm 0 goes
+/// up, and arms 1 and 2 go to the children. A proposal returns its log likelihood ratio, with the
+/// change that makes it so; only the latest can be applied.
+pub trait Star {
+    type Change;
+
+    fn nodes(&self) -> [usize; 3];
+
+    fn variance(&self, arm: usize) -> f64;
+
+    /// Multiplies the variances of the three branches.
+    fn scale_branches(&mut self, factors: [f64; 3]) -> (f64, Self::Change);
+
+    /// Multiplies the variance of the branch `above`, and those of each child's whole clade.
+    fn scale_clades(&mut self, above: f64, clades: [f64; 2], log_clades: [f64; 2]) -> (f64, Self::Change);
+
+    /// Gives some arms new paths, each with its end state. `factor` hears an arm and the ratio of
+    /// its state-driven rates, and returns the factor on its variance.
+    fn change_paths(
+        &mut self,
+        regimes: &Regimes,
+        paths: [Option<(&[Stay], u8)>; 3],
+        factor: impl FnMut(usize, f64) -> f64,
+    ) -> (f64, Self::Change);
+
+    fn apply(&mut self, change: Self::Change);
+}

@@ -1,0 +1,428 @@
+//! The Ornstein-Uhlenbeck process with noise at the tips. The noise differs between traits, so
+//! each has its messages' variances in a lane of its own.
+//!
+//! A message from below is a measurement of a node's value, with a mean and a variance. No formula
+//! divides by a decay or by one branch's variance, so either may be zero.
+
+mod traversal;
+
+use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, VAGUE};
+use crate::numerics::lanes::{vectorized, Lanes, LANES};
+use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::tree::Tree;
+use crate::unrolled;
+use traversal::{OuStar, Traversal};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Message {
+    pub mean: Lanes,
+    pub variance: Lanes,
+}
+
+/// A fork's contrast, kept for the way down.
+#[derive(Clone, Copy, Debug, Default)]
+struct Contrast {
+    /// One over its variance, and the contrast times that.
+    precision: Lanes,
+    weighted: Lanes,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OrnsteinUhlenbeck {
+    n_traits: usize,
+    width: usize,
+    /// Node by node, and fork by fork.
+    messages: Vec<Message>,
+    contrasts: Vec<Contrast>,
+    /// On each branch, the precision of the gap between the messages from its two sides.
+    precisions: Vec<Lanes>,
+    /// 1 in the lanes that hold a trait.
+    live: Vec<Lanes>,
+    noise: Vec<Lanes>,
+    /// The unit in which the noise was last given to the tips; none if they were set one by one.
+    noise_unit: Option<f64>,
+    has_data: Vec<bool>,
+    n_vague_tips: f64,
+    traversal: Traversal,
+}
+
+/// A branch as a kernel reads it.
+#[derive(Clone, Copy)]
+struct Arm<'a> {
+    decay: f64,
+    variance: f64,
+    shift: &'a [Lanes],
+}
+
+impl<'a> Arm<'a> {
+    #[inline(always)]
+    fn of(branches: &'a Branches, node: usize, width: usize) -> Self {
+        let shift = &branches.shifts.all_lanes()[node * width..][..width];
+        Self { decay: branches.decays[node], variance: branches.variances[node], shift }
+    }
+
+    #[inline(always)]
+    fn above_root(branches: &'a Branches, tree: &Tree, width: usize) -> Self {
+        let arm = Self::of(branches, tree.root(), width);
+        Self { decay: 0.0, variance: if branches.flat_root { VAGUE } else { arm.variance }, ..arm }
+    }
+
+    /// What a message from the bottom of this branch says of its decay times the value at the top.
+    #[inline(always)]
+    fn lift(&self, below: Message, block: usize) -> Message {
+        Message {
+            mean: below.mean - self.shift[block],
+            variance: below.variance + Lanes::splat(self.variance),
+        }
+    }
+}
+
+/// Two lifted messages, combined into one about their parent.
+#[inline(always)]
+fn merge([left, right]: [Message; 2], [a, b]: [f64; 2]) -> (Message, Contrast, Lanes) {
+    let weights = [right.variance * a, left.variance * b];
+    let precision = Lanes::ONE / (weights[0] * a + weights[1] * b);
+    let contrast = left.mean * b - right.mean * a;
+    let message = Message {
+        mean: (left.mean * weights[0] + right.mean * weights[1]) * precision,
+        variance: left.variance * right.variance * precision,
+    };
+    let weighted = contrast * precision;
+    (message, Contrast { precision, weighted }, contrast * weighted)
+}
+
+impl OrnsteinUhlenbeck {
+    /// Gives a tip its own message, for a kernel of at most four columns.
+    #[inline(always)]
+    pub fn set_tip(&mut self, tip: usize, message: Message) {
+        self.messages[tip] = message;
+    }
+
+    /// The message from below, for a kernel of at most four columns.
+    pub fn message(&self, node: usize) -> Message {
+        self.messages[node]
+    }
+
+    /// Each column's squares and log determinant, for a kernel of at most four columns.
+    pub fn prune_columns(&mut self, tree: &Tree, branches: &Branches) -> [Lanes; 2] {
+        vectorized(
+            #[inline(always)]
+            || {
+                let squares = self.pass_up(tree, branches, 1);
+                [squares, self.log_determinants(tree, branches)]
+            },
+        )
+    }
+
+    /// The contrasts' sums of products, for a kernel of four columns that share their variances.
+    #[inline(always)]
+    pub fn prune_products(&mut self, tree: &Tree, branches: &Branches) -> [Lanes; LANES] {
+        self.pass_up(tree, branches, 1);
+        let (gap, mut sums) = (self.root_gap(tree, branches, 0), [Lanes::ZERO; LANES]);
+        let at_root = Contrast { precision: Lanes::ONE / gap.variance, weighted: gap.mean / gap.variance };
+        for contrast in self.contrasts.iter().chain([&at_root]) {
+            let plain = contrast.weighted * contrast.precision.0[0].recip();
+            sums.iter_mut().zip(contrast.weighted.0).for_each(|(sum, weighted)| *sum += plain * weighted);
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn give_noise(&mut self, unit: f64) {
+        if self.noise_unit.is_none_or(|given| given == unit) {
+            return;
+        }
+        self.noise_unit = Some(unit);
+        for (messages, &has_data) in self.messages.chunks_exact_mut(self.width).zip(&self.has_data) {
+            for ((message, &noise), &live) in messages.iter_mut().zip(&self.noise).zip(&self.live) {
+                // An idle lane has noise of its own, so that it never divides by zero.
+                message.variance =
+                    if has_data { noise * unit + (Lanes::ONE - live) } else { Lanes::splat(VAGUE) };
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn join(
+        &mut self,
+        [node, left, right]: [usize; 3],
+        branches: &Branches,
+        slot: usize,
+        width: usize,
+    ) -> Lanes {
+        let arms = [Arm::of(branches, left, width), Arm::of(branches, right, width)];
+        let mut squares = Lanes::ZERO;
+        for (block, contrast) in self.contrasts[slot * width..][..width].iter_mut().enumerate() {
+            let lifted = [
+                arms[0].lift(self.messages[left * width + block], block),
+                arms[1].lift(self.messages[right * width + block], block),
+            ];
+            let square;
+            (self.messages[node * width + block], *contrast, square) =
+                merge(lifted, [arms[0].decay, arms[1].decay]);
+            squares += square;
+        }
+        squares
+    }
+
+    /// Pruning without its logs. Returns the squared contrasts.
+    #[inline(always)]
+    fn pass_up(&mut self, tree: &Tree, branches: &Branches, width: usize) -> Lanes {
+        self.give_noise(branches.noise);
+        let mut squares = Lanes::ZERO;
+        for (slot, fork) in tree.forks().iter().enumerate() {
+            squares += self.join(fork.nodes(), branches, slot, width);
+        }
+        for block in 0..width {
+            let gap = self.root_gap(tree, branches, block);
+            squares += gap.mean * gap.mean / gap.variance;
+        }
+        squares
+    }
+
+    /// Between the message from below and the root's own distribution.
+    #[inline(always)]
+    fn root_gap(&self, tree: &Tree, branches: &Branches, block: usize) -> Message {
+        Arm::above_root(branches, tree, self.width)
+            .lift(self.messages[tree.root() * self.width + block], block)
+    }
+
+    #[inline(always)]
+    fn log_determinants(&self, tree: &Tree, branches: &Branches) -> Lanes {
+        let vague = (self.n_vague_tips + f64::from(u8::from(branches.flat_root))) * VAGUE.ln();
+        let mut total = Lanes::ZERO;
+        for (block, &live) in self.live.iter().enumerate() {
+            let mut logs = self.root_gap(tree, branches, block).variance.ln() - Lanes::splat(vague);
+            // The product of two precisions is still within the range of a float.
+            for pair in self.contrasts.chunks(2 * self.width) {
+                logs -= (pair[block].precision
+                    * pair.get(self.width + block).map_or(Lanes::ONE, |next| next.precision))
+                .ln();
+            }
+            total += logs * live;
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn pass_down(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient, width: usize) {
+        let (root, live) = (tree.root(), &self.live[..width]);
+        let by_shift = gradient.shifts.all_lanes_mut();
+        let mut by_variance = Lanes::ZERO;
+        for block in 0..width {
+            let gap = self.root_gap(tree, branches, block);
+            let precision = live[block] / gap.variance;
+            let residual = gap.mean * precision;
+            (by_shift[root * width + block], self.precisions[root * width + block]) = (residual, precision);
+            by_variance += residual * residual - precision;
+        }
+        (gradient.variances[root], gradient.log_decays[root]) = (0.5 * by_variance.sum(), 0.0);
+        for (fork, contrasts) in tree.forks().iter().zip(self.contrasts.chunks_exact(width)).rev() {
+            let [node, left, right] = fork.nodes();
+            let (a, b) = (branches.decays[left], branches.decays[right]);
+            let branch = [Lanes::splat(branches.variances[left]), Lanes::splat(branches.variances[right])];
+            let (mut by_variance, mut by_decay) = ([Lanes::ZERO; 2], [Lanes::ZERO; 2]);
+            for (block, contrast) in contrasts.iter().enumerate() {
+                let (here, below) = (node * width + block, [left * width + block, right * width + block]);
+                let (message, residual, precision) =
+                    (self.messages[here], by_shift[here], self.precisions[here]);
+                let own = contrast.precision * live[block];
+                // The node's posterior mean, and its posterior variance as a share of the message's.
+                let (mean, share) =
+                    (message.mean - message.variance * residual, Lanes::ONE - message.variance * precision);
+                for (side, (decay, other)) in [(a, b), (b, -a)].into_iter().enumerate() {
+                    let weight = (self.messages[below[1 - side]].variance + branch[1 - side]) * own * decay;
+                    let residual = residual * weight + contrast.weighted * other;
+                    let precision = own * (other * other) + weight * weight * precision;
+                    (by_shift[below[side]], self.precisions[below[side]]) = (residual, precision);
+                    by_variance[side] += residual * residual - precision;
+                    by_decay[side] += residual * mean - weight * share;
+                }
+            }
+            for (side, (child, decay)) in [(left, a), (right, b)].into_iter().enumerate() {
+                gradient.variances[child] = 0.5 * by_variance[side].sum();
+                gradient.log_decays[child] = decay * by_decay[side].sum();
+            }
+        }
+        let mut by_noise = Lanes::ZERO;
+        for (residuals, precisions) in
+            by_shift.chunks_exact(width).zip(self.precisions.chunks_exact(width)).take(tree.n_tips())
+        {
+            for block in 0..width {
+                by_noise += (residuals[block] * residuals[block] - precisions[block]) * self.noise[block];
+            }
+        }
+        gradient.log_noise = 0.5 * branches.noise * by_noise.sum();
+    }
+
+    /// One joint draw of every node. `normal` gives the scores for a block of lanes.
+    #[inline(always)]
+    pub fn draw(
+        &self,
+        tree: &Tree,
+        branches: &Branches,
+        ancestors: &mut Ancestors,
+        mut normal: impl FnMut(usize) -> Lanes,
+    ) {
+        let (values, width) = (ancestors.values.all_lanes_mut(), self.width);
+        let root = (tree.root(), tree.root(), Arm::above_root(branches, tree, width));
+        self.draw_node(root, values, &mut normal, width);
+        ancestors.squares[tree.root()] = f64::NAN;
+        unrolled!(width in [1] => for fork in tree.forks().iter().rev() {
+            let [parent, left, right] = fork.nodes();
+            for node in [left, right] {
+                ancestors.squares[node] = self.draw_node((node, parent, Arm::of(branches, node, width)), values, &mut normal, width);
+            }
+        });
+    }
+
+    /// Returns its squared innovation over its variance.
+    #[inline(always)]
+    fn draw_node(
+        &self,
+        (node, parent, arm): (usize, usize, Arm),
+        values: &mut [Lanes],
+        normal: &mut impl FnMut(usize) -> Lanes,
+        width: usize,
+    ) -> f64 {
+        let mut squares = Lanes::ZERO;
+        for block in 0..width {
+            let expected = values[parent * width + block] * arm.decay + arm.shift[block];
+            let (below, mut value) = (self.messages[node * width + block], expected);
+            if arm.variance > 0.0 {
+                let precision = Lanes::ONE / (below.variance + Lanes::splat(arm.variance));
+                let sd = (below.variance * precision * arm.variance).sqrt();
+                value =
+                    (below.mean * arm.variance + expected * below.variance) * precision + sd * normal(block);
+            }
+            values[node * width + block] = value;
+            squares += (value - expected) * (value - expected);
+        }
+        squares.sum() / arm.variance
+    }
+}
+
+impl Kernel for OrnsteinUhlenbeck {
+    type Star<'a> = OuStar<'a>;
+
+    fn new(n_nodes: usize, n_traits: usize) -> Self {
+        let width = n_traits.div_ceil(LANES);
+        Self {
+            n_traits,
+            width,
+            messages: vec![Message::default(); n_nodes * width],
+            contrasts: vec![Contrast::default(); n_nodes / 2 * width],
+            live: Rows::from_values(&vec![1.0; n_traits], n_traits).all_lanes().to_vec(),
+            noise: vec![Lanes::ZERO; width],
+            ..Self::default()
+        }
+    }
+
+    fn set_tips(&mut self, values: &Rows, has_data: &[bool], noise: &[f64]) {
+        self.messages.iter_mut().zip(values.all_lanes()).for_each(|(message, &value)| message.mean = value);
+        bytemuck::cast_slice_mut(&mut self.noise)[..noise.len()].copy_from_slice(noise);
+        has_data.clone_into(&mut self.has_data);
+        self.n_vague_tips = has_data.iter().filter(|&&has| !has).count() as f64;
+        self.noise_unit = Some(f64::NAN);
+    }
+
+    fn prune(&mut self, tree: &Tree, branches: &Branches) -> Contrasts {
+        let width = self.width;
+        vectorized(
+            #[inline(always)]
+            || {
+                let squares = unrolled!(width in [1] => self.pass_up(tree, branches, width)).sum();
+                Contrasts { squares, log_determinant: self.log_determinants(tree, branches).sum() }
+            },
+        )
+    }
+
+    fn differentiate(
+        &mut self,
+        tree: &Tree,
+        branches: &Branches,
+        gradient: &mut Gradient,
+        wants_value: bool,
+    ) -> Option<Contrasts> {
+        let width = self.width;
+        self.precisions.resize(self.messages.len(), Lanes::ZERO);
+        vectorized(
+            #[inline(always)]
+            || {
+                let squares = unrolled!(width in [1, 2, 3] => {
+                    let squares = self.pass_up(tree, branches, width).sum();
+                    self.pass_down(tree, branches, gradient, width);
+                    squares
+                });
+                if wants_value {
+                    Some(Contrasts { squares, log_determinant: self.log_determinants(tree, branches).sum() })
+                } else {
+                    None
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn traverse<const CLADES: bool>(
+        &mut self,
+        tree: &Tree,
+        branches: &mut Branches,
+        visit: impl FnMut(&mut OuStar),
+    ) {
+        if CLADES {
+            self.prune(tree, branches);
+        }
+        let mut traversal = std::mem::take(&mut self.traversal);
+        traversal.walk(tree, self, branches, visit);
+        self.traversal = traversal;
+    }
+
+    fn draw_ancestors(&self, tree: &Tree, branches: &Branches, ancestors: &mut Ancestors, rng: &mut Rng) {
+        vectorized(
+            #[inline(always)]
+            || {
+                self.draw(
+                    tree,
+                    branches,
+                    ancestors,
+                    #[inline(always)]
+                    |block| {
+                        let mut scores = Lanes::ZERO;
+                        scores
+                            .0
+                            .iter_mut()
+                            .take(self.n_traits - block * LANES)
+                            .for_each(|score| *score = rng.normal());
+                        scores
+                    },
+                )
+            },
+        );
+    }
+
+    fn n_contrasts(&self, tree: &Tree) -> usize {
+        tree.forks().len() + 1
+    }
+
+    #[inline(always)]
+    fn contrast(&self, tree: &Tree, branches: &Branches, index: usize, out: &mut [Lanes]) -> f64 {
+        let (width, mut first) = (self.width, f64::NAN);
+        for (block, out) in out.iter_mut().enumerate().rev() {
+            let gap = if let Some(fork) = tree.forks().get(index) {
+                let [_, left, right] = fork.nodes();
+                let (a, b) = (branches.decays[left], branches.decays[right]);
+                let left = Arm::of(branches, left, width).lift(self.messages[left * width + block], block);
+                let right = Arm::of(branches, right, width).lift(self.messages[right * width + block], block);
+                Message {
+                    mean: left.mean * b - right.mean * a,
+                    variance: right.variance * (a * a) + left.variance * (b * b),
+                }
+            } else {
+                self.root_gap(tree, branches, block)
+            };
+            (*out, first) = (gap.mean / gap.variance.sqrt(), gap.variance.0[0]);
+        }
+        first
+    }
+}

@@ -1,0 +1,126 @@
+//! The optima and the slopes as one block, after steps of the pull and of the optima's spread with
+//! that block integrated out. A weak pull toward distant optima looks much like a strong one toward
+//! near ones, and only these steps go along that ridge.
+
+use super::{Chain, Move};
+use crate::model::regression::{Design, Regression};
+use crate::model::{likelihood::Kernel, pull::PullModel, state::Proposal, TraitModel};
+use crate::numerics::steps::{StepSize, Tally};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Coefficients {
+    spread_step: StepSize,
+    pull_steps: Vec<StepSize>,
+    #[serde(skip)]
+    design: Option<Box<Design>>,
+    #[serde(skip)]
+    proposal: Proposal,
+}
+
+/// A regression with the spread of its optima, and the log density of those two.
+struct Marginal {
+    regression: Regression,
+    spread: f64,
+    log_density: f64,
+}
+
+/// Of the log spread, if that is a parameter.
+fn log_density(pull: &PullModel, regression: &Regression, spread: f64) -> f64 {
+    regression.log_evidence(spread)
+        + if pull.has_spread() { spread.ln() - spread / pull.spread_mean } else { 0.0 }
+}
+
+impl Move for Coefficients {
+    fn new(model: &TraitModel) -> Option<Self> {
+        (model.n_optima() + model.covariates.len() > 0).then(|| Self {
+            spread_step: StepSize::aiming_at(0.4, 0.7, 3.0),
+            pull_steps: vec![
+                StepSize::aiming_at(0.35, 0.5, 3.0);
+                model.pull.as_ref().map_or(0, |pull| pull.n_rates)
+            ],
+            design: None,
+            proposal: Proposal::default(),
+        })
+    }
+
+    fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        let model = chain.model;
+        chain.likelihood.condition_on_true_values(chain.sweep.rng);
+        let (state, pruned) = chain.likelihood.pruned();
+        let design = self.design.get_or_insert_with(|| Box::new(Design::new(model)));
+        let Some(regression) = design.regress(model, chain.tree, state, pruned, chain.sweep.power) else {
+            return;
+        };
+        let mut marginal = Marginal { regression, spread: 0.0, log_density: 0.0 };
+        if let Some(pull) = model.pull.as_ref().filter(|pull| pull.optima_differ) {
+            marginal.spread = if pull.has_spread() { state.pull.spread } else { 1.0 };
+            marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
+            (0..pull.n_rates).for_each(|index| self.step_pull(chain, pull, index, &mut marginal));
+            (0..2).filter(|_| pull.has_spread()).for_each(|_| self.step_spread(chain, pull, &mut marginal));
+        }
+        let Some(mut optima) = marginal.regression.draw(marginal.spread, chain.sweep.rng) else { return };
+        let state = chain.likelihood.state_mut();
+        (state.slopes, state.pull.optima) = (optima.split_off(state.pull.optima.len()), optima);
+        if model.pull.as_ref().is_some_and(PullModel::has_spread) {
+            state.pull.spread = marginal.spread;
+        }
+    }
+
+    fn tallies(&self) -> Vec<(&'static str, Tally)> {
+        vec![
+            ("spread of optima", self.spread_step.tally),
+            ("half-life", self.pull_steps.iter().map(|step| step.tally).sum()),
+        ]
+    }
+}
+
+impl Coefficients {
+    fn step_spread<K: Kernel>(&mut self, chain: &mut Chain<K>, pull: &PullModel, marginal: &mut Marginal) {
+        let spread = marginal.spread * self.spread_step.offset(chain.sweep.rng).exp();
+        let proposed = log_density(pull, &marginal.regression, spread);
+        if self.spread_step.decide(proposed - marginal.log_density, chain.sweep.tuning, chain.sweep.rng) {
+            (marginal.spread, marginal.log_density) = (spread, proposed);
+        }
+    }
+
+    /// The background mean and the spread move too, so that the tips notice less.
+    fn step_pull<K: Kernel>(
+        &mut self,
+        chain: &mut Chain<K>,
+        pull: &PullModel,
+        index: usize,
+        marginal: &mut Marginal,
+    ) {
+        let (Self { proposal, design: Some(design), pull_steps, .. }, state) =
+            (self, chain.likelihood.state())
+        else {
+            return;
+        };
+        proposal.begin(state);
+        let (before, step) = (state.pull.rates[index], &mut pull_steps[index]);
+        let rate = before * step.offset(chain.sweep.rng).exp();
+        proposal.pull.rates[index] = rate;
+        let [old, new] = [&state.pull, &proposal.pull].map(|each| each.mean_rate());
+        proposal.background.mean *= (pull.log_shrinkage(new).0 - pull.log_shrinkage(old).0).exp();
+        let spread = marginal.spread * if pull.has_spread() { (old / new).sqrt() } else { 1.0 };
+        let mut log_ratio = if rate < pull.most_rate { chain.log_ratio(proposal) } else { f64::NEG_INFINITY };
+        let mut proposed =
+            Marginal { regression: marginal.regression.clone(), spread, log_density: f64::NAN };
+        if log_ratio.is_finite() {
+            design.remeasure(
+                &mut proposed.regression,
+                chain.tree,
+                (chain.likelihood.state(), proposal.regimes()),
+                chain.likelihood.proposed(),
+            );
+            proposed.log_density = log_density(pull, &proposed.regression, spread);
+            log_ratio += proposed.log_density - marginal.log_density + pull.log_prior(rate.ln()).0
+                - pull.log_prior(before.ln()).0;
+        }
+        if step.decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
+            chain.likelihood.accept(proposal);
+            *marginal = proposed;
+        }
+    }
+}

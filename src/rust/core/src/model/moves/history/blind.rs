@@ -1,0 +1,149 @@
+//! Histories that are drawn without looking at the traits, which then judge them.
+
+use super::Absorption;
+use crate::model::history::Process;
+use crate::model::likelihood::Kernel;
+use crate::model::moves::Chain;
+use crate::model::state::Proposal;
+use crate::numerics::steps::{StepSize, Tally};
+use crate::numerics::{rows::Rows, Draw};
+use rand::RngCore;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Blind {
+    /// For all transition rates together, and for one.
+    pub steps: [StepSize; 2],
+    pub near_root: Tally,
+    #[serde(skip)]
+    buffers: Buffers,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Buffers {
+    proposal: Proposal,
+    process: Process,
+    weights: Rows,
+    depths: Vec<f64>,
+}
+
+impl Default for Blind {
+    fn default() -> Self {
+        Self {
+            steps: [StepSize::new(0.8), StepSize::new(1.0)],
+            near_root: Tally::default(),
+            buffers: Buffers::default(),
+        }
+    }
+}
+
+impl Blind {
+    /// Moves a transition rate with the history summed out, and draws a whole history. Unless the
+    /// traits `judge` the pair, it is exact only where they do not see the history.
+    pub fn redraw_all<K: Kernel>(&mut self, chain: &mut Chain<K>, judge: bool) {
+        let (model, tree, Buffers { proposal, process, .. }) =
+            (&chain.model.process, chain.tree, &mut self.buffers);
+        let (present, transitions, rng) =
+            (&chain.likelihood.state().process, &mut *chain.transitions, &mut *chain.sweep.rng);
+        process.clone_from(present);
+        let before = model.log_prior(process) + transitions.prune(tree);
+        let one_group = process.free && rng.coin();
+        let step = &mut self.steps[usize::from(one_group)];
+        let factor = step.offset(rng).exp();
+        let first = if one_group { rng.index(model.n_groups) } else { 0 };
+        process.rates[first..if one_group { first + 1 } else { model.n_groups }]
+            .iter_mut()
+            .for_each(|rate| *rate *= factor);
+        transitions.set_process(model, process);
+        if !step.decide(model.log_prior(process) + transitions.prune(tree) - before, chain.sweep.tuning, rng)
+        {
+            process.clone_from(present);
+            transitions.set_process(model, process);
+            transitions.prune(tree);
+        }
+        let accepted = if judge {
+            proposal.begin(chain.likelihood.state());
+            transitions.draw_history(tree, proposal.new_history(chain.likelihood.state()), rng);
+            chain.offer(proposal, 0.0)
+        } else {
+            transitions.draw_history(tree, &mut chain.likelihood.rates_mut().0.history, rng);
+            true
+        };
+        let present = chain.likelihood.process_mut().0;
+        if accepted {
+            std::mem::swap(present, process);
+        } else {
+            chain.transitions.set_process(model, present);
+        }
+    }
+
+    /// Draws the states of the nodes within a random distance of the root, given the others. A new
+    /// state at the root would move every tip, so the optima shift to hold the tips where they are.
+    pub fn redraw_near_root<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        let (model, tree, state, rng) =
+            (chain.model, chain.tree, chain.likelihood.state(), &mut *chain.sweep.rng);
+        let (Some(pull), Buffers { proposal, weights, depths, .. }) = (&model.pull, &mut self.buffers) else {
+            return;
+        };
+        let (n, reach) = (model.n_states(), pull.height * rng.uniform().powi(2));
+        let (bridges, root, node_states) = chain.transitions.bridges(tree);
+        depths.resize(tree.n_nodes(), 0.0);
+        depths[tree.root()] = 0.0;
+        weights.shape(tree.n_nodes(), n * n);
+        for (node, parent) in tree.branches_downward() {
+            depths[node] = depths[parent] + tree.lengths[node];
+            let (row, end) = (weights.row_mut(node), state.history.state(node));
+            if depths[node] <= reach {
+                row.copy_from_slice(bridges.chances.row(node));
+                continue;
+            }
+            row.fill(0.0);
+            for from in 0..n {
+                row[from * n + end] =
+                    if depths[parent] <= reach { bridges.chance(node, from, end) } else { 1.0 };
+            }
+        }
+        if !node_states.prune(tree, weights, root).is_finite() {
+            return;
+        }
+        proposal.begin(state);
+        let mut scores = Absorption::of(model, state, chain.sweep.power)
+            .map(|each| (each, std::mem::take(&mut proposal.background.factors[each.place].scores)));
+        let (history, mut log_ratio) = (proposal.new_history(state), 0.0);
+        node_states.draw(tree, weights, root, &mut history.states, rng);
+        if history.states == state.history.states {
+            return;
+        }
+        for node in 0..tree.n_nodes() {
+            let ends = history.ends(tree, node);
+            if ends == state.history.ends(tree, node) {
+                continue;
+            }
+            bridges.draw(node, ends, rng.next_u64(), &mut history.paths[node]);
+            if let Some((absorption, scores)) = &mut scores {
+                let rates = &state.state_rates.rates;
+                let (shift, log_prior_ratio) = absorption.shift(
+                    scores[node],
+                    (history.average(node, rates) / state.history.average(node, rates)).ln(),
+                );
+                scores[node] += shift;
+                log_ratio += log_prior_ratio;
+            }
+        }
+        let [old, new] = [state.history.state(tree.root()), history.state(tree.root())]
+            .map(|root| &state.pull.optima[root * model.n_traits()..]);
+        if let Some((absorption, scores)) = scores {
+            proposal.background.factors[absorption.place].scores = scores;
+        }
+        let memory = (-state.pull.mean_rate() * pull.height).exp();
+        for optimum in proposal.pull.optima.chunks_exact_mut(model.n_traits()) {
+            optimum
+                .iter_mut()
+                .zip(old.iter().zip(new))
+                .for_each(|(optimum, (old, new))| *optimum += memory * (old - new));
+        }
+        let log_prior = |each| pull.log_prior_of_centre(model, each, chain.sweep.power);
+        log_ratio += log_prior(&proposal.pull) - log_prior(&state.pull);
+        self.near_root.count(chain.offer(proposal, log_ratio));
+    }
+}

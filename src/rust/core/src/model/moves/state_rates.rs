@@ -1,0 +1,184 @@
+//! Steps of the states' rates, and jumps between partitions of the states. The background follows
+//! each, so that the traits notice less.
+
+use super::shifts::follow_state_rates;
+use super::standardisation::{Scalars, Standardisation};
+use super::{Chain, Move};
+use crate::model::likelihood::Kernel;
+use crate::model::state_rates::members;
+use crate::model::{rates::Role, spec::StateEffect, state::Proposal, TraitModel};
+use crate::numerics::steps::{StepSize, Tally};
+use crate::numerics::{log_normal_density, Draw};
+use serde::{Deserialize, Serialize};
+
+/// The spreads from which a split's log ratio is drawn, to suit trees of any size.
+const SPLIT_SDS: [f64; 4] = [1.6, 0.8, 0.3, 0.08];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StateRateMoves {
+    steps: Vec<StepSize>,
+    jumps: Tally,
+    #[serde(skip)]
+    proposal: Proposal,
+    #[serde(skip)]
+    follower: Follower,
+}
+
+/// Lognormal factors follow by keeping their standardised coordinates.
+#[derive(Clone, Debug, Default)]
+struct Follower {
+    standardisation: Standardisation,
+    coordinates: Vec<f64>,
+    scalars: Scalars,
+    /// Of the present scores, and of those that were proposed last.
+    log_priors: [f64; 2],
+}
+
+impl Move for StateRateMoves {
+    fn new(model: &TraitModel) -> Option<Self> {
+        let step = StepSize::new(5.0 / (model.n_contrasts() + 5.0).sqrt());
+        Some(Self { steps: vec![step; model.n_states()], ..Self::default() })
+    }
+
+    fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        let model = chain.model;
+        // With lognormal factors the joint move does this work, but for some corners.
+        let is_due = chain.sweep.number % chain.approximation.single_period == 0;
+        let rounds = if model.factors.are_lognormal() { usize::from(is_due) } else { 2 };
+        let jumps = if model.structure.state_effect == StateEffect::Test { 2 * model.n_states() } else { 0 };
+        if rounds + jumps > 0 {
+            self.begin(chain);
+            (0..rounds).for_each(|_| self.step_each_block(chain));
+            (0..jumps).for_each(|_| self.split_or_merge(chain));
+        }
+    }
+
+    fn update_again<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        self.begin(chain);
+        self.step_each_block(chain);
+    }
+
+    fn tallies(&self) -> Vec<(&'static str, Tally)> {
+        vec![
+            ("state rate", self.steps.iter().map(|step| step.tally).sum()),
+            ("split or merge states", self.jumps),
+        ]
+    }
+}
+
+impl StateRateMoves {
+    pub(super) fn begin<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        if !chain.model.factors.are_lognormal() {
+            return;
+        }
+        let (Follower { standardisation, coordinates, scalars, log_priors }, state) =
+            (&mut self.follower, chain.likelihood.state());
+        self.proposal.begin(state);
+        standardisation.prepare(chain.model, chain.tree, &state.history, chain.approximation);
+        coordinates.resize(standardisation.dimensions(), 0.0);
+        standardisation.standardise(
+            chain.tree,
+            (&state.background, &state.state_rates.rates),
+            (coordinates, scalars),
+            chain.sweep.rng,
+        );
+        log_priors[0] = standardisation.log_prior(&state.background);
+    }
+
+    /// The log posterior ratio of the proposed state rates, which need not yet have mean 1.
+    fn log_ratio<K: Kernel>(&mut self, chain: &mut Chain<K>) -> f64 {
+        let (model, tree, state, proposal) =
+            (chain.model, chain.tree, chain.likelihood.state(), &mut self.proposal);
+        let Follower { standardisation, coordinates, scalars, log_priors } = &mut self.follower;
+        proposal.background.mean *= proposal.state_rates.normalise();
+        let concentration = model.priors.state_concentration;
+        let mut log_ratio =
+            proposal.state_rates.log_density(concentration) - state.state_rates.log_density(concentration);
+        if model.factors.are_lognormal() {
+            scalars
+                .log_rates
+                .iter_mut()
+                .zip(&proposal.state_rates.rates)
+                .for_each(|(log, rate)| *log = rate.ln());
+            standardisation.place(tree, coordinates, scalars, &mut proposal.background);
+            log_priors[1] = standardisation.log_prior(&proposal.background);
+            log_ratio += log_priors[1] - log_priors[0];
+        } else if let Some(place) = model.factors.find(Role::Shifts) {
+            log_ratio +=
+                follow_state_rates((model, tree, state), place, chain.sweep.power, proposal, coordinates);
+        }
+        log_ratio + chain.log_ratio(proposal)
+    }
+
+    fn accept<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        chain.likelihood.accept(&mut self.proposal);
+        self.follower.log_priors[0] = self.follower.log_priors[1];
+    }
+
+    /// Moves each block's absolute rate while the others keep theirs.
+    pub(super) fn step_each_block<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        for leader in 0..chain.model.n_states() {
+            let state = chain.likelihood.state();
+            let (block, rate) = (state.state_rates.blocks[leader], state.state_rates.rates[leader]);
+            if block.trailing_zeros() as usize != leader {
+                continue;
+            }
+            self.proposal.begin(state);
+            self.proposal
+                .state_rates
+                .set_block(block, rate * self.steps[leader].offset(chain.sweep.rng).exp());
+            let log_ratio = self.log_ratio(chain);
+            if self.steps[leader].decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
+                self.accept(chain);
+            }
+        }
+    }
+
+    /// Picks two states, and splits their block or merges their blocks. The mean log rate,
+    /// weighted by time in each state, stays as it is.
+    pub(super) fn split_or_merge<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        self.proposal.begin(chain.likelihood.state());
+        let (rng, present, n_states) =
+            (&mut *chain.sweep.rng, &chain.likelihood.state().state_rates, chain.model.n_states());
+        let first = rng.index(n_states);
+        let second = (first + 1 + rng.index(n_states - 1)) % n_states;
+        let union = present.blocks[first] | present.blocks[second];
+        let splitting = present.blocks[first] == present.blocks[second];
+        let upper = if splitting {
+            members(union)
+                .filter(|&state| state == second || (state != first && rng.coin()))
+                .map(|state| 1 << state)
+                .sum()
+        } else {
+            present.blocks[second]
+        };
+        let times = chain.transitions.exposure.state_times();
+        let time = |block| members(block).map(|state| times[state] + 1e-300).sum::<f64>();
+        let upper_share = time(upper) / time(union);
+        let gap = if splitting {
+            SPLIT_SDS[rng.index(SPLIT_SDS.len())] * rng.normal()
+        } else {
+            (present.rates[second] / present.rates[first]).ln()
+        };
+        let proposed = &mut self.proposal.state_rates;
+        if splitting {
+            proposed.set_block(upper, present.rates[first] * ((1.0 - upper_share) * gap).exp());
+            proposed.set_block(union & !upper, present.rates[first] * (-upper_share * gap).exp());
+        } else {
+            proposed.set_block(union, present.rates[first] * (upper_share * gap).exp());
+        }
+        let gap_density = SPLIT_SDS.iter().map(|&sd| log_normal_density(gap, 0.0, sd).exp()).sum::<f64>()
+            / SPLIT_SDS.len() as f64;
+        let log_split_proposal =
+            gap_density.ln() - f64::from(union.count_ones() - 2) * std::f64::consts::LN_2;
+        let log_ratio = proposed.log_constant(&chain.model.priors)
+            - present.log_constant(&chain.model.priors)
+            + if splitting { -log_split_proposal } else { log_split_proposal };
+        let log_ratio = log_ratio + self.log_ratio(chain);
+        let accepted = chain.sweep.rng.accepts(log_ratio);
+        self.jumps.count(accepted);
+        if accepted {
+            self.accept(chain);
+        }
+    }
+}
