@@ -1,9 +1,9 @@
-# Figures of the traits: their values on the tree, their optima, and the state's effect on each.
+# Figures of the traits: their values on the tree, and their optima.
 
 most_optimum_panels <- 12
 
 # By default the first `usual` of them.
-chosen_traits <- function(traits, details, usual = Inf) {
+chosen_traits <- function(traits, details, usual) {
   known <- trait_names(details)
   if (is.null(traits)) {
     return(utils::head(known, usual))
@@ -14,29 +14,22 @@ chosen_traits <- function(traits, details, usual = Inf) {
   unique(unname(to_utf8(traits)))
 }
 
-# A row for each `state` and `trait`, with the name of its `column`.
-state_trait_cells <- function(quantity, states, traits, details) {
-  cells <- for_each_level(list(state = factor(states, state_names(details))), "trait", traits)
-  list2DF(c(cells, list(column = paste0(quantity, "[", cells$state, ",", cells$trait, "]"))))
+# A row for each `state` and `trait`, with the name of its optimum's `column`.
+optimum_columns <- function(details, traits) {
+  states <- state_names(details)
+  cells <- for_each_level(list(state = factor(states, states)), "trait", traits)
+  list2DF(c(cells, list(column = paste0("optimum[", cells$state, ",", cells$trait, "]"))))
 }
 
 has_columns <- function(fit, cells) {
   all(cells$column %in% coda::varnames(fit))
 }
 
-check_has_columns <- function(fit, cells, what, remedy) {
-  if (!has_columns(fit, cells)) {
-    absent <- setdiff(cells$column, coda::varnames(fit))[1]
-    cause <- paste0("This fit has no ", what, ": it lacks the column ", quoted(absent), ".")
-    fail("argument", cause, remedy)
-  }
-}
-
-# `posterior_rows()` with a panel for each value of the column `panel`, and rows named by `row`.
-panel_rows <- function(fit, cells, panel, row, ...) {
-  panels <- lapply(unname(split(cells, cells[[panel]], drop = TRUE)), function(cells) {
-    draws <- rlang::set_names(lapply(cells$column, pooled_draws, fit = fit), cells[[row]])
-    rows <- posterior_rows(draws, ...)
+# `posterior_rows()` with a panel for each trait and a row for each state.
+optimum_rows <- function(fit, cells) {
+  panels <- lapply(unname(split(cells, cells$trait)), function(cells) {
+    draws <- rlang::set_names(lapply(cells$column, pooled_draws, fit = fit), cells$state)
+    rows <- posterior_rows(draws)
     for (part in c("intervals", "curves")) {
       rows[[part]][c("state", "trait")] <- cells[as.integer(rows[[part]]$name), c("state", "trait")]
     }
@@ -49,9 +42,13 @@ panel_rows <- function(fit, cells, panel, row, ...) {
 
 plot_optima <- function(fit, details, traits) {
   shown <- chosen_traits(traits, details, most_optimum_panels)
-  cells <- state_trait_cells("optimum", state_names(details), shown, details)
-  check_has_columns(fit, cells, "optimum for each state", "Fit it again with `process = \"OU\"`.")
-  rows <- panel_rows(fit, cells, "trait", "state")
+  cells <- optimum_columns(details, shown)
+  if (!has_columns(fit, cells)) {
+    fail(
+      "argument", "This fit has no optimum for each state.", "Fit it again with `process = \"OU\"`."
+    )
+  }
+  rows <- optimum_rows(fit, cells)
   is_cut <- is.null(traits) && length(shown) < length(trait_names(details))
   state_figure(rows$intervals, details, legend = FALSE) +
     row_layers(rows, colour = .data$state) +
@@ -60,27 +57,10 @@ plot_optima <- function(fit, details, traits) {
     figure_caption(interval_caption, if (is_cut) paste("The first", length(shown), "traits."))
 }
 
-plot_effects <- function(fit, details, traits) {
-  states <- state_names(details)
-  cells <- state_trait_cells("rate_ratio", states[-1], chosen_traits(traits, details), details)
-  check_has_columns(
-    fit, cells, "effects by trait",
-    "Fit it again with `process = process_model(state_changes = \"trait_rates\")`."
-  )
-  rows <- panel_rows(fit, cells, "state", "trait", is_ratio = TRUE)
-  columns <- min(length(states) - 1, 4)
-  titles <- ggplot2::as_labeller(function(state) paste(state, "/", states[1]))
-  state_figure(rows$intervals, details, legend = FALSE) +
-    row_layers(rows, colour = .data$state) +
-    ggplot2::facet_wrap("state", ncol = columns, labeller = titles) +
-    log_x_axis("Ratio of rates", columns) +
-    ggplot2::labs(y = NULL) +
-    figure_caption(interval_caption, "Dashed: equal rates.")
-}
-
 # The tree in the space of some traits. `values` is node by trait, with the tips as they were
-# measured; `is_measured` is tip by trait.
-trait_space <- function(runs, details, traits) {
+# measured but for their covariates; `is_measured` is tip by trait.
+trait_space <- function(fit, runs, traits) {
+  details <- fit_details(fit)
   tree <- runs[[1]]$tree
   estimates <- trait_values(runs, details, all_nodes, list(node = all_nodes(tree)))
   values <- do.call(cbind, split(estimates$median, estimates$trait)[traits])
@@ -88,10 +68,25 @@ trait_space <- function(runs, details, traits) {
   measured <- trait_matrix(data)[tip_rows(runs, data), traits, drop = FALSE]
   is_measured <- !is.na(measured)
   values[which(is_measured, arr.ind = TRUE)] <- measured[is_measured]
+  tips <- seq_len(nrow(measured))
+  values[tips, ] <- values[tips, ] - covariate_parts(fit, data, traits)[tip_rows(runs, data), ]
   list(
     tree = tree, values = values, is_measured = is_measured,
     states = observed_states(runs, details), stretches = painted_history(runs, details)$stretches
   )
+}
+
+# Species by trait: how far the covariates take each from its value at their means, which is where
+# the ancestors and the optima are.
+covariate_parts <- function(fit, data, traits) {
+  has_traits <- rowSums(!is.na(trait_matrix(data))) > 0
+  parts <- matrix(0, length(has_traits), length(traits))
+  for (covariate in data$covariates) {
+    slopes <- lapply(paste0("slope[", covariate$name, ",", traits, "]"), pooled_draws, fit = fit)
+    centred <- has_traits * (covariate$values - mean(covariate$values[has_traits]))
+    parts <- parts + outer(centred, vapply(slopes, mean, 0))
+  }
+  parts
 }
 
 # The `segments` and `tips` of the tree, given each node's `x` and `y`.
@@ -134,14 +129,16 @@ space_figure <- function(marks, details, size) {
     )
 }
 
-space_caption <- function(runs, tips, ...) {
+space_caption <- function(runs, details, tips, ...) {
   figure_caption(
     summary_caption(runs), ..., if (!all(tips$is_measured)) "Hollow: imputed.",
-    if (anyNA(tips$state)) "Grey: state unknown."
+    if (anyNA(tips$state)) "Grey: state unknown.",
+    if (length(details$setup$spec$data$covariates) > 0) "All values are at the covariates' means."
   )
 }
 
-plot_morphospace <- function(runs, details, traits, labels) {
+plot_morphospace <- function(fit, runs, traits, labels) {
+  details <- fit_details(fit)
   traits <- chosen_traits(traits, details, 2)
   if (length(traits) != 2) {
     fail(
@@ -150,7 +147,7 @@ plot_morphospace <- function(runs, details, traits, labels) {
     )
   }
   has_labels <- check_flag(labels %||% FALSE, "labels")
-  space <- trait_space(runs, details, traits)
+  space <- trait_space(fit, runs, traits)
   is_measured <- rowSums(!space$is_measured) == 0
   marks <- space_marks(space, space$values[, 1], space$values[, 2], is_measured)
   root <- space$values[root_node(space$tree), ]
@@ -162,7 +159,7 @@ plot_morphospace <- function(runs, details, traits, labels) {
     (if (has_labels) list(names, ggplot2::scale_x_continuous(expand = ggplot2::expansion(0.12)))) +
     ggplot2::annotate("point", root[[1]], root[[2]], shape = 23, fill = "white", size = 2.2) +
     ggplot2::labs(x = traits[1], y = traits[2]) +
-    space_caption(runs, marks$tips, "Diamond: the root.")
+    space_caption(runs, details, marks$tips, "Diamond: the root.")
 }
 
 plot_traitgram <- function(fit, runs, traits, labels) {
@@ -173,7 +170,7 @@ plot_traitgram <- function(fit, runs, traits, labels) {
   if (drawing$has_labels && !is_one) {
     fail("argument", "Only the traitgram of one trait can name its tips.", "Draw one at a time.")
   }
-  space <- trait_space(runs, details, traits)
+  space <- trait_space(fit, runs, traits)
   panels <- lapply(traits, function(trait) {
     ages <- drawing$span - drawing$depth
     marks <- space_marks(space, ages, space$values[, trait], space$is_measured[, trait])
@@ -188,7 +185,7 @@ plot_traitgram <- function(fit, runs, traits, labels) {
     (if (drawing$has_labels) spread_names(drawing, marks$tips, c(optima$from, optima$to))) +
     (if (!is_one) ggplot2::facet_wrap("trait", ncol = columns, scales = "free_y")) +
     ggplot2::labs(y = if (is_one) traits else "Value of the trait") +
-    space_caption(runs, marks$tips, if (!is.null(optima)) {
+    space_caption(runs, details, marks$tips, if (!is.null(optima)) {
       c(
         "Dashed: the optima, with 95% intervals at the left.",
         if (any(optima$from > optima$lower | optima$to < optima$upper)) "Arrows: off the axis."
@@ -221,7 +218,7 @@ spread_names <- function(drawing, tips, others) {
 # so its interval is drawn only `from` and `to` a quarter of the trait's range beyond its values.
 shown_optima <- function(fit, details, values, span) {
   states <- state_names(details)
-  cells <- state_trait_cells("optimum", states, colnames(values), details)
+  cells <- optimum_columns(details, colnames(values))
   if (!has_columns(fit, cells)) {
     return(NULL)
   }

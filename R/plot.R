@@ -24,8 +24,6 @@
 #'     default, if the states have rates of their own.
 #'   * `"ratios"`: the ratio of each pair of rates, over its prior. Past four states, each is
 #'     compared with the reference state only, here and in the figures of the checks.
-#'   * `"effects"`: each state's rate over the reference state's, trait by trait, if the fit gives
-#'     each trait its own.
 #'   * `"optima"`: each state's optimum for each trait, if the fit has optima.
 #'   * `"history"`: the tree, coloured by the most probable state at each point, and faded where
 #'     that is in doubt.
@@ -35,7 +33,8 @@
 #'   * `"shifts"`: the overall rate, with a mark on each branch where [rate_shifts()] gives a change
 #'     of state or a shift of the background a probability of at least 0.2.
 #'   * `"traitgram"`: a trait against age, coloured as `"history"`, with any optima. Ancestors are
-#'     at their medians from [ancestral_traits()], and a hollow tip's value is imputed.
+#'     at their medians from [ancestral_traits()], and a hollow tip's value is imputed. With
+#'     covariates, the tips too are shown at the covariates' means, by the mean slopes.
 #'   * `"phylomorphospace"`: the same, for one trait against another.
 #'   * `"correlations"`: the median correlation of each pair of traits.
 #'   * `"ages"`: for a fit that inferred its tree, [mcc_tree()] with its support and age intervals.
@@ -46,7 +45,7 @@
 #' @param clades Clades to name beside a tree: a named list, each of the species in one clade or the
 #'   number of its node. Any two species that span a clade are enough.
 #' @param traits The names of the traits to draw. By default the first for a traitgram, the first
-#'   two for a phylomorphospace, the first twelve for optima, and all for effects.
+#'   two for a phylomorphospace, and the first twelve for optima.
 #' @param ... Not used.
 #' @return A ggplot object.
 #' @family figures
@@ -63,17 +62,16 @@ plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree
   has_rates <- !identical(fit_details(x)$setup$spec$structure$state_effect, "none")
   type <- type %||% if (has_rates) "state_rates" else "overall"
   of_trees <- c("history", rate_kinds, "shifts", "ages")
-  of_traits <- c("effects", "optima", "traitgram", "phylomorphospace")
+  of_traits <- c("optima", "traitgram", "phylomorphospace")
   check_choice(type, c("state_rates", "ratios", of_trees, of_traits, "correlations"))
   check_applies(clades, type, of_trees)
   check_applies(traits, type, of_traits)
   switch(type,
     state_rates = plot_state_rates(x, trait_details(x)),
     ratios = plot_ratios(x, trait_details(x)),
-    effects = plot_effects(x, trait_details(x), traits),
     optima = plot_optima(x, trait_details(x), traits),
     traitgram = plot_traitgram(x, summary_runs(x, tree), traits, labels),
-    phylomorphospace = plot_morphospace(summary_runs(x, tree), fit_details(x), traits, labels),
+    phylomorphospace = plot_morphospace(x, summary_runs(x, tree), traits, labels),
     correlations = plot_correlations(x, trait_details(x)),
     ages = plot_ages(mcc_tree(x), layout, labels, clades),
     plot_on_tree(summary_runs(x, tree), fit_details(x), type, layout, labels, clades)

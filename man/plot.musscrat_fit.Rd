@@ -24,8 +24,6 @@
 default, if the states have rates of their own.
 \item \code{"ratios"}: the ratio of each pair of rates, over its prior. Past four states, each is
 compared with the reference state only, here and in the figures of the checks.
-\item \code{"effects"}: each state's rate over the reference state's, trait by trait, if the fit gives
-each trait its own.
 \item \code{"optima"}: each state's optimum for each trait, if the fit has optima.
 \item \code{"history"}: the tree, coloured by the most probable state at each point, and faded where
 that is in doubt.
@@ -35,7 +33,8 @@ branches may lie beyond each end of the colour bar.
 \item \code{"shifts"}: the overall rate, with a mark on each branch where \code{\link[=rate_shifts]{rate_shifts()}} gives a change
 of state or a shift of the background a probability of at least 0.2.
 \item \code{"traitgram"}: a trait against age, coloured as \code{"history"}, with any optima. Ancestors are
-at their medians from \code{\link[=ancestral_traits]{ancestral_traits()}}, and a hollow tip's value is imputed.
+at their medians from \code{\link[=ancestral_traits]{ancestral_traits()}}, and a hollow tip's value is imputed. With
+covariates, the tips too are shown at the covariates' means, by the mean slopes.
 \item \code{"phylomorphospace"}: the same, for one trait against another.
 \item \code{"correlations"}: the median correlation of each pair of traits.
 \item \code{"ages"}: for a fit that inferred its tree, \code{\link[=mcc_tree]{mcc_tree()}} with its support and age intervals.
@@ -52,7 +51,7 @@ traitgram of one trait. A phylomorphospace leaves out the names that would overl
 number of its node. Any two species that span a clade are enough.}
 
 \item{traits}{The names of the traits to draw. By default the first for a traitgram, the first
-two for a phylomorphospace, the first twelve for optima, and all for effects.}
+two for a phylomorphospace, and the first twelve for optima.}
 
 \item{...}{Not used.}
 }

@@ -24,6 +24,7 @@ specimens <- rbind(data, transform(data, length = length + 1:6 / 20, depth = 0.9
 # Two species tie, and there are three states.
 tied <- transform(data[1:3], habitat = c("open", "reef", "sand", "open", NA, "sand"))
 tied$length[4] <- tied$length[1]
+sized <- transform(data[1:3], size = c(3, 1, 4, 1.5, 9, 2.6))
 
 fits <- list(
   fixed = short(
@@ -43,6 +44,12 @@ fits <- list(
     background = "rlc", checkpoint = "pooled"
   ),
   joint = short(musscrat, genes, data, "habitat", background = "acln", checkpoint = "joint"),
+  default = short(musscrat, tree, data, "habitat", checkpoint = "default"),
+  covariates = short(
+    musscrat, tree, sized, "habitat",
+    process = process_model("by_state", root = "stationary"), covariates = "size",
+    checkpoint = "covariates"
+  ),
   tree = short(infer_tree, genes, checkpoint = "tree")
 )
 saveRDS(fits, "fits.rds", compress = "xz")

@@ -22,8 +22,12 @@ short_fit <- function(tree = reef_tree, data = reef_fish,
   ))
 }
 
-full_fit <- function(tree = reef_tree, data = reef_fish, state = "habitat", ..., seed = 1) {
-  suppressMessages(musscrat(tree, data, state, ..., cores = 2, seed = seed))
+# Runs until it has converged. The paper's model does so many times sooner than the default.
+full_fit <- function(tree = reef_tree, data = reef_fish, state = "habitat", ...,
+                     background = "ucln", seed = 1) {
+  suppressMessages(
+    musscrat(tree, data, state, ..., background = background, cores = 2, seed = seed)
+  )
 }
 
 draws_of <- function(fit) {

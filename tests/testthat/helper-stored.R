@@ -13,9 +13,11 @@ results_of <- function(fit) {
   tree <- if (!is.null(attr(fit, "musscrat")$trees)) 2
   tables <- c(
     "branch_rates", "rate_shifts", "rate_variation", "ancestral_states", "ancestral_traits",
-    "imputed_tips", "transition_counts"
+    "imputed_tips", "transition_counts", "state_rates"
   )
   for (name in tables) results[[name]] <- getExportedValue("musscrat", name)(fit, tree = tree)
+  has_pull <- any(startsWith(coda::varnames(fit), "half_life"))
+  if (has_pull) results$optima <- musscrat::state_optima(fit)
   results$maps <- lapply(unclass(musscrat::state_histories(fit, 3, tree = tree)), `[[`, "maps")
   results
 }

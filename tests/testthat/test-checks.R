@@ -1,4 +1,4 @@
-fit <- short_fit()
+fit <- short_fit(background = "ucln")
 
 expect_draws <- function(check) {
   testthat::expect_gt(nrow(ggplot2::layer_data(plot(check), length(plot(check)$layers))), 0)
@@ -9,7 +9,7 @@ test_that("each prior setting gives what musscrat() gives with that prior", {
   sensitivity <- quietly(prior_sensitivity(fit, grid, cores = 1))
   table <- as.data.frame(sensitivity)
   expect_equal(table$value, c("1", "50", "0.01 to 100"))
-  firm <- short_fit(priors = musscrat_priors(state_concentration = 50))
+  firm <- short_fit(background = "ucln", priors = musscrat_priors(state_concentration = 50))
   ratios <- lapply(list(fit, firm), function(fit) as.matrix(fit)[, "rate_ratio[reef]"])
   expect_equal(table$mean[1:2], vapply(ratios, mean, 0))
   expect_equal(table$lower[2], unname(stats::quantile(ratios[[2]], 0.025, type = 6)))
@@ -22,7 +22,9 @@ test_that("each prior setting gives what musscrat() gives with that prior", {
 
 test_that("a test of state dependence gives the range of its probability", {
   grid <- list(dependence_probability = c(0.001, 0.5))
-  tested <- short_fit(traits = c("length", "eye"), state_effect = "test", sweeps = 400)
+  tested <- short_fit(
+    traits = c("length", "eye"), background = "ucln", state_effect = "test", sweeps = 400
+  )
   tested <- quietly(prior_sensitivity(tested, grid, cores = 1))
   chances <- tested$table$probability_dependent
   expect_lt(chances[1], chances[2])
@@ -31,7 +33,7 @@ test_that("a test of state dependence gives the range of its probability", {
 
 test_that("the default grid is the paper's, less the priors that the model lacks", {
   grid_of <- function(...) paper_grid(fit_details(short_fit(...))$setup)
-  expect_equal(sum(lengths(grid_of())), 23)
+  expect_equal(sum(lengths(grid_of(background = "ucln"))), 23)
   expect_named(
     grid_of(background = "rlc", correlated = FALSE),
     c("state_concentration", "trait_concentration", "expected_transitions", "expected_shifts")
@@ -45,7 +47,7 @@ test_that("on the grunts, the state rates' prior moves the ratio as in the paper
   grunts <- quietly(musscrat(
     read_trees(file.path(folder, "sequence_tree.tree")),
     read_characters(file.path(folder, "traits.csv")), "habitat",
-    priors = may_moore_priors(), cores = 1, seed = 1
+    background = "ucln", priors = may_moore_priors(), cores = 1, seed = 1
   ))
   table <- prior_sensitivity(grunts, list(state_concentration = c(4, 0.25)), cores = 1)$table
   expect_equal(table$mean, c(2.23, 2.75), tolerance = 0.04)

@@ -158,11 +158,10 @@ test_that("a fit's extras are judged with its columns", {
 })
 
 test_that("a finished fit passes, and a short one is mended by the remedy that it is given", {
-  reef_fit <- function(...) musscrat(reef_tree, reef_fish, "habitat", cores = 2, seed = 1, ...)
-  diagnosis <- diagnose(suppressMessages(reef_fit()))
+  diagnosis <- diagnose(full_fit())
   expect_true(diagnosis$converged)
   expect_true(figures_of(diagnosis, "history_ess")$pass)
-  fit <- suppressWarnings(suppressMessages(reef_fit(control = run_control(iter_sampling = 200))))
+  fit <- quietly(full_fit(control = run_control(iter_sampling = 200)))
   expect_false(diagnose(fit)$converged)
   eval(str2lang(sub(".*`(fit <- [^`]*)`.*", "\\1", printed(diagnose(fit)))))
   expect_true(diagnose(fit)$converged)

@@ -27,7 +27,10 @@ test_that("the form of the table does not change the draws", {
   expect_same_values(with_states(paste0(reef_fish$habitat, " ")))
   expect_same_values(with_states(reef_fish$habitat == "reef"))
   expect_same_values(with_states(as.integer(reef_fish$habitat)))
-  expect_message(musscrat(reef_tree, reef_fish, "habitat", min_ess = 10), "4 traits: \"length\"")
+  expect_message(
+    suppressWarnings(musscrat(reef_tree, reef_fish, "habitat", control = brief_control())),
+    "4 traits: \"length\""
+  )
 })
 
 test_that("the reference state is the first level, or the first in the C locale", {

@@ -9,7 +9,8 @@ estimate <- function(data, ..., given = tree, traits = "x", transitions = "ER",
                      priors = may_moore_priors()) {
   fit <- quietly(musscrat(
     given, data, "state", traits,
-    state_effect = "none", transitions = transitions, priors = priors, cores = 1, seed = 1, ...
+    background = "constant", state_effect = "none", transitions = transitions, priors = priors,
+    cores = 1, seed = 1, ...
   ))
   compare_backgrounds(fit, "constant", max_error = 0.04, stones = 12, cores = 1)$table
 }
@@ -67,11 +68,9 @@ test_that("every specimen counts, also of species at distance zero", {
   )
   own_rate <- function(fit) fit_details(fit)$setup$scales$traits[[1]]^2
   priors <- musscrat_priors(background_mean = c(0.01, 100), specimen_variance = c(1e-3, 10))
-  scale <- own_rate(quietly(
-    musscrat(
-      twins, specimens, "state", "x", specimens = TRUE, priors = priors, control = brief_control()
-    )
-  ))
+  scale <- own_rate(
+    short_fit(twins, specimens, "state", "x", background = "constant", specimens = TRUE)
+  )
   given_variance <- function(variance) {
     over_rates(points = scale / 2 * log_uniform_points(c(0.01, 100), 40), function(rate) {
       dense_reml(specimens$x, rate * ape::vcv(twins)[rows, rows] + diag(variance, 10))

@@ -5,9 +5,14 @@ test_that("the example's simulated ratio of 4 is found, and the run has converge
   expect_true(ratio$lower > 1 && ratio$lower < 4 && ratio$upper > 4)
   expect_equal(ratio$median, stats::median(draws_of(fit)[, "rate_ratio[reef]"]))
   expect_output(print(fit), "Yes. Traits evolve .* times as fast in \"reef\".*Converged")
-  expect_output(print(summary(fit)), "correlation[length,depth]", fixed = TRUE)
+  expect_says(summary(fit), "trait_rate[length]")
+  expect_says(summary(fit), "6 more in `$parameters`")
+  expect_identical(summary(fit)$parameters$parameter, coda::varnames(fit))
   skip_if_not_installed("posterior")
-  checks <- posterior::summarise_draws(fit, "ess_bulk", "rhat")
+  checks <- withCallingHandlers(
+    posterior::summarise_draws(fit, "ess_bulk", "rhat"),
+    warning = function(w) if (grepl("capped", w$message)) invokeRestart("muffleWarning")
+  )
   expect_gte(min(checks$ess_bulk), 1000)
   expect_lte(max(checks$rhat), 1.01)
   expect_equal(summary(fit)$parameters$bulk_ess, as.numeric(checks$ess_bulk), tolerance = 1e-6)
@@ -26,10 +31,14 @@ test_that("coda and bayesplot take a fit as it is", {
 
 test_that("the columns are those that the model leaves free", {
   columns <- function(...) unique(sub("\\[.*", "", coda::varnames(short_fit(...))))
-  expect_identical(columns(), c(
+  paper <- columns(background = "ucln")
+  expect_identical(paper, c(
     "state_rate", "rate_ratio", "background_mean", "background_sd", "trait_rate", "correlation",
     "transition_rate", "state_frequency", "asymmetric", "n_transitions", "log_likelihood"
   ))
+  expect_setequal(
+    columns(), c(paper, "inherited_sd", "half_life", "optimum", "optimum_sd", "noise_sd")
+  )
   expect_identical(
     columns(traits = "eye", background = "constant", transitions = "ER", state_effect = "none"),
     c("background_mean", "transition_rate", "n_transitions", "log_likelihood")
@@ -37,14 +46,17 @@ test_that("the columns are those that the model leaves free", {
   more <- columns(
     background = "rlc", transitions = "ARD", state_effect = "test", correlated = FALSE
   )
-  expect_setequal(setdiff(more, columns()), c("state_dependent", "n_shifts", "pair_rate"))
+  expect_setequal(setdiff(more, paper), c("state_dependent", "n_shifts", "pair_rate"))
   expect_false("correlation" %in% more)
 })
 
 test_that("the seed governs the draws, and the cores do not", {
   expect_same_draws(full_fit(), fit)
-  on_one_core <- suppressMessages(musscrat(reef_tree, reef_fish, "habitat", seed = 1, cores = 1))
+  on_one_core <- suppressMessages(
+    musscrat(reef_tree, reef_fish, "habitat", background = "ucln", seed = 1, cores = 1)
+  )
   expect_same_draws(on_one_core, fit)
+  expect_same_draws(short_fit(chains = 3, cores = 2), short_fit(chains = 3, cores = 1))
   seeded <- function(seed) withr::with_seed(seed, draws_of(short_fit(seed = NULL)))
   expect_identical(seeded(1), seeded(1))
   expect_false(identical(seeded(1), seeded(2)))
@@ -75,7 +87,9 @@ test_that("a prior bound that pins the posterior is reported", {
   tiny <- reef_fish
   tiny[3:6] <- tiny[3:6] / 1000
   expect_warning(
-    pinned <- full_fit(data = tiny, traits = "eye", priors = may_moore_priors(), min_ess = 100),
+    pinned <- quietly(full_fit(
+      data = tiny, traits = "eye", priors = may_moore_priors(), control = run_control(500, 200)
+    )),
     "lower bound",
     class = "musscrat_warning_bound"
   )

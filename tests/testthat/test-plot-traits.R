@@ -9,9 +9,9 @@ fit <- short_fit(tree, data, background = "constant", sweeps = 100)
 # Draws around a centre that tells the cell, in no order of columns.
 cells <- expand.grid(state = states, trait = traits, stringsAsFactors = FALSE)
 cells$centre <- 7 + seq_len(nrow(cells)) / 100
-add_cells <- function(quantity, cells, spread = 0.001) {
+add_optima <- function(cells, spread = 0.001) {
   draws <- Map(function(x, by) x + seq(-by, by, length.out = 100), cells$centre, spread)
-  names(draws) <- paste0(quantity, "[", cells$state, ",", cells$trait, "]")
+  names(draws) <- paste0("optimum[", cells$state, ",", cells$trait, "]")
   with_columns(fit, rev(draws))
 }
 
@@ -52,38 +52,51 @@ test_that("a phylomorphospace has its traits in the order asked for", {
 })
 
 test_that("a traitgram has each state's optimum, and a vague one does not flatten the tree", {
-  figure <- quietly(plot(add_cells("optimum", cells), "traitgram", traits = traits[c(4, 1)]))
+  figure <- quietly(plot(add_optima(cells), "traitgram", traits = traits[c(4, 1)]))
   lines <- drawn_data(figure, "GeomSegment")
   lines <- lines[lines$linetype == "dashed", ]
   expect_equal(lines$y, cells$centre[c(10:12, 1:3)])
   expect_equal(lines$colour, rep(group_colours(3), 2))
   expect_equal(as.integer(lines$PANEL), rep(1:2, each = 3))
 
-  vague <- quietly(plot(add_cells("optimum", cells, 1e6), "traitgram"))
+  vague <- quietly(plot(add_optima(cells, 1e6), "traitgram"))
   heights <- drawn_data(vague, "GeomSegment")[c("y", "yend")]
   expect_equal(diff(range(heights)), 1.5 * diff(range(node_values()[, 1])))
   expect_match(drawn_text(vague), "Arrows", all = FALSE)
 })
 
-test_that("optima and effects stand under their own state and trait", {
-  optima <- quietly(plot(add_cells("optimum", cells), "optima"))
-  effects <- quietly(plot(add_cells("rate_ratio", cells[cells$state != states[1], ]), "effects"))
-  for (figure in list(optima, effects)) {
-    rows <- merge(figure$data, cells)
-    expect_equal(rows$median, rows$centre)
-    expect_equal(rows$upper, rows$centre + 0.00097, tolerance = 1e-6)
-    expect_equal(figure$data$y, unname(panel_axis(figure, "y")[as.character(figure$data$name)]))
-    expect_true(all(traits %in% drawn_text(figure)))
+test_that("optima stand under their own state and trait", {
+  figure <- quietly(plot(add_optima(cells), "optima"))
+  rows <- merge(figure$data, cells)
+  expect_equal(nrow(rows), 15)
+  expect_equal(rows$median, rows$centre)
+  expect_equal(rows$upper, rows$centre + 0.00097, tolerance = 1e-6)
+  expect_equal(figure$data$y, unname(panel_axis(figure, "y")[as.character(figure$data$name)]))
+  expect_true(all(traits %in% drawn_text(figure)))
+})
+
+test_that("with covariates, the tips are on the scale of the ancestors and the optima", {
+  fish <- transform(reef_fish[60:1, 1:4], size = withr::with_seed(1, stats::rnorm(60, 20)))
+  fish$depth <- fish$depth + 100 * fish$size
+  fish$depth[7] <- NA
+  sized <- short_fit(data = fish, covariates = "size")
+  slope <- mean(draws_of(sized)[, "slope[size,depth]"])
+  adjusted <- fish$depth - slope * (fish$size - mean(fish$size))
+  figures <- quietly(
+    list(plot(sized, "traitgram", traits = "depth"), plot(sized, "phylomorphospace"))
+  )
+  for (figure in figures) {
+    tips <- layers_of(figure, "GeomPoint")[[1]]$data
+    expect_equal(tips$y[match(fish$species, tips$species)][-7], adjusted[-7])
+    expect_lt(diff(range(figure$data$y, figure$data$yend)), 1.2 * diff(range(adjusted[-7])))
+    expect_match(drawn_text(figure), "covariates'\\s+means", all = FALSE)
   }
-  expect_equal(c(nrow(optima$data), nrow(effects$data)), c(15, 10))
-  expect_setequal(grep(" / ", drawn_text(effects), value = TRUE), paste(states[-1], "/", states[1]))
 })
 
 test_that("a figure of traits that the fit cannot give is refused by name", {
   refused <- function(code, text) expect_refusal(quietly(code), "argument", text)
   refused(plot(fit, "optima"), "no optimum for each state")
-  refused(plot(add_cells("optimum", cells[-2, ]), "optima"), "it's a,b=c,95%")
-  refused(plot(fit, "effects"), "no effects by trait")
+  refused(plot(add_optima(cells[-2, ]), "optima"), "no optimum for each state")
   refused(plot(fit, "traitgram", traits = "size"), "`traits` cannot be")
   refused(plot(fit, "traitgram", traits = traits, labels = TRUE), "one trait")
   refused(plot(fit, "phylomorphospace", traits = traits), "two traits, not 5")

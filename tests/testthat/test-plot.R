@@ -62,23 +62,21 @@ test_that("a log axis that holds 1 labels it, however wide it is", {
     "1" %in% number_labels(at) && length(at) <= most && all(at >= limits[1], at <= limits[2])
   })
   expect_true(all(is_sound))
-  fast <- with_columns(fit, rlang::set_names(
-    rep(list(100 + 1:200), 2), paste0("rate_ratio[", odd_names[2:3], ",", odd_names[1], "]")
-  ))
-  figure <- quietly(plot(fast, "effects", traits = odd_names[1]))
+  fast <- with_draws(fit, function(chain) {
+    chain[, startsWith(colnames(chain), "state_rate[")] <- outer(1 + sin(1:200) / 9, 100^(-2:0))
+    chain
+  })
+  figure <- quietly(plot(fast, "ratios"))
   expect_true("1" %in% names(panel_axis(figure, "x")))
 })
 
 test_that("one scale recolours a state in every layer and in the legend", {
   states <- levels(data$state)
-  cells <- outer(states, odd_names, paste, sep = ",")
-  columns <- c(paste0("optimum[", cells, "]"), paste0("rate_ratio[", cells[-1, ], "]"))
-  full <- with_columns(fit, rlang::rep_named(columns, list(7 + 1:200 / 100)))
+  full <- short_fit(tree, data)
   mine <- c("#110000", "#002200", "#000033")
   by_state <- function(values) ggplot2::scale_colour_manual(values = values)
   types <- c(
-    "state_rates", "history", "overall", "shifts", "traitgram", "phylomorphospace", "optima",
-    "effects"
+    "state_rates", "history", "overall", "shifts", "traitgram", "phylomorphospace", "optima"
   )
   for (type in types) {
     figure <- quietly(plot(full, type))

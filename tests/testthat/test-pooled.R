@@ -18,7 +18,9 @@ test_that("the trees' own draws are pooled with equal weights", {
 test_that("convergence is judged within trees, however much they differ", {
   unlike <- stretched_trees(2)
   unlike[[2]]$edge.length <- 100 * unlike[[2]]$edge.length
-  pooled <- short_fit(unlike, chains = 4, min_ess = 400, control = run_control())
+  pooled <- short_fit(
+    unlike, background = "ucln", chains = 4, min_ess = 400, control = run_control()
+  )
   summary <- summary(pooled)
   expect_true(summary$convergence$converged)
   expect_says(pooled, "comes from the tree")
@@ -33,7 +35,9 @@ test_that("convergence is judged within trees, however much they differ", {
 
 test_that("copies of one tree explain nothing, and a short run names its worst tree", {
   copies <- stretched_trees(4, sd = 0)
-  copies <- short_fit(copies, chains = 4, min_ess = 400, control = run_control())
+  copies <- short_fit(
+    copies, background = "ucln", chains = 4, min_ess = 400, control = run_control()
+  )
   expect_lt(summary(copies)$from_trees[["rate_ratio[reef]"]], 0.01)
   expect_match(summary(fit)$convergence$text, "tree [123]")
   expect_false(diagnose(fit)$converged)
@@ -72,7 +76,7 @@ test_that("a time limit is shared among the trees, and extend() finishes them", 
 test_that("Ctrl-C keeps the trees that have finished", {
   many <- stretched_trees(200)
   interrupt_after(3)
-  cut <- short_fit(many, sweeps = 8000)
+  cut <- short_fit(many, background = "ucln", sweeps = 8000)
   expect_says(cut, "interrupted with")
   expect_lt(length(fit_details(cut)$pooled), 200)
   expect_s3_class(summary(cut), "musscrat_summary")

@@ -68,7 +68,7 @@ test_that("branch, clade and whole-tree rates follow from the histories", {
 
 test_that("the state's share is that of the variance in log rates", {
   tree <- ape::collapse.singles(ape::read.tree(text = ape::write.tree(tree)))
-  fit <- short_fit(tree, awkward_data(), sweeps = 1)
+  fit <- short_fit(tree, awkward_data(), background = "ucln", sweeps = 1)
   variance <- function(kind) {
     rates <- log(quietly(branch_rates(fit, kind))$mean)
     kept <- tree$edge.length > 0
@@ -150,7 +150,7 @@ test_that("the FigTree file holds the tree, its results and any names", {
   data$state <- factor(data$state, labels = odd_names[1:3])
   tree$tip.label[1:7] <- c(odd_names, "say \"hi\"", "a]")
   data$species <- tree$tip.label[match(data$species, letters)]
-  fit <- short_fit(tree, data)
+  fit <- short_fit(tree, data, noise = FALSE)
   file <- withr::local_tempfile()
   for_both <- function(code) expect_warning(code, class = "musscrat_warning_names")
   for_both(for_both(quietly(write_figtree(fit, file))))

@@ -20,7 +20,7 @@ thread_count <- function() length(list.files("/proc/self/task"))
 
 test_that("a run split in two gives the draws of one run", {
   data <- edited(reef_fish, "eye", 1:9, NA)
-  for (background in c("ucln", "constant", "rlc", "acln")) {
+  for (background in backgrounds) {
     run <- function(sweeps) controlled(sweeps, 50, heats = 2, background = background, data = data)
     halves <- quietly(extend(unserialize(serialize(run(37), NULL)), iter_sampling = 63, cores = 1))
     expect_same_draws(halves, run(100))
@@ -117,7 +117,7 @@ test_that("a run that is killed resumes to the same draws", {
     control <- musscrat::run_control(1e6, thin = 10, checkpoint = file, checkpoint_every = 0.02)
     musscrat::musscrat(
       musscrat::reef_tree, musscrat::reef_fish, "habitat",
-      seed = 1, cores = 1, control = control
+      background = "ucln", seed = 1, cores = 1, control = control
     )
   }, file)
   wait_until(function() isTRUE(file.size(file) > 5e5))
@@ -136,7 +136,7 @@ test_that("Ctrl-C keeps the draws and leaves no thread", {
     threads <- thread_count()
     fit <- musscrat::musscrat(
       musscrat::reef_tree, musscrat::reef_fish, "habitat",
-      seed = 1, cores = 2, min_ess = 1e6, control = control
+      background = "ucln", seed = 1, cores = 2, min_ess = 1e6, control = control
     )
     list(fit = fit, left = thread_count() - threads)
   }, file, rlang::set_env(thread_count, baseenv()))
@@ -206,7 +206,7 @@ test_that("the memory guard counts the draws and the sequence likelihood", {
   script <- withr::local_tempfile(lines = c(
     paste0(".libPaths(", deparse1(.libPaths()), "); library(musscrat)"),
     "say <- function(code) tryCatch(code, musscrat_error_limit = function(e) cat(e$message))",
-    "say(musscrat(reef_tree, reef_fish, 'habitat', control = run_control(2e6, max_time = 1)))",
+    "say(musscrat(reef_tree, reef_fish, 'habitat', control = run_control(1.2e6, max_time = 1)))",
     "bases <- matrix(sample(c('a', 'c', 'g', 't'), 4e5, TRUE), 100, dimnames = list(1:100))",
     "say(infer_tree(sequence_model(ape::as.DNAbin(bases)), chains = 32))"
   ))
@@ -241,8 +241,8 @@ test_that("a fit that was cut down or edited does not report its old diagnostics
 })
 
 test_that("a fit holds its draws once, and keeps the transitions that its prior expected", {
-  sizes <- vapply(c(2000, 4000), function(n) utils::object.size(short_fit(sweeps = n)), 0)
-  expect_lt(diff(sizes), 1.2 * 8 * 2000 * coda::nvar(short_fit()))
+  fits <- lapply(c(2000, 4000), function(n) short_fit(background = "ucln", sweeps = n))
+  expect_lt(diff(vapply(fits, utils::object.size, 0)), 1.2 * 8 * 2000 * coda::nvar(fits[[1]]))
   joint <- readRDS(test_path("stored", fit_format, "fits.rds"))$joint
   expect_equal(attr(joint, "musscrat")$setup$scales$expected_transitions, 5)
 })

@@ -17,7 +17,7 @@ test_that("the truth is named like a fit's columns and holds the chosen values",
     background_sd = 0.4, transition_rate = 0.7, min_share = 0.3, seed = 1
   )
   truth <- attr(data, "truth")
-  fit <- short_fit(data = data, state = "state", transitions = "ER")
+  fit <- short_fit(data = data, state = "state", background = "ucln", transitions = "ER")
   expect_identical(names(truth), coda::varnames(fit))
   chosen <- c("rate_ratio[fast]" = 3, background_sd = 0.4, transition_rate = 0.7)
   expect_equal(truth[names(chosen)], chosen)
