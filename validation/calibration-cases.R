@@ -6,7 +6,8 @@ odd_priors <- function(...) {
     state_concentration = 1.5, trait_concentration = 3, correlation_concentration = 2,
     frequency_concentration = 2.5, background_mean = c(0.2, 5), background_sd = 0.8,
     expected_transitions = 7, transition_sd = 0.4, expected_shifts = 3, shift_sd = 1.2,
-    dependence_probability = 0.65, asymmetry_probability = 0.7, specimen_variance = c(0.01, 2)
+    dependence_probability = 0.65, asymmetry_probability = 0.7, specimen_variance = c(0.01, 2),
+    inherited_sd = 0.45, noise_sd = 0.3, half_life = c(1.7, 1.1), optimum_sd = 1.4
   )
   do.call(may_moore_priors, utils::modifyList(odd, list(...)))
 }
@@ -80,7 +81,9 @@ spoil_everything <- function(data, traits, priors) {
 case <- function(background, transitions = "averaged", n_states = 2, n_traits = 2,
                  state_effect = "estimate", correlated = TRUE, forbid = NULL, root = NULL,
                  tree = level_tree, observe = observe_all, keeps = function(data) TRUE,
-                 priors = odd_priors(), assumed = priors, heats = 1) {
+                 priors = odd_priors(), assumed = priors, heats = 1,
+                 process = process_model(if (background == "combined") "shared" else "none"),
+                 noise = background == "combined", covariates = FALSE) {
   as.list(environment())
 }
 
@@ -113,5 +116,23 @@ cases <- list(
   awkward_acln = case("acln", tree = awkward_tree),
   heated = case("ucln", "ER", n_states = 3, observe = spoil_everything, heats = 2),
   wrong_shifts = case("rlc", assumed = odd_priors(expected_shifts = 3.6)),
-  wrong_state_prior = case("ucln", assumed = odd_priors(state_concentration = 2.5))
+  wrong_state_prior = case("ucln", assumed = odd_priors(state_concentration = 2.5)),
+  combined = case("combined", n_traits = 3, tree = function() level_tree(20)),
+  combined_cells = case("combined", observe = spoil_everything),
+  awkward_combined = case("combined", tree = awkward_tree),
+  combined_test = case("combined", "ER", n_states = 3, state_effect = "test"),
+  combined_heated = case("combined", "ER", n_traits = 1, heats = 2),
+  pull_by_state = case(
+    "constant", "ER",
+    n_states = 3, process = process_model("by_state", root = "stationary"),
+    priors = odd_priors(optimum = c(2, 1.3))
+  ),
+  shared_optimum = case(
+    "combined",
+    process = process_model(optimum = "shared", root = "stationary")
+  ),
+  covariates = case("combined", covariates = TRUE),
+  noise_alone = case("ucln", noise = TRUE, covariates = TRUE),
+  pulled_rlc = case("rlc", process = process_model()),
+  wrong_half_life = case("combined", n_traits = 1, assumed = odd_priors(half_life = c(2.4, 1.1)))
 )

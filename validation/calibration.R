@@ -1,6 +1,6 @@
 # Simulation-based calibration of musscrat() on fixed trees. Parameters are drawn from the prior and
 # data from the parameters, in plain R. If the sampler is right, the rank of each true value among
-# the posterior draws is uniform. About 8 CPU minutes in all:
+# the posterior draws is uniform. About 12 CPU minutes in all:
 #   tools/dev-install release
 #   R_LIBS=.dev/library Rscript validation/calibration.R [case ...] [replicates]
 library(musscrat)
@@ -80,34 +80,113 @@ draw_covariance <- function(case, traits) {
   ))
 }
 
+# With noise, the prior of the log mean is normal between its bounds.
+draw_mean <- function(case) {
+  bounds <- case$priors$background_mean
+  if (!case$noise) {
+    return(log_uniform(bounds[1], bounds[2]))
+  }
+  repeat {
+    mean <- rlnorm(1, log(prod(bounds)) / 2, log(10))
+    if (mean > bounds[1] && mean < bounds[2]) {
+      return(mean)
+    }
+  }
+}
+
+# A flat prior on a location gives uniform ranks whatever the true value, so the optima's centre and
+# the slopes are fixed.
+draw_pull <- function(case, tree, states, traits) {
+  priors <- case$priors
+  is_shared <- c(pull = case$process$pull, optimum = case$process$optimum) == "shared"
+  shortest <- log(2) / 80 * max(ape::node.depth.edgelength(tree))
+  repeat {
+    scores <- rnorm(if (is_shared[1]) 1 else length(states))
+    half_lives <- priors$half_life[1] * exp(priors$half_life[2] * scores)
+    if (all(half_lives > shortest)) break
+  }
+  normal <- priors[["optimum"]]
+  has_spread <- is.null(normal) && !is_shared[2]
+  if (is.null(normal)) normal <- c(3, if (has_spread) rexp(1, 1 / priors$optimum_sd) else 0)
+  labels <- if (is_shared[2]) traits else outer(states, traits, paste, sep = ",")
+  optima <- rnorm(length(labels), normal[1], normal[2])
+  list(
+    pulls = rep_len(log(2) / half_lives, length(states)),
+    optima = matrix(optima, length(states), length(traits), byrow = is_shared[2]),
+    truth = c(
+      if (is_shared[1]) c(half_life = half_lives) else indexed("half_life", states, half_lives),
+      indexed("optimum", labels, optima), if (has_spread) c(optimum_sd = normal[2])
+    )
+  )
+}
+
+# The tips' `means`, and the `paths` and `variances` of the changes that scatter them.
+draw_diffusion <- function(case, tree, history, state_rates, states, traits) {
+  mean <- draw_mean(case)
+  background <- draw_background(tree, case$background, mean, case$priors)
+  truth <- c(background_mean = mean, background$truth)
+  if (case$process$pull == "none") {
+    variances <- background$rates * drop(history$times %*% state_rates)
+    return(list(means = 0, paths = tip_paths(tree), variances = variances, truth = truth))
+  }
+  pull <- draw_pull(case, tree, states, traits)
+  root_variance <- 0
+  if (case$process$root == "stationary") {
+    # Like a branch, the root has a factor of its own.
+    own <- if (case$background %in% c("ucln", "combined")) lognormal(1, 1, truth[["background_sd"]])
+    root_variance <- prod(mean, own, state_rates[history$root]) / (2 * pull$pulls[history$root])
+  }
+  parts <- pulled_paths(tree, history, pull$pulls, state_rates, background$rates, root_variance)
+  c(parts, list(means = parts$weights %*% pull$optima, truth = c(truth, pull$truth)))
+}
+
+# A number and a factor, and what they add to the traits.
+draw_covariates <- function(n_tips, traits) {
+  table <- data.frame(size = rnorm(n_tips, 10, 3), side = sample(rep_len(c("l", "r"), n_tips)))
+  slopes <- matrix(seq(-2, 1, length.out = 2 * length(traits)), 2)
+  list(
+    table = table, effects = scale(cbind(table$size, table$side == "r"), scale = FALSE) %*% slopes,
+    truth = indexed("slope", outer(c("size", "side:r"), traits, paste, sep = ","), c(slopes))
+  )
+}
+
 draw_replicate <- function(case) {
   tree <- case$tree()
+  n_tips <- length(tree$tip.label)
   states <- letters[seq_len(case$n_states)]
   traits <- paste0("y", seq_len(case$n_traits))
   process <- draw_process(case, tree, states)
   history <- draw_history(tree, process)
   effect <- draw_state_rates(case, states)
   covariance <- draw_covariance(case, traits)
-  mean <- log_uniform(case$priors$background_mean[1], case$priors$background_mean[2])
-  background <- draw_background(tree, case$background, mean, case$priors)
-  variances <- background$rates * drop(history$times %*% effect$rates)
-  paths <- tip_paths(tree)
+  diffusion <- draw_diffusion(case, tree, history, effect$rates, states, traits)
+  variances <- diffusion$variances
   changes <- replicate(length(traits), rnorm(length(variances), 0, sqrt(variances)))
-  values <- paths %*% changes %*% chol(covariance$sigma)
+  noise_sds <- case$noise * rexp(length(traits), 1 / case$priors$noise_sd)
+  residuals <- diffusion$paths %*% changes %*% chol(covariance$sigma) +
+    rnorm(n_tips * length(traits), 0, rep(noise_sds, each = n_tips))
+  covariates <- if (case$covariates) draw_covariates(n_tips, traits) else list(effects = 0)
+  values <- diffusion$means + covariates$effects + residuals
   colnames(values) <- traits
   data <- data.frame(species = tree$tip.label, state = factor(states[history$tips], states), values)
+  data[names(covariates$table)] <- covariates$table
   seen <- case$observe(data, traits, case$priors)
-  # A fit's likelihood is that of the true values of the species that have any trait.
+  # A fit's likelihood is that of the complete values of the species that have any trait, with their
+  # noise but without their known errors.
   measured <- tree$tip.label %in% seen$data$species[rowSums(!is.na(seen$data[traits])) > 0]
-  log_likelihood <- history$log_density + trait_log_likelihood(
-    paths[measured, ], variances, covariance$sigma, values[measured, , drop = FALSE]
+  log_likelihood <- history$log_density + noisy_log_likelihood(
+    diffusion$paths[measured, ], variances, covariance$sigma, noise_sds,
+    residuals[measured, , drop = FALSE], case$process$pull == "none"
   )
   list(
-    arguments = c(list(tree = tree, traits = traits), seen[names(seen) != "truth"]),
+    arguments = c(
+      list(tree = tree, traits = traits, covariates = names(covariates$table)),
+      seen[names(seen) != "truth"]
+    ),
     truth = c(
-      effect$truth, background_mean = mean, background$truth, covariance$truth, seen$truth,
-      process$truth, n_transitions = history$changes, log_likelihood = log_likelihood,
-      root_state = history$root, first_tip_state = history$tips[1]
+      effect$truth, diffusion$truth, covariance$truth, indexed("noise_sd", traits, noise_sds),
+      covariates$truth, seen$truth, process$truth, n_transitions = history$changes,
+      log_likelihood = log_likelihood, root_state = history$root, first_tip_state = history$tips[1]
     )
   )
 }
@@ -127,7 +206,7 @@ fit_ranks <- function(seed, case) {
   set.seed(seed)
   while (!is_usable(case, (made <- draw_replicate(case))$arguments$data)) next
   fit <- do.call(musscrat, c(
-    made$arguments, case[c("background", "state_effect", "correlated")],
+    made$arguments, case[c("background", "process", "noise", "state_effect", "correlated")],
     list(
       state = "state", species = "species", priors = case$assumed, chains = 1, cores = 1,
       transitions = transition_model(case$transitions, case$forbid, root = case$root),
@@ -157,7 +236,9 @@ z_scores <- function(ranks) {
 calibrate <- function(name, replicates) {
   seeds <- 1e6 * match(name, names(cases)) + seq_len(replicates)
   # So few draws never count as converged, and each fit warns of that.
-  time <- system.time(z <- z_scores(suppressWarnings(sapply(seeds, fit_ranks, cases[[name]]))))
+  time <- system.time(suppressMessages(suppressWarnings(
+    z <- z_scores(sapply(seeds, fit_ranks, cases[[name]]))
+  )))
   worst <- which.max(abs(z))
   cat(sprintf(
     "%-17s %5d %8.0f %8.2f  %s\n", name, length(z), time[["user.self"]], z[worst], names(worst)

@@ -23,19 +23,21 @@ stationary <- function(rates) {
   qr.solve(rbind(t(rates) - diag(rowSums(rates)), 1), c(0 * rates[1, ], 1))
 }
 
-# The state at each node, and the time that each branch spends in each state. Here and below, a
-# tree lists each edge after its parent.
+# The states at the tips and the root, the time that each branch spends in each state, and its
+# `stays` in their order. Here and below, a tree lists each edge after its parent.
 draw_history <- function(tree, process) {
   exits <- rowSums(process$rates)
   states <- rep(sample(length(exits), 1, prob = process$root), nrow(tree$edge) + 1)
   times <- matrix(0, nrow(tree$edge), length(exits))
   jumps <- numeric()
+  stays <- vector("list", nrow(tree$edge))
   for (edge in seq_len(nrow(tree$edge))) {
     state <- states[tree$edge[edge, 1]]
     repeat {
       left <- tree$edge.length[edge] - sum(times[edge, ])
       wait <- if (exits[state] > 0) rexp(1, exits[state]) else Inf
       times[edge, state] <- times[edge, state] + min(wait, left)
+      stays[[edge]] <- c(stays[[edge]], list(list(state = state, time = min(wait, left))))
       if (wait >= left) break
       rates <- process$rates[state, ]
       state <- if (sum(rates > 0) == 1) which.max(rates) else sample(length(rates), 1, prob = rates)
@@ -46,6 +48,7 @@ draw_history <- function(tree, process) {
   root <- states[tree$edge[1, 1]]
   list(
     tips = states[seq_along(tree$tip.label)], root = root, times = times, changes = length(jumps),
+    stays = stays,
     log_density = log(process$root[root]) + sum(log(jumps)) - sum(times %*% exits)
   )
 }
@@ -60,7 +63,7 @@ from_root <- function(tree, steps) {
   sums
 }
 
-# Each branch's rate, and the parameter that the kind of background reports.
+# Each branch's rate, and the parameters that the kind of background reports.
 draw_background <- function(tree, kind, mean, priors) {
   lengths <- tree$edge.length
   n <- length(lengths)
@@ -71,6 +74,13 @@ draw_background <- function(tree, kind, mean, priors) {
     acln = {
       nodes <- mean * exp(from_root(tree, rnorm(n, 0, sd * sqrt(lengths))))
       list(rates = rowMeans(matrix(nodes[c(tree$edge)], n)), truth = c(background_sd = sd))
+    },
+    combined = {
+      inherited <- draw_background(tree, "acln", mean, list(background_sd = priors$inherited_sd))
+      list(
+        rates = inherited$rates * lognormal(n, 1, sd),
+        truth = c(background_sd = sd, inherited_sd = inherited$truth[[1]])
+      )
     },
     rlc = {
       shifted <- lengths > 0 & runif(n) < priors$expected_shifts / sum(lengths > 0)
@@ -93,6 +103,42 @@ trait_log_likelihood <- function(paths, variances, sigma, values) {
   scores <- solve(t(factors$tips), differences %*% values) %*% solve(factors$traits)
   sum(dnorm(scores, log = TRUE)) - ncol(scores) * sum(log(diag(factors$tips))) -
     nrow(scores) * sum(log(diag(factors$traits)))
+}
+
+# Under a pull, how much each tip (a row) keeps of the random change at the root and on each edge
+# (`paths`), the `variances` of those changes, and the `weights` of the optima in the tip's mean.
+pulled_paths <- function(tree, history, pulls, state_rates, background_rates, root_variance) {
+  n <- nrow(tree$edge)
+  paths <- matrix(0, n + 1, n + 1)
+  weights <- matrix(0, n + 1, length(pulls))
+  variances <- c(numeric(n), root_variance)
+  paths[tree$edge[1, 1], n + 1] <- weights[tree$edge[1, 1], history$root] <- 1
+  for (edge in seq_len(n)) {
+    path <- paths[tree$edge[edge, 1], ]
+    weight <- weights[tree$edge[edge, 1], ]
+    for (stay in history$stays[[edge]]) {
+      pull <- pulls[stay$state]
+      kept <- exp(-pull * stay$time)
+      path <- kept * path
+      weight <- kept * weight + (1 - kept) * (seq_along(pulls) == stay$state)
+      stationary <- background_rates[edge] * state_rates[stay$state] / (2 * pull)
+      variances[edge] <- kept^2 * variances[edge] + (1 - kept^2) * stationary
+    }
+    paths[tree$edge[edge, 2], ] <- replace(path, edge, 1)
+    weights[tree$edge[edge, 2], ] <- weight
+  }
+  tips <- seq_along(tree$tip.label)
+  list(paths = paths[tips, ], variances = variances, weights = weights[tips, ])
+}
+
+# The log density of `residuals` that have noise too; with `is_reml`, of their differences.
+noisy_log_likelihood <- function(paths, variances, sigma, noise_sds, residuals, is_reml) {
+  contrasts <- if (is_reml) cbind(-1, diag(nrow(paths) - 1)) else diag(nrow(paths))
+  paths <- contrasts %*% paths
+  noise <- diag(noise_sds^2, ncol(sigma)) %x% tcrossprod(contrasts)
+  factor <- chol(sigma %x% (paths %*% (variances * t(paths))) + noise)
+  scores <- backsolve(factor, c(contrasts %*% residuals), transpose = TRUE)
+  sum(dnorm(scores, log = TRUE)) - sum(log(diag(factor)))
 }
 
 # The rank of each true value among the draws of its column. A right sampler makes it uniform.
