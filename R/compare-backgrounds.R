@@ -2,7 +2,8 @@
 #'
 #' The data inform only the product of the background rate and the state's rate, so the answer can
 #' depend on the background model. This fits each one with everything else as in `fit`, and weighs
-#' them by their marginal likelihoods.
+#' them by their marginal likelihoods. A `process` or `noise` that the fit left to its default
+#' follows each background, so `"ucln"` is then the paper's model.
 #'
 #' A marginal likelihood is that of the traits and the tip states together, in the units of the
 #' data, with a flat prior on the traits at the root. So it can also be compared between fits of the
@@ -22,8 +23,9 @@
 #' @return As for [prior_sensitivity()], with a row for each background and pair of states. The
 #'   table also has the `log_marginal_likelihood` and its `error`, the `log_bayes_factor` against
 #'   the best model, and each model's `probability` if all were equally likely beforehand.
+#' @family checks
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 #' comparison <- compare_backgrounds(fit, c("constant", "ucln"), max_error = 0.5, cores = 2)
 #' comparison
 #' plot(comparison)

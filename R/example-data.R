@@ -1,11 +1,17 @@
 #' A simulated tree of fishes, with habitats and traits
 #'
 #' Sixty imaginary species, made by [simulate_musscrat()]. Their traits evolve four times as fast on
-#' the reef as in open water, on a background rate that varies from branch to branch. The script is
-#' `system.file("examples", "make-reef-fish.R", package = "musscrat")`.
+#' the reef as in open water, on a background rate that varies from branch to branch. Habitat
+#' changes only about four times, so the default model finds the effect likely but not certain,
+#' while `background = "ucln"`, which made the data, is sure of it.
+#'
+#' The files `lizards.tre` and `lizards.csv` in `system.file("extdata", package = "musscrat")` are
+#' simulated too; `vignette("study")` uses them. The scripts that made both sets are in
+#' `system.file("examples", package = "musscrat")`.
 #'
 #' @format `reef_tree` is a dated `phylo` tree of height 1. `reef_fish` is a data frame of
 #'   `species`, `habitat` (`"open"` or `"reef"`) and the traits `length`, `depth`, `gape` and `eye`.
+#' @family data and files
 #' @examples
 #' head(reef_fish)
 #' plot(reef_tree, tip.color = c("black", "orange")[reef_fish$habitat], cex = 0.5)

@@ -22,7 +22,7 @@
 #' @return The longer fit.
 #' @family running
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 #' extend(fit, min_ess = 2000, cores = 1)
 #' @export
 extend <- function(fit, min_ess = NULL, iter_sampling = NULL, max_time = 1800, checkpoint = NULL,

@@ -21,6 +21,7 @@ new_fit <- function(result, setup, seconds) {
 
 as_fit <- function(chains, details) {
   details <- c(list(format = fit_format, fingerprint = rust_fingerprint(chains)), details)
+  details$version <- getNamespaceVersion("musscrat")[[1]]
   classes <- c(details$setup$subclass, "musscrat_fit", "mcmc.list")
   structure(chains, musscrat = details, class = classes)
 }

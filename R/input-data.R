@@ -2,9 +2,12 @@
 
 most_cells <- 5e6
 
-# The result's `species` are those to analyse: all the `tips`, unless `prune` is set.
+# The result's `species` are those to analyse: all the `tips`, unless `prune` is set. Its `axes`
+# say what a reduction kept.
 gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
-                        sequenced = FALSE, na_values = NULL, covariates = NULL) {
+                        sequenced = FALSE, na_values = NULL, covariates = NULL, axes = NULL) {
+  landmarks <- landmarks_in(traits)
+  axes <- check_axes(axes, landmarks, standard_errors)
   table <- as_table(data, "data")
   state <- check_columns(check_string(state), table, "state")
   if (!is.null(species)) species <- check_columns(check_string(species), table, "species")
@@ -17,24 +20,26 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   }
   choose_species <- if (sequenced) sequenced_species else shared_species
   species <- choose_species(source$names[named], matched, tips, prune)
-  table <- without_missing_codes(table[named[!is.na(matched)], , drop = FALSE], na_values)
+  table <- table[named[!is.na(matched)], , drop = FALSE]
+  table <- without_missing_codes(table, na_values, landmarks)
   rows <- match(matched[!is.na(matched)], species)
 
   error_columns <- if (names_columns(standard_errors)) to_utf8(standard_errors)
   taken <- c(state, source$column, error_columns)
   if (!is.null(covariates)) covariates <- check_roles(covariates, table, "covariates", taken)
-  traits <- choose_traits(table, traits, c(taken, covariates))
+  traits <- if (is.null(landmarks)) choose_traits(table, traits, c(taken, covariates), axes)
   for (name in c(state, traits, covariates)) check_no_missing_code(table[[name]], name, na_values)
   states <- read_states(table[[state]], state, rows, species)
-  check_size(length(species), length(traits), length(states$names))
-  check_pair_names(traits)
+  reduced <- if (!is.null(landmarks)) {
+    leading_axes(landmark_measurements(landmarks, species, rows, specimens, prune, na_values), axes)
+  } else if (!is.null(axes)) {
+    leading_axes(table_measurements(table[traits], species, rows), axes)
+  }
+  check_size(length(species), length(reduced$traits %||% traits), length(states$names))
   check_pair_names(states$names)
-  traits <- lapply(traits, function(name) read_trait(table[[name]], name, rows, species))
+  traits <- reduced$traits %||% read_traits(table[traits], rows, species)
   if (!is.null(standard_errors)) {
-    if (specimens) {
-      cause <- "`specimens` already estimates measurement error."
-      fail("argument", cause, "Drop `standard_errors`.")
-    }
+    check_one_source_of_error(specimens)
     traits <- add_standard_errors(traits, standard_errors, table, rows, species, source$column)
   }
   if (specimens) tell_of_idle_specimens(traits, rows)
@@ -42,6 +47,7 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
     species = as.list(species), state_names = as.list(states$names), states = states$bits,
     traits = traits
   )
+  data$axes <- reduced$kept
   if (!is.null(covariates)) {
     data$covariates <- read_covariates(table, covariates, rows, species, traits)
   }
@@ -56,6 +62,12 @@ trait_matrix <- function(data) {
 }
 
 as_table <- function(x, arg) {
+  if (arg == "data" && is_landmarks(x)) {
+    fail(
+      "argument", "`data` is an array, so it cannot hold the states.",
+      "Give a table of species and states as `data`, the landmarks as `traits`, and `axes`."
+    )
+  }
   if (!is.data.frame(x) && !(is.matrix(x) && !is.null(colnames(x)))) {
     bad_argument(arg, x, "a data frame, or a matrix with column names")
   }

@@ -46,6 +46,12 @@ add_standard_errors <- function(traits, errors, table, rows, species, species_co
   unname(traits)
 }
 
+check_one_source_of_error <- function(specimens) {
+  if (specimens) {
+    fail("argument", "`specimens` already estimates measurement error.", "Drop `standard_errors`.")
+  }
+}
+
 # Values scatter at least as widely as their errors, so far larger errors are in another unit.
 check_error_scale <- function(errors, trait) {
   measured <- !is.na(trait$values)

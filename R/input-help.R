@@ -40,8 +40,9 @@
 #' | A species with no traits | Its state still informs the history |
 #' | Measurements that were read as text or a factor | An error that quotes the stray cells |
 #' | Counts, scores, and species that repeat each other | Taken to be rounded; see [musscrat_ties] |
-#' | A constant or infinite trait, or an exact linear function of others | Error |
-#' | As many correlated traits as measured species less one | Error; set `correlated = FALSE` |
+#' | A constant or infinite trait | Error |
+#' | An exact linear function of other traits | Error; see [musscrat_shapes] |
+#' | As many correlated traits as species less one | The same; or set `correlated = FALSE` |
 #'
 #' # Codes for missing values
 #' A usual code (-9, or 99, 777, 888, 999, 9999.9 and the like with either sign) is an error if it

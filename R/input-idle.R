@@ -1,8 +1,15 @@
 # Messages about input that the chosen model does not use.
 
 tell_of_idle_priors <- function(priors, structure, data) {
+  is_used <- used_priors(priors, structure, data)
+  is_default <- mapply(identical, priors[names(is_used)], musscrat_priors()[names(is_used)])
+  tell_no_effect(!is_used & !is_default, "this model has no parameter with that prior")
+}
+
+# For each prior that some models lack, whether this one has it.
+used_priors <- function(priors, structure, data) {
   n_traits <- length(data$traits)
-  is_used <- c(
+  c(
     state_concentration = structure$state_effect != "none",
     dependence_probability = structure$state_effect == "test",
     trait_concentration = n_traits > 1,
@@ -15,10 +22,9 @@ tell_of_idle_priors <- function(priors, structure, data) {
     frequency_concentration = structure$transitions == "averaged",
     inherited_sd = structure$background == "combined", noise_sd = structure$noise,
     half_life = structure$pull != "none", optimum = structure$pull != "none",
-    optimum_sd = structure$pull != "none" && !structure$shared_optimum && is.null(priors[["optimum"]])
+    optimum_sd = structure$pull != "none" && !structure$shared_optimum &&
+      is.null(priors[["optimum"]])
   )
-  is_default <- mapply(identical, priors[names(is_used)], musscrat_priors()[names(is_used)])
-  tell_no_effect(!is_used & !is_default, "this model has no parameter with that prior")
 }
 
 has_specimens <- function(traits) {

@@ -15,7 +15,8 @@ is_declared_missing <- function(cells, na_values) {
   if (is.numeric(cells)) is_code else is_code | trim(legible(cells)) %in% to_utf8(na_values)
 }
 
-without_missing_codes <- function(table, na_values) {
+# `landmarks` may hold the codes that the table lacks.
+without_missing_codes <- function(table, na_values, landmarks = NULL) {
   if (all(is.na(check_na_values(na_values)))) {
     return(table)
   }
@@ -30,7 +31,8 @@ without_missing_codes <- function(table, na_values) {
     if (was_spoilt && looks_measured(column)) column <- as.numeric(as.character(column))
     table[[name]] <- column
   }
-  if (identical(table, before)) tell("no_effect", "`na_values` has no effect: no cell has one.")
+  is_idle <- identical(table, before) && !any(is_declared_missing(as.numeric(landmarks), na_values))
+  tell_no_effect(c(na_values = is_idle), "no cell has one")
   table
 }
 

@@ -2,7 +2,7 @@
 
 most_traits <- 200
 
-choose_traits <- function(table, traits, taken) {
+choose_traits <- function(table, traits, taken, axes = NULL) {
   if (is.null(traits)) {
     is_trait <- vapply(table, is.numeric, NA) & !mapply(is_row_numbers, table, names(table))
     traits <- setdiff(names(table)[is_trait], taken)
@@ -15,10 +15,10 @@ choose_traits <- function(table, traits, taken) {
     tell_of_text_among_numbers(table[setdiff(names(table), c(traits, taken))])
   }
   traits <- check_roles(traits, table, "traits", taken)
-  if (length(traits) > most_traits) {
+  if (length(traits) > most_traits && is.null(axes)) {
     fail(
       "limit", paste0("There are ", length(traits), " traits, and the limit is ", most_traits, "."),
-      "Use the leading axes of a principal component analysis."
+      "Give `axes` to reduce them to their leading principal axes."
     )
   }
   traits
@@ -84,6 +84,11 @@ check_numeric <- function(values, name) {
   as.numeric(values)
 }
 
+read_traits <- function(table, rows, species) {
+  check_pair_names(names(table))
+  lapply(names(table), function(name) read_trait(table[[name]], name, rows, species))
+}
+
 # One trait as the Rust core reads it. `rows` gives each value's species.
 read_trait <- function(values, name, rows, species) {
   values <- check_numeric(values, name)
@@ -131,7 +136,7 @@ check_trait_rank <- function(values, correlated) {
         "With ", ncol(values), " traits on ", measured, " species, the correlations absorb ",
         "everything and the data say almost nothing about rates."
       ),
-      "Use fewer traits or axes, or set `correlated = FALSE`."
+      "Keep fewer leading principal axes with `axes`, or set `correlated = FALSE`."
     )
   }
   for (columns in comparable_sets(!is.na(values))) {
@@ -152,7 +157,7 @@ comparable_sets <- function(seen) {
   c(lapply(common, function(row) seen[row, ]), if (nrow(pairs) <= 200) asplit(pairs, 1))
 }
 
-check_not_collinear <- function(block, argument = "`traits`") {
+check_not_collinear <- function(block, remedy = "`traits`, or reduce them with `axes`") {
   if (nrow(block) < ncol(block) + 2) {
     return()
   }
@@ -168,7 +173,7 @@ check_not_collinear <- function(block, argument = "`traits`") {
         quoted(colnames(block)[redundant]), " is an exact linear function of ",
         name_list(colnames(block)[which(abs(weights) > 1e-4)]), "."
       ),
-      paste0("It adds no information. Leave one of them out of ", argument, ".")
+      paste0("It adds no information. Leave one of them out of ", remedy, ".")
     )
   }
 }

@@ -15,8 +15,9 @@
 #' @param x The result of this function.
 #' @return As for [prior_sensitivity()], with a row for each `character`, set of `traits` and pair
 #'   of states.
+#' @family checks
 #' @examples
-#' many <- musscrat_many(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+#' many <- musscrat_many(reef_tree, reef_fish, "habitat", background = "ucln", cores = 1)
 #' many
 #' plot(many)
 #' @export

@@ -19,8 +19,9 @@
 #'
 #' # A sample of trees
 #' Each tree of a `multiPhylo` gets its own run, which must reach `min_ess` by itself, and the runs
-#' are pooled with equal weights. They are spread over the workers of the current [future::plan()].
-#' The limit is 10,000 trees, and about 100 are usually enough. `checkpoint` then names a folder.
+#' are pooled with equal weights, so the traits do not reweight the trees. The runs are spread over
+#' the workers of the current [future::plan()]. About 100 trees are usually enough. `checkpoint`
+#' then names a folder.
 #'
 #' # Columns of the result
 #' Columns that the model fixes are left out. All rates are variances per unit of branch length.
@@ -32,7 +33,7 @@
 #' | `state_dependent`, `states_differ[a,b]` | 1 if any states' rates differ; if these two do |
 #' | `background_mean` | The mean background rate, in the units of the data |
 #' | `background_sd`, `n_shifts` | The spread of log background rates; the shifts under `"rlc"` |
-#' | `inherited_sd` | Under `"combined"`, the spread that log rates inherit per square root of time |
+#' | `inherited_sd` | The spread that log rates inherit, per square root of time |
 #' | `half_life`, `half_life[s]` | The time in which the pull halves the distance to the optimum |
 #' | `optimum[s,t]`, `optimum[t]` | A trait's optimum in a state, or in all |
 #' | `optimum_sd` | The spread of the states' optima, in the units of their prior |
@@ -51,7 +52,8 @@
 #'   With a [sequence_model()] the tree is inferred too, and species may lack traits.
 #' @param data A data frame or matrix with a row for each species.
 #' @param state The name of the discrete column.
-#' @param traits The names of the continuous columns; by default, all the numeric ones.
+#' @param traits The names of the continuous columns; by default, all the numeric ones. Or an array
+#'   of aligned landmarks, with `axes`; see [musscrat_shapes].
 #' @param species The name of the column of species; by default, the row names or the column that
 #'   matches the tips.
 #' @param background How rates vary apart from the state. `"ucln"`: independently on each branch.
@@ -82,18 +84,22 @@
 #' @param prior_only Whether to ignore the traits and the tip states, and so sample the prior.
 #' @param control From [run_control()]: a fixed length, a time limit, heating or checkpoints.
 #' @param na_values Codes in `data` for a missing value, such as `-999`.
+#' @param axes Reduces the traits to their leading principal axes: a number of them or, below 1, the
+#'   share of the variance to keep.
 #' @return A [coda::mcmc.list] without warm-up, which also has the class `musscrat_fit`. Print it
 #'   for the answer; see also [summary.musscrat_fit()] and [extend()]. Bad input raises an error
 #'   of class `musscrat_error`.
 #' @references May, M. R. and Moore, B. R. (2020) A Bayesian approach for inferring the impact of a
 #'   discrete character on rates of continuous-character evolution in the presence of
 #'   background-rate variation. *Systematic Biology* 69, 530-544.
+#' @family the model
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, state = "habitat", cores = 2, seed = 1)
 #' fit
 #' plot(fit)
 #'
-#' musscrat(reef_tree, reef_fish, "habitat", background = "rlc", state_effect = "test", cores = 2)
+#' # The paper's model, with a Bayes factor.
+#' musscrat(reef_tree, reef_fish, "habitat", background = "ucln", state_effect = "test", cores = 2)
 #' @export
 musscrat <- function(tree, data, state, traits = NULL, species = NULL, background = "combined",
                      transitions = "averaged", priors = musscrat_priors(), chains = 4,
@@ -101,7 +107,7 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
                      state_effect = "estimate", correlated = TRUE, standard_errors = NULL,
                      specimens = FALSE, prune = FALSE, prior_only = FALSE,
                      control = run_control(), process = NULL, noise = NULL, covariates = NULL,
-                     na_values = NULL) {
+                     na_values = NULL, axes = NULL) {
   absent <- c("tree", "data", "state")[c(missing(tree), missing(data), missing(state))]
   if (length(absent) > 0) {
     fail(
@@ -115,8 +121,10 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   data <- gather_data(
     data, unlist(sequences$species) %||% trees[[1]]$tip.label, state, traits, species,
     standard_errors, check_flag(specimens), check_flag(prune),
-    sequenced = !is.null(sequences), na_values = na_values, covariates = covariates
+    sequenced = !is.null(sequences), na_values = na_values, covariates = covariates, axes = axes
   )
+  kept_axes <- data$axes
+  data$axes <- NULL
   tell_of_unused_history(trees)
   structure <- model_structure(
     unlist(data$state_names), trait_structure(background, process, noise), transitions,
@@ -134,6 +142,7 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   setup$sequences <- sequences
   setup$process <- process
   setup$noise <- noise
+  setup$axes <- kept_axes
   raise_warnings(fit_traits(setup, cores, control))
 }
 

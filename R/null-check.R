@@ -34,8 +34,8 @@
 #' * `failed`: the jobs that gave no result.
 #' @family checks
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", "length", min_ess = 200, cores = 1, seed = 1)
-#' null <- null_check(fit, replicates = 5, cores = 1) # use 100 or more
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 200, cores = 1)
+#' null <- null_check(fit, replicates = 20, cores = 1) # use 100 or more
 #' null
 #' plot(null)
 #' @export

@@ -68,8 +68,8 @@ plot_ratios <- function(fit, details) {
 #' @return A ggplot object.
 #' @family figures
 #' @examples
-#' four <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
-#' one <- musscrat(reef_tree, reef_fish, "habitat", traits = "gape", cores = 1, seed = 1)
+#' four <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", cores = 1)
+#' one <- musscrat(reef_tree, reef_fish, "habitat", "gape", background = "ucln", cores = 1)
 #' plot_fits("Four traits" = four, "Gape alone" = one)
 #' @export
 plot_fits <- function(...) {

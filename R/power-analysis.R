@@ -26,8 +26,12 @@
 #' * `table`, which [as.data.frame()] also gives: a row for each fit. `rate_error` is the per cent
 #'   error of the second state's posterior mean rate, and `background_sd` is a posterior mean.
 #' * `failed`: the jobs that gave no result.
+#' @family checks
 #' @examples
-#' power <- power_analysis(reef_tree, ratios = c(1, 4), n_traits = 2, replicates = 5, cores = 1)
+#' power <- power_analysis(
+#'   reef_tree,
+#'   ratios = c(1, 4), n_traits = 2, replicates = 5, background = "ucln", cores = 1
+#' )
 #' power
 #' plot(power)
 #' @export

@@ -16,7 +16,9 @@
 #'
 #' A statistic misfits if its two-sided p-value is under 0.0125, which is 0.05 shared among the
 #' four. The data are used both to fit and to check, so the p-values err on the side of a good fit.
-#' Missing values are imputed from the model, and so weaken the check.
+#' Missing values are imputed from the model, and so weaken the check. A pass is weak evidence:
+#' `"rlc"` and `"acln"` pass on most data, so choose between models with [compare_backgrounds()]. Of
+#' a sample of trees, up to 50 are used.
 #'
 #' @inheritParams prior_sensitivity
 #' @inheritParams musscrat
@@ -25,6 +27,7 @@
 #'   that `plot()` draws as a ggplot object. The table has each statistic's median for the data
 #'   (`observed`), the median and 95% interval of the replicates, the `p_value`, and whether it
 #'   `fits`. `draws` has every pair of values.
+#' @family checks
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "constant", cores = 1)
 #' check <- predictive_check(fit)

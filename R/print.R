@@ -117,6 +117,7 @@ describe_analysis <- function(x) {
     if (x$n_trees > 1) paste(" and", count_of(x$n_trees, "tree")),
     if (x$tree_inferred) ", whose tree is inferred with it",
     if (length(parts) > 0) paste(", allowing for", enumerate(parts)), ". The background rate ",
-    background_phrases[[model$background]], " (", quoted(model$background), ")."
+    background_phrases[[model$background]], " (", quoted(model$background), ").",
+    if (!is.null(x$axes)) paste0(" It uses ", axes_text(x$axes), ".")
   )
 }

@@ -2,7 +2,7 @@
 #'
 #' Fits the model again with one prior changed at a time, and everything else as in `fit`.
 #'
-#' The default grid is that of May & Moore (2020), 23 settings in all:
+#' The default grid is that of May & Moore (2020), with three more rows for the wider model:
 #'
 #' | Prior | Values |
 #' | --- | --- |
@@ -10,6 +10,9 @@
 #' | `correlation_concentration` | 1/2, 1, 2, 5, 10 |
 #' | `expected_transitions` | 1, 3, 5, 10, 20 |
 #' | `background_sd` | half, once and twice 0.587405 |
+#' | `inherited_sd` | 1/2, 1, 2 |
+#' | `noise_sd` | half, once and twice the fit's |
+#' | `half_life` | a quarter, once and four times the fit's median |
 #'
 #' Priors that the model lacks are left out, and `"rlc"` adds `expected_shifts` of 1, 3, 5, 10 and
 #' 20. If the fit expects over 20 transitions, their grid is scaled to put that number at its
@@ -18,9 +21,11 @@
 #' # Many fits
 #' The fits are spread over the workers of the current [future::plan()], with the same results under
 #' every plan; see `vignette("clusters")`. One that fails does not stop the others, and Ctrl-C keeps
-#' those that have finished.
+#' those that have finished. One that does not converge is marked in the columns `converged` and
+#' `note`. A `store` keeps it too, and a new `max_time` or `min_ess` runs every job again.
 #'
-#' @param fit,x A fit from [musscrat()]; for `plot()`, the result of this function.
+#' @param fit,x A fit from [musscrat()] on a given tree or trees; for `plot()`, the result of this
+#'   function. After joint inference, check a fit on some of the [sampled_trees()].
 #' @param grid The values to try, as a list named like the arguments of [musscrat_priors()]. Give
 #'   bounds as a list of pairs.
 #' @param max_time The most seconds for any one run.
@@ -33,8 +38,9 @@
 #'   that `plot()` draws as a ggplot object. The table has a row for each setting and pair of
 #'   states: the ratio of the rate in `state` to that in `reference`, the median number of
 #'   transitions, and whether the fit `converged`. `failed` lists the jobs that gave no result.
+#' @family checks
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 #' sensitivity <- prior_sensitivity(fit, list(state_concentration = c(0.25, 1, 4)), cores = 1)
 #' sensitivity
 #' plot(sensitivity)

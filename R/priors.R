@@ -51,6 +51,7 @@
 #'   every optimum that normal prior, independently.
 #' @param ... Changes to the paper's priors, named as in `musscrat_priors()`.
 #' @return A list of class `musscrat_priors`, for the `priors` argument of [musscrat()].
+#' @family the model
 #' @examples
 #' musscrat_priors(expected_transitions = 20)
 #' may_moore_priors(state_concentration = 4)

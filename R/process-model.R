@@ -27,7 +27,7 @@
 #' @param root `"optimum"` starts the traits at the optimum of the root's state, and `"stationary"`
 #'   draws them from that state's stationary distribution.
 #' @return A list of class `musscrat_process`, for the `process` argument of [musscrat()].
-#' @family model options
+#' @family the model
 #' @examples
 #' process <- process_model(pull = "by_state")
 #' musscrat(reef_tree, reef_fish, "habitat", "length", process = process, min_ess = 200, cores = 1)

@@ -25,7 +25,7 @@
 #' fish <- reef_fish
 #' fish$habitat[1] <- NA
 #' fish$gape[2] <- NA
-#' fit <- musscrat(reef_tree, fish, "habitat", cores = 1, seed = 1)
+#' fit <- musscrat(reef_tree, fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 #' imputed_tips(fit)
 #' transition_counts(fit)
 #' head(ancestral_traits(fit))

@@ -11,7 +11,7 @@
 #'   each history lies on the tree that was sampled with it.
 #' @family results
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 #' histories <- state_histories(fit, n = 20)
 #' colSums(histories[[1]]$mapped.edge)
 #' @export

@@ -46,9 +46,10 @@
 #'   median `shift_size`, the factor by which it does. A probability of 0 or 1 is given half a draw
 #'   to the contrary, so its Bayes factor is a bound.
 #'
-#'   `rate_variation()` has three rows. `state_variance` and `background_variance` are the
+#'   `rate_variation()` has a row a quantity. `state_variance` and `background_variance` are the
 #'   variances of the two log rates across branches, weighted by length. `state_share` is the first
 #'   over their sum. It is 1 by assumption under a constant background, and 0 if rates do not vary.
+#'   Under `"combined"`, `inherited_share` is the inherited factor's share of the background's.
 #' @family results
 #' @seealso [plot.musscrat_fit()] draws these, and [write_figtree()] writes them to a file.
 #' @examples

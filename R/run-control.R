@@ -22,7 +22,7 @@
 #' @family running
 #' @examples
 #' fixed <- run_control(iter_warmup = 200, iter_sampling = 1000)
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", control = fixed, cores = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", control = fixed, cores = 1)
 #' coda::niter(fit)
 #' @export
 run_control <- function(iter_sampling = NULL, iter_warmup = NULL, thin = NULL, max_time = 1800,

@@ -19,6 +19,7 @@
 #' @param state_effect As in [musscrat()]; it matters when the state rates are drawn.
 #' @return A data frame of `species`, `state` (a factor) and the traits, in the order of the tips.
 #'   Its attribute `truth` holds the true value of each column of a fit.
+#' @family checks
 #' @examples
 #' data <- simulate_musscrat(reef_tree, c(slow = 1, fast = 4), trait_rates = 3, min_share = 0.2)
 #' attr(data, "truth")

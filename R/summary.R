@@ -23,8 +23,10 @@
 #'   For a sample of trees, these are the worst on any tree.
 #' * `from_trees`: for a sample of trees, the share of the posterior variance that lies between
 #'   trees, on the log scale for rates and ratios. `parameters` has it for every column.
+#' * `axes`: with `axes`, their `source` and each one's share of its variance, in `shares`.
 #' * `unknown`: how many tips' `states` and trait `values` are not known; see [imputed_tips()].
 #' * `convergence`: whether it `converged`, and the evidence in words.
+#' @family results
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", state_effect = "test", cores = 1)
 #' summary(fit)
@@ -62,6 +64,7 @@ summarise_answer <- function(fit, details) {
     answer$state_rates <- list2DF(c(list(state = states), intervals(rates)))
     answer$ratios <- rate_ratios(rates, states)
   }
+  answer$axes <- setup$axes
   if (length(details$pooled) > 1) answer$from_trees <- uncertainty_from_trees(details$columns)
   if (answer$model$state_effect == "test") answer$test <- test_dependence(fit, details)
   structure(answer, class = "musscrat_summary")

@@ -21,7 +21,7 @@
 #'   fit lacks is `NA`.
 #' @family results
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 #' head(tidy(fit))
 #' glance(fit)
 #' mean(as.data.frame(fit)[["rate_ratio[reef]"]] > 2)

@@ -22,4 +22,5 @@
 #' says little about rates.
 #'
 #' @name musscrat_ties
+#' @family data and files
 NULL

@@ -12,6 +12,7 @@
 #' @param root The state at the root, or probabilities named by state. By default the stationary
 #'   distribution, which exists only if every state can be reached from every other.
 #' @return A list of class `musscrat_transitions`, for the `transitions` argument of [musscrat()].
+#' @family the model
 #' @examples
 #' transition_model("SYM", order = c("shallow", "middle", "deep"))
 #'

@@ -26,7 +26,7 @@
 #' @return The path, invisibly.
 #' @family data and files
 #' @examples
-#' fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+#' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 #' file <- write_figtree(fit, tempfile(fileext = ".tree"))
 #' read_trees(file)
 #' @export

@@ -14,7 +14,10 @@ timed <- function(name, code) {
   code
 }
 
-fit <- musscrat(tree, data, "habitat", priors = may_moore_priors(), seed = 1, cores = 1)
+fit <- musscrat(
+  tree, data, "habitat",
+  background = "ucln", priors = may_moore_priors(), seed = 1, cores = 1
+)
 sensitivity <- timed("Prior sensitivity", prior_sensitivity(fit, cores = 1))
 print(as.data.frame(sensitivity)[c("prior", "value", "mean", "lower", "upper")], digits = 3)
 print(timed("Backgrounds", compare_backgrounds(fit, cores = 1)))

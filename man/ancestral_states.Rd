@@ -50,7 +50,7 @@ Monte Carlo error than sampled values would.
 fish <- reef_fish
 fish$habitat[1] <- NA
 fish$gape[2] <- NA
-fit <- musscrat(reef_tree, fish, "habitat", cores = 1, seed = 1)
+fit <- musscrat(reef_tree, fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 imputed_tips(fit)
 transition_counts(fit)
 head(ancestral_traits(fit))
@@ -61,6 +61,8 @@ ape::nodelabels(pie = xtabs(probability ~ node + state, ancestral_states(fit)), 
 \seealso{
 Other results: 
 \code{\link{branch_rates}()},
+\code{\link{methods_text}()},
+\code{\link{print.musscrat_fit}()},
 \code{\link{state_histories}()},
 \code{\link{state_rates}()},
 \code{\link{tidy.musscrat_fit}()}

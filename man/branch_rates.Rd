@@ -45,9 +45,10 @@ that the background rate shifts there, the \code{bayes_factor} for that against 
 median \code{shift_size}, the factor by which it does. A probability of 0 or 1 is given half a draw
 to the contrary, so its Bayes factor is a bound.
 
-\code{rate_variation()} has three rows. \code{state_variance} and \code{background_variance} are the
+\code{rate_variation()} has a row a quantity. \code{state_variance} and \code{background_variance} are the
 variances of the two log rates across branches, weighted by length. \code{state_share} is the first
 over their sum. It is 1 by assumption under a constant background, and 0 if rates do not vary.
+Under \code{"combined"}, \code{inherited_share} is the inherited factor's share of the background's.
 }
 \description{
 \code{branch_rates()} gives the rate on each branch, \code{clade_rates()} the mean rate of whole clades,
@@ -90,6 +91,8 @@ head(shifts[order(-shifts$shift_probability), ])
 
 Other results: 
 \code{\link{ancestral_states}()},
+\code{\link{methods_text}()},
+\code{\link{print.musscrat_fit}()},
 \code{\link{state_histories}()},
 \code{\link{state_rates}()},
 \code{\link{tidy.musscrat_fit}()}

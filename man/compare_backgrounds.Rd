@@ -19,7 +19,8 @@ compare_backgrounds(
 \method{plot}{musscrat_backgrounds}(x, ...)
 }
 \arguments{
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}}; for \code{plot()}, the result of this function.}
+\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
+function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
 
 \item{backgrounds}{The background models to compare; see \code{\link[=musscrat]{musscrat()}}.}
 
@@ -47,7 +48,8 @@ the best model, and each model's \code{probability} if all were equally likely b
 \description{
 The data inform only the product of the background rate and the state's rate, so the answer can
 depend on the background model. This fits each one with everything else as in \code{fit}, and weighs
-them by their marginal likelihoods.
+them by their marginal likelihoods. A \code{process} or \code{noise} that the fit left to its default
+follows each background, so \code{"ucln"} is then the paper's model.
 }
 \details{
 A marginal likelihood is that of the traits and the tip states together, in the units of the
@@ -62,12 +64,23 @@ can take hundreds of times as long as the fit did, and four times as long to hal
 \section{Many fits}{
 The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
 every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished.
+those that have finished. One that does not converge is marked in the columns \code{converged} and
+\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
 }
 
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 comparison <- compare_backgrounds(fit, c("constant", "ucln"), max_error = 0.5, cores = 2)
 comparison
 plot(comparison)
 }
+\seealso{
+Other checks: 
+\code{\link{musscrat_many}()},
+\code{\link{null_check}()},
+\code{\link{plot.musscrat_power}()},
+\code{\link{plot.musscrat_predictive}()},
+\code{\link{plot.musscrat_sensitivity}()},
+\code{\link{simulate_musscrat}()}
+}
+\concept{checks}

@@ -49,7 +49,7 @@ and one that reached its goal goes twice as far. A checkpoint file always goes t
 so that of a finished run just gives back its fit.
 }
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 extend(fit, min_ess = 2000, cores = 1)
 }
 \seealso{

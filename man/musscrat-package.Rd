@@ -3,12 +3,49 @@
 \docType{package}
 \name{musscrat-package}
 \alias{musscrat-package}
-\title{musscrat: State-Dependent Rates of Continuous Trait Evolution}
+\title{musscrat: a map of the package}
 \description{
-Asks whether a discrete character changes how fast continuous traits evolve on a phylogeny, while allowing for unrelated variation in rate, with the Bayesian model of May and Moore (2020) \doi{10.1093/sysbio/syz069}. The sampler tunes itself and stops when it has converged.
+Does a discrete character change how fast continuous traits evolve? \code{\link[=musscrat]{musscrat()}} answers that in
+one call. Start with \code{vignette("musscrat")}.
 }
+\section{Help pages}{
+\itemize{
+\item \strong{Data and files.} Read with \code{\link[=read_trees]{read_trees()}}, \code{\link[=read_characters]{read_characters()}} and \code{\link[=read_chains]{read_chains()}}; write
+with \code{\link[=write_figtree]{write_figtree()}} and \code{\link[=write_logs]{write_logs()}}. The rules are in \link{musscrat_data}, \link{musscrat_ties}
+and \link{musscrat_shapes}. \link{reef_fish} is an example.
+\item \strong{The model.} \code{\link[=musscrat]{musscrat()}} fits it and \link{musscrat_model} defines it. Change it with
+\code{\link[=process_model]{process_model()}}, \code{\link[=transition_model]{transition_model()}} and \code{\link[=musscrat_priors]{musscrat_priors()}}.
+\item \strong{Running.} \code{\link[=run_control]{run_control()}} and \code{\link[=extend]{extend()}}; \link{musscrat-running} for when a run stops,
+\link{musscrat-storage} for saved fits, and \link{musscrat-limits}.
+\item \strong{Results.} \code{\link[=summary.musscrat_fit]{summary.musscrat_fit()}}, \code{\link[=tidy.musscrat_fit]{tidy.musscrat_fit()}}, \code{\link[=state_rates]{state_rates()}},
+\code{\link[=state_optima]{state_optima()}} and \code{\link[=methods_text]{methods_text()}}. On the tree: \code{\link[=branch_rates]{branch_rates()}}, \code{\link[=ancestral_states]{ancestral_states()}} and
+\code{\link[=state_histories]{state_histories()}}.
+\item \strong{Figures.} \code{\link[=plot.musscrat_fit]{plot.musscrat_fit()}} and \code{\link[=plot_fits]{plot_fits()}}.
+\item \strong{Checks.} \code{\link[=null_check]{null_check()}}, \code{\link[=compare_backgrounds]{compare_backgrounds()}}, \code{\link[=prior_sensitivity]{prior_sensitivity()}} and
+\code{\link[=predictive_check]{predictive_check()}} test an answer. \code{\link[=power_analysis]{power_analysis()}}, \code{\link[=simulate_musscrat]{simulate_musscrat()}} and
+\code{\link[=musscrat_many]{musscrat_many()}} help to plan a study.
+\item \strong{Convergence diagnostics}, also for other programs' chains. \code{\link[=diagnose]{diagnose()}}, \code{\link[=diagnose_many]{diagnose_many()}},
+\code{\link[=plot.musscrat_diagnosis]{plot.musscrat_diagnosis()}}, \code{\link[=summary_trees]{summary_trees()}} and \link{convergence_statistics}.
+\item \strong{Tree inference.} \code{\link[=sequence_model]{sequence_model()}}, \code{\link[=infer_tree]{infer_tree()}}, \code{\link[=sampled_trees]{sampled_trees()}} and
+\code{\link[=check_substitution]{check_substitution()}}.
+}
+}
+
+\section{Vignettes}{
+\tabular{ll}{
+   Name \tab Topic \cr
+   \code{"musscrat"} \tab Getting started \cr
+   \code{"study"} \tab One study, from files to figures and a methods section \cr
+   \code{"model"} \tab What the default allows for, and what no model can tell \cr
+   \code{"convergence"} \tab What to do when a fit warns \cr
+   \code{"tree-inference"} \tab Inferring the tree from DNA \cr
+   \code{"teaching-lab"} \tab A class on false effects \cr
+   \code{"revbayes"} \tab A RevBayes script, translated \cr
+   \code{"clusters"} \tab Many fits on many machines \cr
+}
+}
+
 \author{
 \strong{Maintainer}: The musscrat authors \email{maintainers@musscrat.invalid} [copyright holder]
 
 }
-\keyword{internal}

@@ -27,7 +27,8 @@ musscrat(
   process = NULL,
   noise = NULL,
   covariates = NULL,
-  na_values = NULL
+  na_values = NULL,
+  axes = NULL
 )
 }
 \arguments{
@@ -38,7 +39,8 @@ With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
 
 \item{state}{The name of the discrete column.}
 
-\item{traits}{The names of the continuous columns; by default, all the numeric ones.}
+\item{traits}{The names of the continuous columns; by default, all the numeric ones. Or an array
+of aligned landmarks, with \code{axes}; see \link{musscrat_shapes}.}
 
 \item{species}{The name of the column of species; by default, the row names or the column that
 matches the tips.}
@@ -88,6 +90,9 @@ default only under \code{"combined"}.}
 on the traits are estimated with the rest. Every species with a trait must have them.}
 
 \item{na_values}{Codes in \code{data} for a missing value, such as \code{-999}.}
+
+\item{axes}{Reduces the traits to their leading principal axes: a number of them or, below 1, the
+share of the variance to keep.}
 }
 \value{
 A \link[coda:mcmc.list]{coda::mcmc.list} without warm-up, which also has the class \code{musscrat_fit}. Print it
@@ -116,8 +121,9 @@ how untidy cases are treated.
 
 \section{A sample of trees}{
 Each tree of a \code{multiPhylo} gets its own run, which must reach \code{min_ess} by itself, and the runs
-are pooled with equal weights. They are spread over the workers of the current \code{\link[future:plan]{future::plan()}}.
-The limit is 10,000 trees, and about 100 are usually enough. \code{checkpoint} then names a folder.
+are pooled with equal weights, so the traits do not reweight the trees. The runs are spread over
+the workers of the current \code{\link[future:plan]{future::plan()}}. About 100 trees are usually enough. \code{checkpoint}
+then names a folder.
 }
 
 \section{Columns of the result}{
@@ -128,7 +134,7 @@ Columns that the model fixes are left out. All rates are variances per unit of b
    \code{state_dependent}, \code{states_differ[a,b]} \tab 1 if any states' rates differ; if these two do \cr
    \code{background_mean} \tab The mean background rate, in the units of the data \cr
    \code{background_sd}, \code{n_shifts} \tab The spread of log background rates; the shifts under \code{"rlc"} \cr
-   \code{inherited_sd} \tab Under \code{"combined"}, the spread that log rates inherit per square root of time \cr
+   \code{inherited_sd} \tab The spread that log rates inherit, per square root of time \cr
    \code{half_life}, \code{half_life[s]} \tab The time in which the pull halves the distance to the optimum \cr
    \code{optimum[s,t]}, \code{optimum[t]} \tab A trait's optimum in a state, or in all \cr
    \code{optimum_sd} \tab The spread of the states' optima, in the units of their prior \cr
@@ -151,10 +157,19 @@ fit <- musscrat(reef_tree, reef_fish, state = "habitat", cores = 2, seed = 1)
 fit
 plot(fit)
 
-musscrat(reef_tree, reef_fish, "habitat", background = "rlc", state_effect = "test", cores = 2)
+# The paper's model, with a Bayes factor.
+musscrat(reef_tree, reef_fish, "habitat", background = "ucln", state_effect = "test", cores = 2)
 }
 \references{
 May, M. R. and Moore, B. R. (2020) A Bayesian approach for inferring the impact of a
 discrete character on rates of continuous-character evolution in the presence of
 background-rate variation. \emph{Systematic Biology} 69, 530-544.
 }
+\seealso{
+Other the model: 
+\code{\link{musscrat_model}},
+\code{\link{musscrat_priors}()},
+\code{\link{process_model}()},
+\code{\link{transition_model}()}
+}
+\concept{the model}

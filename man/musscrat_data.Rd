@@ -44,8 +44,9 @@ Under the default priors a trait's unit changes no conclusion.\tabular{ll}{
    A species with no traits \tab Its state still informs the history \cr
    Measurements that were read as text or a factor \tab An error that quotes the stray cells \cr
    Counts, scores, and species that repeat each other \tab Taken to be rounded; see \link{musscrat_ties} \cr
-   A constant or infinite trait, or an exact linear function of others \tab Error \cr
-   As many correlated traits as measured species less one \tab Error; set \code{correlated = FALSE} \cr
+   A constant or infinite trait \tab Error \cr
+   An exact linear function of other traits \tab Error; see \link{musscrat_shapes} \cr
+   As many correlated traits as species less one \tab The same; or set \code{correlated = FALSE} \cr
 }
 }
 
@@ -94,9 +95,12 @@ species, a painted history beside \code{state}, or a prior for a parameter that 
 
 \seealso{
 Other data and files: 
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
 \code{\link{read_chains}()},
 \code{\link{read_characters}()},
 \code{\link{read_trees}()},
+\code{\link{reef_fish}},
 \code{\link{write_figtree}()},
 \code{\link{write_logs}()}
 }

@@ -57,11 +57,22 @@ Only the answers are kept. To get a whole fit, call \code{\link[=musscrat]{mussc
 \section{Many fits}{
 The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
 every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished.
+those that have finished. One that does not converge is marked in the columns \code{converged} and
+\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
 }
 
 \examples{
-many <- musscrat_many(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+many <- musscrat_many(reef_tree, reef_fish, "habitat", background = "ucln", cores = 1)
 many
 plot(many)
 }
+\seealso{
+Other checks: 
+\code{\link{compare_backgrounds}()},
+\code{\link{null_check}()},
+\code{\link{plot.musscrat_power}()},
+\code{\link{plot.musscrat_predictive}()},
+\code{\link{plot.musscrat_sensitivity}()},
+\code{\link{simulate_musscrat}()}
+}
+\concept{checks}

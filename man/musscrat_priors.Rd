@@ -110,3 +110,11 @@ ten.
 musscrat_priors(expected_transitions = 20)
 may_moore_priors(state_concentration = 4)
 }
+\seealso{
+Other the model: 
+\code{\link{musscrat_model}},
+\code{\link{musscrat}()},
+\code{\link{process_model}()},
+\code{\link{transition_model}()}
+}
+\concept{the model}

@@ -28,3 +28,15 @@ precision.
 The model remains one of continuous traits. A trait with two or three levels, or mostly zeros,
 says little about rates.
 }
+\seealso{
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{read_chains}()},
+\code{\link{read_characters}()},
+\code{\link{read_trees}()},
+\code{\link{reef_fish}},
+\code{\link{write_figtree}()},
+\code{\link{write_logs}()}
+}
+\concept{data and files}

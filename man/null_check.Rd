@@ -18,7 +18,8 @@ null_check(
 \method{plot}{musscrat_null}(x, ...)
 }
 \arguments{
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}}; for \code{plot()}, the result of this function.}
+\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
+function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
 
 \item{replicates}{The number of characters to invent. More of them add to the same study.}
 
@@ -72,13 +73,23 @@ factor is above 3.
 \section{Many fits}{
 The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
 every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished.
+those that have finished. One that does not converge is marked in the columns \code{converged} and
+\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
 }
 
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", "length", min_ess = 200, cores = 1, seed = 1)
-null <- null_check(fit, replicates = 5, cores = 1) # use 100 or more
+fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 200, cores = 1)
+null <- null_check(fit, replicates = 20, cores = 1) # use 100 or more
 null
 plot(null)
+}
+\seealso{
+Other checks: 
+\code{\link{compare_backgrounds}()},
+\code{\link{musscrat_many}()},
+\code{\link{plot.musscrat_power}()},
+\code{\link{plot.musscrat_predictive}()},
+\code{\link{plot.musscrat_sensitivity}()},
+\code{\link{simulate_musscrat}()}
 }
 \concept{checks}

@@ -18,8 +18,8 @@ Draws each fit's ratios of rates, as medians with 50\% and 95\% intervals. Use i
 background models, priors or sets of traits. A fit that has not converged is grey.
 }
 \examples{
-four <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
-one <- musscrat(reef_tree, reef_fish, "habitat", traits = "gape", cores = 1, seed = 1)
+four <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", cores = 1)
+one <- musscrat(reef_tree, reef_fish, "habitat", "gape", background = "ucln", cores = 1)
 plot_fits("Four traits" = four, "Gape alone" = one)
 }
 \seealso{

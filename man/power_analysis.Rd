@@ -73,11 +73,25 @@ gives the same data sets whatever is fitted to them, and more \code{replicates} 
 \section{Many fits}{
 The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
 every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished.
+those that have finished. One that does not converge is marked in the columns \code{converged} and
+\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
 }
 
 \examples{
-power <- power_analysis(reef_tree, ratios = c(1, 4), n_traits = 2, replicates = 5, cores = 1)
+power <- power_analysis(
+  reef_tree,
+  ratios = c(1, 4), n_traits = 2, replicates = 5, background = "ucln", cores = 1
+)
 power
 plot(power)
 }
+\seealso{
+Other checks: 
+\code{\link{compare_backgrounds}()},
+\code{\link{musscrat_many}()},
+\code{\link{null_check}()},
+\code{\link{plot.musscrat_predictive}()},
+\code{\link{plot.musscrat_sensitivity}()},
+\code{\link{simulate_musscrat}()}
+}
+\concept{checks}

@@ -12,7 +12,8 @@ predictive_check(fit, replicates = 1000, seed = NULL)
 \arguments{
 \item{...}{Not used.}
 
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}}; for \code{plot()}, the result of this function.}
+\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
+function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
 
 \item{replicates}{The number of simulated data sets.}
 
@@ -44,7 +45,9 @@ suspect measurement error or a pull to an optimum.
 
 A statistic misfits if its two-sided p-value is under 0.0125, which is 0.05 shared among the
 four. The data are used both to fit and to check, so the p-values err on the side of a good fit.
-Missing values are imputed from the model, and so weaken the check.
+Missing values are imputed from the model, and so weaken the check. A pass is weak evidence:
+\code{"rlc"} and \code{"acln"} pass on most data, so choose between models with \code{\link[=compare_backgrounds]{compare_backgrounds()}}. Of
+a sample of trees, up to 50 are used.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", background = "constant", cores = 1)
@@ -52,3 +55,13 @@ check <- predictive_check(fit)
 check
 plot(check)
 }
+\seealso{
+Other checks: 
+\code{\link{compare_backgrounds}()},
+\code{\link{musscrat_many}()},
+\code{\link{null_check}()},
+\code{\link{plot.musscrat_power}()},
+\code{\link{plot.musscrat_sensitivity}()},
+\code{\link{simulate_musscrat}()}
+}
+\concept{checks}

@@ -19,7 +19,8 @@ prior_sensitivity(
 \arguments{
 \item{...}{Not used.}
 
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}}; for \code{plot()}, the result of this function.}
+\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
+function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
 
 \item{grid}{The values to try, as a list named like the arguments of \code{\link[=musscrat_priors]{musscrat_priors()}}. Give
 bounds as a list of pairs.}
@@ -43,12 +44,15 @@ transitions, and whether the fit \code{converged}. \code{failed} lists the jobs 
 Fits the model again with one prior changed at a time, and everything else as in \code{fit}.
 }
 \details{
-The default grid is that of May & Moore (2020), 23 settings in all:\tabular{ll}{
+The default grid is that of May & Moore (2020), with three more rows for the wider model:\tabular{ll}{
    Prior \tab Values \cr
    \code{state_concentration}, \code{trait_concentration} \tab 1/4, 1/2, 1, 2, 4 \cr
    \code{correlation_concentration} \tab 1/2, 1, 2, 5, 10 \cr
    \code{expected_transitions} \tab 1, 3, 5, 10, 20 \cr
    \code{background_sd} \tab half, once and twice 0.587405 \cr
+   \code{inherited_sd} \tab 1/2, 1, 2 \cr
+   \code{noise_sd} \tab half, once and twice the fit's \cr
+   \code{half_life} \tab a quarter, once and four times the fit's median \cr
 }
 
 
@@ -59,12 +63,23 @@ centre.
 \section{Many fits}{
 The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
 every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished.
+those that have finished. One that does not converge is marked in the columns \code{converged} and
+\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
 }
 
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 400, cores = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 sensitivity <- prior_sensitivity(fit, list(state_concentration = c(0.25, 1, 4)), cores = 1)
 sensitivity
 plot(sensitivity)
 }
+\seealso{
+Other checks: 
+\code{\link{compare_backgrounds}()},
+\code{\link{musscrat_many}()},
+\code{\link{null_check}()},
+\code{\link{plot.musscrat_power}()},
+\code{\link{plot.musscrat_predictive}()},
+\code{\link{simulate_musscrat}()}
+}
+\concept{checks}

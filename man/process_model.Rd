@@ -45,4 +45,11 @@ background guards it against variation in rate that has another cause.\tabular{l
 process <- process_model(pull = "by_state")
 musscrat(reef_tree, reef_fish, "habitat", "length", process = process, min_ess = 200, cores = 1)
 }
-\concept{model options}
+\seealso{
+Other the model: 
+\code{\link{musscrat_model}},
+\code{\link{musscrat_priors}()},
+\code{\link{musscrat}()},
+\code{\link{transition_model}()}
+}
+\concept{the model}

@@ -86,8 +86,11 @@ diagnose(chains)
 \seealso{
 Other data and files: 
 \code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
 \code{\link{read_characters}()},
 \code{\link{read_trees}()},
+\code{\link{reef_fish}},
 \code{\link{write_figtree}()},
 \code{\link{write_logs}()}
 }

@@ -92,8 +92,11 @@ read_characters(file)
 \seealso{
 Other data and files: 
 \code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
 \code{\link{read_chains}()},
 \code{\link{read_trees}()},
+\code{\link{reef_fish}},
 \code{\link{write_figtree}()},
 \code{\link{write_logs}()}
 }

@@ -50,8 +50,11 @@ read_trees(run, burnin = 0.25)
 \seealso{
 Other data and files: 
 \code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
 \code{\link{read_chains}()},
 \code{\link{read_characters}()},
+\code{\link{reef_fish}},
 \code{\link{write_figtree}()},
 \code{\link{write_logs}()}
 }

@@ -15,10 +15,28 @@ reef_tree
 }
 \description{
 Sixty imaginary species, made by \code{\link[=simulate_musscrat]{simulate_musscrat()}}. Their traits evolve four times as fast on
-the reef as in open water, on a background rate that varies from branch to branch. The script is
-\code{system.file("examples", "make-reef-fish.R", package = "musscrat")}.
+the reef as in open water, on a background rate that varies from branch to branch. Habitat changes
+only about four times, so the default model finds the effect likely but not certain, while
+\code{background = "ucln"}, which made the data, is sure of it.
+}
+\details{
+The files \code{lizards.tre} and \code{lizards.csv} in \code{system.file("extdata", package = "musscrat")} are
+simulated too; \code{vignette("study")} uses them. The scripts that made both sets are in
+\code{system.file("examples", package = "musscrat")}.
 }
 \examples{
 head(reef_fish)
 plot(reef_tree, tip.color = c("black", "orange")[reef_fish$habitat], cex = 0.5)
 }
+\seealso{
+Other data and files: 
+\code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
+\code{\link{read_chains}()},
+\code{\link{read_characters}()},
+\code{\link{read_trees}()},
+\code{\link{write_figtree}()},
+\code{\link{write_logs}()}
+}
+\concept{data and files}

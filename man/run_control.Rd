@@ -48,7 +48,7 @@ when it has converged.
 }
 \examples{
 fixed <- run_control(iter_warmup = 200, iter_sampling = 1000)
-fit <- musscrat(reef_tree, reef_fish, "habitat", control = fixed, cores = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", control = fixed, cores = 1)
 coda::niter(fit)
 }
 \seealso{

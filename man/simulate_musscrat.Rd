@@ -79,3 +79,13 @@ data <- simulate_musscrat(reef_tree, c(slow = 1, fast = 4), trait_rates = 3, min
 attr(data, "truth")
 musscrat(reef_tree, data, "state", cores = 1)
 }
+\seealso{
+Other checks: 
+\code{\link{compare_backgrounds}()},
+\code{\link{musscrat_many}()},
+\code{\link{null_check}()},
+\code{\link{plot.musscrat_power}()},
+\code{\link{plot.musscrat_predictive}()},
+\code{\link{plot.musscrat_sensitivity}()}
+}
+\concept{checks}

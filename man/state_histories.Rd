@@ -26,7 +26,7 @@ Unlike those of \code{phytools::make.simmap()}, these histories were informed by
 traits as well as by the states of the tips.
 }
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 histories <- state_histories(fit, n = 20)
 colSums(histories[[1]]$mapped.edge)
 }
@@ -34,6 +34,8 @@ colSums(histories[[1]]$mapped.edge)
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{branch_rates}()},
+\code{\link{methods_text}()},
+\code{\link{print.musscrat_fit}()},
 \code{\link{state_rates}()},
 \code{\link{tidy.musscrat_fit}()}
 }

@@ -54,6 +54,8 @@ state_optima(fit)
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{branch_rates}()},
+\code{\link{methods_text}()},
+\code{\link{print.musscrat_fit}()},
 \code{\link{state_histories}()},
 \code{\link{tidy.musscrat_fit}()}
 }

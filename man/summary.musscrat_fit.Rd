@@ -32,6 +32,7 @@ If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"},
 For a sample of trees, these are the worst on any tree.
 \item \code{from_trees}: for a sample of trees, the share of the posterior variance that lies between
 trees, on the log scale for rates and ratios. \code{parameters} has it for every column.
+\item \code{axes}: with \code{axes}, their \code{source} and each one's share of its variance, in \code{shares}.
 \item \code{unknown}: how many tips' \code{states} and trait \code{values} are not known; see \code{\link[=imputed_tips]{imputed_tips()}}.
 \item \code{convergence}: whether it \code{converged}, and the evidence in words.
 }
@@ -47,3 +48,13 @@ fit <- musscrat(reef_tree, reef_fish, "habitat", state_effect = "test", cores = 
 summary(fit)
 summary(fit)$ratios
 }
+\seealso{
+Other results: 
+\code{\link{ancestral_states}()},
+\code{\link{branch_rates}()},
+\code{\link{methods_text}()},
+\code{\link{state_histories}()},
+\code{\link{state_rates}()},
+\code{\link{tidy.musscrat_fit}()}
+}
+\concept{results}

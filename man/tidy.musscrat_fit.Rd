@@ -40,7 +40,7 @@ the whole fit. The last two follow the conventions of the broom package, so the 
 fits can be stacked.
 }
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 head(tidy(fit))
 glance(fit)
 mean(as.data.frame(fit)[["rate_ratio[reef]"]] > 2)
@@ -49,6 +49,8 @@ mean(as.data.frame(fit)[["rate_ratio[reef]"]] > 2)
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{branch_rates}()},
+\code{\link{methods_text}()},
+\code{\link{print.musscrat_fit}()},
 \code{\link{state_histories}()},
 \code{\link{state_rates}()}
 }

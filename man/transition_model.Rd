@@ -33,3 +33,11 @@ transition_model("SYM", order = c("shallow", "middle", "deep"))
 one_way <- transition_model("ER", forbid = list(c("reef", "open")), root = "open")
 musscrat(reef_tree, reef_fish, "habitat", transitions = one_way, cores = 1)
 }
+\seealso{
+Other the model: 
+\code{\link{musscrat_model}},
+\code{\link{musscrat_priors}()},
+\code{\link{musscrat}()},
+\code{\link{process_model}()}
+}
+\concept{the model}

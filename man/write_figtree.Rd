@@ -47,16 +47,19 @@ entries start with the state's name, so colour by \code{factor(state_number)}.
 [ ]: R:\%20
 }
 \examples{
-fit <- musscrat(reef_tree, reef_fish, "habitat", cores = 1, seed = 1)
+fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
 file <- write_figtree(fit, tempfile(fileext = ".tree"))
 read_trees(file)
 }
 \seealso{
 Other data and files: 
 \code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
 \code{\link{read_chains}()},
 \code{\link{read_characters}()},
 \code{\link{read_trees}()},
+\code{\link{reef_fish}},
 \code{\link{write_logs}()}
 }
 \concept{data and files}

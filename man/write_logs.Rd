@@ -31,9 +31,12 @@ readLines(files[1], 4)
 \seealso{
 Other data and files: 
 \code{\link{musscrat_data}},
+\code{\link{musscrat_shapes}},
+\code{\link{musscrat_ties}},
 \code{\link{read_chains}()},
 \code{\link{read_characters}()},
 \code{\link{read_trees}()},
+\code{\link{reef_fish}},
 \code{\link{write_figtree}()}
 }
 \concept{data and files}

@@ -1,5 +1,5 @@
 # The expected values, with their Monte Carlo errors, come from RevBayes and from separate
-# implementations. docs/model.md has the longer comparisons.
+# implementations. docs/validation.md has the longer comparisons.
 
 grunt_fit <- function(background) {
   tree <- read_trees(outside_data("haemulids", "sequence_tree.tree"))

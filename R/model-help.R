@@ -1,0 +1,74 @@
+#' The model, in formulas
+#'
+#' What [musscrat()] fits. `vignette("model")` says in words why each part is there, and
+#' [musscrat_priors()] gives the priors.
+#'
+#' # The traits
+#' While branch \eqn{l} is in state \eqn{k}, the vector of traits \eqn{x} follows
+#'
+#' \deqn{dx = -\alpha_k (x - \theta_k)\,dt + \sqrt{\beta_l \zeta_k}\,\Sigma^{1/2} dW}{
+#'   dx = -alpha_k (x - theta_k) dt + sqrt(beta_l zeta_k) Sigma^(1/2) dW}
+#'
+#' and a species with covariates \eqn{z} is seen as
+#'
+#' \deqn{y = x + B (z - \bar{z}) + \epsilon}{y = x + B (z - mean z) + epsilon}
+#'
+#' | Symbol | Meaning | Columns of a fit |
+#' | --- | --- | --- |
+#' | \eqn{\zeta_k} | The state's relative rate; their mean is 1 | `state_rate`, `rate_ratio` |
+#' | \eqn{\beta_l} | The branch's background rate | See below |
+#' | \eqn{\Sigma} | Relative rates of mean 1, and correlations | `trait_rate`, `correlation` |
+#' | \eqn{\alpha_k} | The pull, which is log(2) over the half-life | `half_life` |
+#' | \eqn{\theta_k} | The state's optima | `optimum` |
+#' | \eqn{B} | The slopes, which have a flat prior | `slope` |
+#' | \eqn{\epsilon} | Independent normal noise, plus any known error | `noise_sd` |
+#'
+#' By default the states share one pull, and the root is at its state's optimum; [process_model()]
+#' changes both. If a tip lies at the root itself, the root varies about that optimum as much as
+#' along a branch with a hundredth of the tree's height.
+#'
+#' Without a pull this is Brownian motion. The change along a branch is then normal with covariance
+#' \eqn{\beta_l \Sigma \sum_k \tau_{lk} \zeta_k}{beta_l Sigma sum_k(tau_lk zeta_k)}, where
+#' \eqn{\tau_{lk}}{tau_lk} is its time in state \eqn{k}. The root's values have a flat prior, which
+#' gives Felsenstein's REML likelihood. With no noise either, it is the model of May & Moore (2020).
+#'
+#' # The background rate
+#' It is `background_mean` times the factors in this table.
+#'
+#' | `background` | Factors | Their parameters |
+#' | --- | --- | --- |
+#' | `"combined"` | Own and inherited | `background_sd` and `inherited_sd` |
+#' | `"ucln"` | Own | `background_sd` |
+#' | `"acln"` | Inherited | `background_sd` |
+#' | `"rlc"` | Shifts | `n_shifts` |
+#' | `"constant"` | None | |
+#'
+#' * A branch's *own* factor is independent and lognormal, with mean 1.
+#' * The log of the *inherited* factor moves down the tree as Brownian motion, from zero at the
+#'   root. A branch has the mean of the factors at its two ends.
+#' * Each branch has the same chance of a *shift*, a lognormal factor of mean 1 that it passes on.
+#'
+#' The data inform only the product of \eqn{\beta_l} and \eqn{\zeta_k}, so **with a varying
+#' background the model is not identifiable**. The background's prior is what separates the two.
+#' See [compare_backgrounds()] and [null_check()].
+#'
+#' # The states
+#' The character is a Markov chain. Its whole history is a parameter, which the traits inform too.
+#'
+#' Under `transitions = "averaged"` and `"ER"`, the rate of change to state \eqn{j} is
+#' \eqn{\lambda \pi_j / (1 - \sum_k \pi_k^2)}{lambda pi_j / (1 - sum_k pi_k^2)}, where \eqn{\lambda}
+#' is `transition_rate` and \eqn{\pi} the stationary frequencies. These are equal under `"ER"`, and
+#' either equal or Dirichlet under `"averaged"`. Under `"SYM"` and `"ARD"` the allowed rates are
+#' flat Dirichlet, scaled so that the states' mean rate of exit is \eqn{\lambda}. Its prior is cut
+#' off where a state would be left 500 times on the longest branch, or a million times on the tree.
+#' The root's state follows the stationary distribution, unless [transition_model()] gives it.
+#'
+#' With `state_effect = "test"`, the prior's `dependence_probability` is spread evenly over the
+#' partitions of the states into groups with different rates. The rest goes to one rate for all.
+#'
+#' Heating and stepping stones flatten the traits' likelihood, and leave the history's density.
+#'
+#' @inherit musscrat references
+#' @name musscrat_model
+#' @family the model
+NULL
