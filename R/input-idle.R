@@ -20,7 +20,8 @@ used_priors <- function(priors, structure, data) {
     shift_sd = structure$background == "rlc",
     specimen_variance = has_specimens(data$traits),
     frequency_concentration = structure$transitions == "averaged",
-    inherited_sd = structure$background == "combined", noise_sd = structure$noise,
+    inherited_sd = structure$background == "combined",
+    trend_sd = structure$background == "combined", noise_sd = structure$noise,
     half_life = structure$pull != "none", optimum = structure$pull != "none",
     optimum_sd = structure$pull != "none" && !structure$shared_optimum &&
       is.null(priors[["optimum"]])

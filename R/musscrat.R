@@ -34,6 +34,7 @@
 #' | `background_mean` | The mean background rate, in the units of the data |
 #' | `background_sd`, `n_shifts` | The spread of log background rates; the shifts under `"rlc"` |
 #' | `inherited_sd` | The spread that log rates inherit, per square root of time |
+#' | `rate_trend` | The change in log rate per unit time, below 0 in an early burst |
 #' | `half_life`, `half_life[s]` | The time in which the pull halves the distance to the optimum |
 #' | `optimum[s,t]`, `optimum[t]` | A trait's optimum in a state, or in all |
 #' | `optimum_sd` | The spread of the states' optima, in the units of their prior |
@@ -57,7 +58,8 @@
 #' @param species The name of the column of species; by default, the row names or the column that
 #'   matches the tips.
 #' @param background How rates vary apart from the state. `"ucln"`: independently on each branch.
-#'   `"acln"`: gradually, as clades inherit them. `"combined"`: in both ways. `"rlc"`: by a few
+#'   `"acln"`: gradually, as clades inherit them. `"combined"`: in both ways, and by a
+#'   trend through time. `"rlc"`: by a few
 #'   shifts. `"constant"`: not at all, which credits all variation to the state.
 #' @param process `"BM"` for Brownian motion, `"OU"` for a pull toward an optimum for each state, or
 #'   a [process_model()]. By default `"OU"` under `"combined"`, and otherwise `"BM"`.

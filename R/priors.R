@@ -42,6 +42,8 @@
 #' @param unit_free Whether to take the scales from the data.
 #' @param inherited_sd Under `"combined"`, the mean of the exponential prior on the standard
 #'   deviation of inherited log rates, per square root of time.
+#' @param trend_sd Under `"combined"`, the standard deviation of the normal prior on the change in
+#'   log rate per unit of time.
 #' @param noise_sd The mean of the exponential prior on each trait's standard deviation of noise.
 #' @param half_life The median and the log standard deviation of the lognormal prior on a half-life.
 #'   It is cut off below about a hundredth of the tree's height.
@@ -64,7 +66,7 @@ musscrat_priors <- function(state_concentration = 1, trait_concentration = 1,
                             dependence_probability = 0.5, asymmetry_probability = 0.5,
                             specimen_variance = c(1e-8, 1e4), unit_free = TRUE, inherited_sd = 1,
                             noise_sd = 0.2, half_life = c(1, 1.5), optimum = NULL,
-                            optimum_sd = 1) {
+                            optimum_sd = 1, trend_sd = 1.5) {
   given <- mget(names(formals()))
   structure(Map(check_prior, given, names(given)), class = "musscrat_priors")
 }
@@ -97,6 +99,7 @@ check_prior <- function(x, arg) {
     half_life = check_location(x, arg, "a positive median and a log sd from 0.01 to 3", 1e-100, 3),
     optimum = if (!is.null(x)) check_location(x, arg, "a mean and a positive sd", -1e100, 1e100),
     noise_sd = ,
+    trend_sd = ,
     optimum_sd = between(1e-100, 1e100),
     inherited_sd = ,
     background_sd = ,

@@ -8,7 +8,7 @@
 #'   their number, to draw the rates.
 #' @param trait_rates The same for the traits.
 #' @param correlation The traits' correlation matrix, or one correlation for every pair.
-#' @param background_mean,background_sd,inherited_sd,transition_rate As in the columns of
+#' @param background_mean,background_sd,inherited_sd,rate_trend,transition_rate As in the columns of
 #'   [musscrat()].
 #' @param half_life One half-life or, with a pull for each state, one named for each.
 #' @param optima An optimum named for each state, or a matrix of states by traits. Giving these or
@@ -30,7 +30,7 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
                               transitions = "ER", transition_rate = NULL, state_effect = "estimate",
                               priors = may_moore_priors(), min_share = NULL, seed = NULL,
                               process = NULL, noise = NULL, inherited_sd = NULL, half_life = NULL,
-                              optima = NULL, noise_sd = NULL) {
+                              optima = NULL, noise_sd = NULL, rate_trend = NULL) {
   tree <- check_tree(check_class(tree, "phylo", "`read_trees()` or `ape::read.tree()`"), "The tree")
   states <- named_rates(state_rates, letters, 2, most_states)
   traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
@@ -42,7 +42,7 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   if (!is.null(c(half_life, optima))) process <- process %||% "OU"
   if (!is.null(noise_sd)) noise <- noise %||% TRUE
   model <- trait_structure(background, process, noise)
-  check_simulated_parts(model, inherited_sd, half_life, optima, noise_sd)
+  check_simulated_parts(model, inherited_sd, rate_trend, half_life, optima, noise_sd)
   scenario <- list(
     state_names = as.list(states$names), trait_names = as.list(traits$names),
     structure = model_structure(states$names, model, transitions, state_effect, TRUE, FALSE),
@@ -55,6 +55,7 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
       background_sd = optional(background_sd, at_least = 0, at_most = 10),
       transition_rate = optional(transition_rate, above = 0),
       inherited_sd = optional(inherited_sd, at_least = 0, at_most = 10),
+      rate_trend = optional(rate_trend),
       half_life = one_or_each(half_life, if (model$pull == "by_state") states$names, 1e-100),
       optima = optimum_cells(optima, if (!model$shared_optimum) states$names, traits$names),
       noise_sd = one_or_each(noise_sd, traits$names, 0)
@@ -71,9 +72,10 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   structure(list2DF(columns), truth = rlang::set_names(made$truth, made$names))
 }
 
-check_simulated_parts <- function(model, inherited_sd, half_life, optima, noise_sd) {
+check_simulated_parts <- function(model, inherited_sd, rate_trend, half_life, optima, noise_sd) {
   is_idle <- c(
     inherited_sd = !is.null(inherited_sd) && model$background != "combined",
+    rate_trend = !is.null(rate_trend) && model$background != "combined",
     half_life = !is.null(half_life) && model$pull == "none",
     optima = !is.null(optima) && model$pull == "none", noise_sd = !is.null(noise_sd) && !model$noise
   )

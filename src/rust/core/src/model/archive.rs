@@ -27,7 +27,7 @@ pub fn snapshot_capacity(state: &State, most_snapshots: usize) -> usize {
         + state.history.paths.iter().map(Vec::len).sum::<usize>()
         + state.covariance.factor().len()
         + state.noise.true_values.len()
-        + state.history.states.len() * state.background.factors.len().saturating_sub(1)
+        + state.history.states.len() * usize::from(state.background.factors.len() > 1)
         + state.latent.values.iter().map(Vec::len).sum::<usize>();
     (SNAPSHOT_BUDGET / size).max(16).min(most_snapshots)
 }

@@ -25,6 +25,7 @@ pub struct Chosen {
     pub correlation: Option<Vec<f64>>,
     pub transition_rate: Option<f64>,
     pub inherited_sd: Option<f64>,
+    pub rate_trend: Option<f64>,
     /// One, or one for each state.
     pub half_life: Option<Vec<f64>>,
     /// State by state.
@@ -102,7 +103,11 @@ impl Chosen {
         }
         state.background.mean = self.background_mean.unwrap_or(state.background.mean);
         for (factor, values) in model.factors.each.iter().zip(&mut state.background.factors) {
-            let chosen = if factor.name() == "inherited" { self.inherited_sd } else { self.background_sd };
+            let chosen = match factor.name() {
+                "inherited" => self.inherited_sd,
+                "trend" => self.rate_trend,
+                _ => self.background_sd,
+            };
             values.spread = chosen.unwrap_or(values.spread);
         }
         let half_lives = self.half_life.iter().flatten().cycle();

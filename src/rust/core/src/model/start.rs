@@ -58,7 +58,7 @@ impl TraitModel {
         let mut state = self.draw_from(&priors, tree, rng);
         let height = tree.depths().into_iter().fold(0.0, f64::max);
         for ((values, factor), mean) in
-            state.background.factors.iter_mut().zip(&self.factors.each).zip(&self.factors.spread_means)
+            state.background.factors.iter_mut().zip(&self.factors.each).zip(&self.factors.spread_scales)
         {
             values.spread =
                 (values.spread + 0.2 * mean).min(2.0 * height.powf(factor.spread_prior(&priors).1));

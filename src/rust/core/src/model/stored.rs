@@ -16,6 +16,7 @@
 //! | `latent_tip`, `latent_trait`, `latent_value` | The values that were sampled. The others are as observed |
 //! | `specimen_variance`, `noise_sd` | By trait |
 //! | `inherited_sd`, `inherited_effect` | The same as `background_sd` and its effects, for a second factor |
+//! | `trend_sd` | The column `rate_trend` |
 //! | `pull`, `optimum`, `optimum_sd` | ln 2 over each half-life; each state's optima; their spread, as the column |
 //! | `true_value` | Tip by tip, the traits without their noise |
 //! | `slope` | Covariate by covariate, each trait's slope |
@@ -24,7 +25,7 @@ use super::archive::{Archive, StateCounts};
 use super::covariance::Covariance;
 use super::history::{History, Process, ProcessModel, Stay};
 use super::pull::Pull;
-use super::rates::{Background, FactorValues};
+use super::rates::{Background, Factor, FactorValues};
 use super::state::{Noise, State};
 use super::state_rates::StateRates;
 use super::tips::{Cell, Latent, UncertainTrait};
@@ -77,9 +78,10 @@ impl TraitModel {
 
     pub fn state(&self, arrays: &Arrays) -> Result<State> {
         let (covariance, per_rate_unit) = self.covariance(arrays)?;
-        let factor = |name: &str| -> Result<_> {
+        let factor = |factor: &&dyn Factor| -> Result<_> {
+            let (name, count) = (factor.name(), factor.n_scores(self.n_nodes()));
             let spread = arrays.real(&format!("{name}_sd"))?;
-            Ok(FactorValues { spread, scores: arrays.exactly(&format!("{name}_effect"), self.n_nodes())? })
+            Ok(FactorValues { spread, scores: arrays.exactly(&format!("{name}_effect"), count)? })
         };
         let by_trait = |name: &str, rows: usize| -> Result<Vec<f64>> {
             let values = arrays.exactly(name, rows * self.n_traits())?;
@@ -96,7 +98,7 @@ impl TraitModel {
             state_rates: self.state_rates(arrays)?,
             background: Background {
                 mean: self.clamp_mean(arrays.real("background_mean")? * per_rate_unit),
-                factors: self.factors.each.iter().map(|each| factor(each.name())).collect::<Result<_>>()?,
+                factors: self.factors.each.iter().map(factor).collect::<Result<_>>()?,
             },
             covariance,
             latent: self.latent(arrays)?,

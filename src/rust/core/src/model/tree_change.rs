@@ -34,7 +34,9 @@ impl TraitModel {
             return f64::NEG_INFINITY;
         }
         proposal.begin(state);
-        proposal.background.factors.iter_mut().for_each(|factor| factor.scores.swap(old.root(), new.root()));
+        for factor in proposal.background.factors.iter_mut().filter(|factor| !factor.scores.is_empty()) {
+            factor.scores.swap(old.root(), new.root());
+        }
         let mut log_ratio = stretch_log_ratio([old, new], state, transitions.generator());
         if (0..old.n_nodes()).any(|node| old.parent(node) != new.parent(node)) {
             log_ratio -= weigh_rewired([old, new], old, state, transitions);

@@ -112,6 +112,18 @@ impl Tree {
         depths
     }
 
+    /// Writes the distance from the root to the middle of each branch.
+    #[inline(always)]
+    pub fn middles(&self, middles: &mut [f64]) {
+        middles[self.root()] = 0.0;
+        for fork in self.forks.iter().rev() {
+            let [parent, left, right] = fork.nodes();
+            let depth = middles[parent] + 0.5 * self.lengths[parent];
+            (middles[left], middles[right]) =
+                (depth + 0.5 * self.lengths[left], depth + 0.5 * self.lengths[right]);
+        }
+    }
+
     pub fn total_length(&self) -> f64 {
         self.lengths.iter().sum()
     }

@@ -96,14 +96,15 @@ impl BranchRates {
         let (spread, scores) =
             (state.background.factors[self.place].spread, &state.background.factors[self.place].scores[..n]);
         let (slopes, curvatures) = (&chain.approximation.slopes[..n], &chain.approximation.curvatures[..n]);
-        let (variances, lengths) = (&branches.variances[..n], &chain.tree.lengths[..n]);
+        let (variances, lengths, offsets) =
+            (&branches.variances[..n], &chain.tree.lengths[..n], &chain.approximation.offsets[..n]);
         vectorized(
             #[inline(always)]
             || {
                 for node in 0..n {
                     let (old, curvature) = (scores[node], trust * curvatures[node]);
                     let centre = if lengths[node] > 0.0 {
-                        ln(variances[node] / lengths[node]) - spread * old
+                        ln(variances[node] / lengths[node]) - offsets[node] - spread * old
                     } else {
                         0.0
                     };

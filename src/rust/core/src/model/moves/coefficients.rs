@@ -4,8 +4,9 @@
 
 use super::{Chain, Move};
 use crate::model::regression::{Design, Regression};
-use crate::model::{likelihood::Kernel, pull::PullModel, state::Proposal, TraitModel};
+use crate::model::{likelihood::Kernel, pull::PullModel, rates::Role, state::Proposal, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
+use crate::numerics::Draw;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ impl Coefficients {
         }
     }
 
-    /// The background mean and the spread move too, so that the tips notice less.
+    /// The background and the spread move too, so that the tips notice less.
     fn step_pull<K: Kernel>(
         &mut self,
         chain: &mut Chain<K>,
@@ -102,9 +103,20 @@ impl Coefficients {
         let rate = before * step.offset(chain.sweep.rng).exp();
         proposal.pull.rates[index] = rate;
         let [old, new] = [&state.pull, &proposal.pull].map(|each| each.mean_rate());
-        proposal.background.mean *= (pull.log_shrinkage(new).0 - pull.log_shrinkage(old).0).exp();
+        let (factors, background) = (&chain.model.factors, &mut proposal.background);
+        if let Some(place) = factors.find(Role::Trend).filter(|_| chain.sweep.rng.coin()) {
+            background.factors[place].spread -= 2.0 * (new - old);
+            background.mean *= (2.0 * (new - old) * pull.height).exp();
+        } else {
+            background.mean *= (pull.log_shrinkage(new).0 - pull.log_shrinkage(old).0).exp();
+        }
+        let trend_prior_ratio = factors.trend_prior(background).0 - factors.trend_prior(&state.background).0;
         let spread = marginal.spread * if pull.has_spread() { (old / new).sqrt() } else { 1.0 };
-        let mut log_ratio = if rate < pull.most_rate { chain.log_ratio(proposal) } else { f64::NEG_INFINITY };
+        let mut log_ratio = if rate < pull.most_rate {
+            trend_prior_ratio + chain.log_ratio(proposal)
+        } else {
+            f64::NEG_INFINITY
+        };
         let mut proposed =
             Marginal { regression: marginal.regression.clone(), spread, log_density: f64::NAN };
         if log_ratio.is_finite() {

@@ -1,5 +1,5 @@
 //! Plain steps for any factor with standard normal scores. They are all that a new factor needs,
-//! and they free an inherited one from corners that a trajectory cannot leave.
+//! and they free the others from corners that a trajectory cannot leave, such as a bound on the mean.
 
 use super::{Chain, Move};
 use crate::model::likelihood::Kernel;
@@ -19,8 +19,9 @@ pub struct FactorSteps {
 
 impl Move for FactorSteps {
     fn new(model: &TraitModel) -> Option<Self> {
-        let places = (0..model.factors.each.len())
-            .filter(|&place| matches!(model.factors.each[place].role(), Role::Inherited | Role::Other));
+        let places = (0..model.factors.each.len()).filter(|&place| {
+            matches!(model.factors.each[place].role(), Role::Own | Role::Inherited | Role::Other)
+        });
         let steps: Vec<_> =
             places.map(|place| (place, [StepSize::new(0.3), StepSize::aiming_at(0.3, 0.3, 1.0)])).collect();
         (!steps.is_empty()).then(|| Self { steps, proposal: Proposal::default() })
@@ -28,17 +29,17 @@ impl Move for FactorSteps {
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         let Chain { model, likelihood, approximation, sweep, .. } = chain;
-        let moves_scores = sweep.rng.coin();
+        let is_due = sweep.tuning || sweep.number % approximation.single_period == 0;
         for (place, steps) in &mut self.steps {
-            if model.factors.each[*place].role() == Role::Inherited
-                && sweep.number % approximation.single_period != 0
-            {
+            let role = model.factors.each[*place].role();
+            if !is_due && role != Role::Other {
                 continue;
             }
+            let moves_scores = role != Role::Own && sweep.rng.coin();
             self.proposal.begin(likelihood.state());
             let (factor, step) =
                 (&mut self.proposal.background.factors[*place], &mut steps[usize::from(moves_scores)]);
-            let (before, mean) = (factor.spread, model.factors.spread_means[*place]);
+            let (before, mean) = (factor.spread, model.factors.spread_scales[*place]);
             if moves_scores {
                 let memory = (1.0 - step.size * step.size).sqrt();
                 factor
@@ -57,6 +58,6 @@ impl Move for FactorSteps {
     }
 
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
-        vec![("inherited rates", self.steps.iter().flat_map(|(_, steps)| steps).map(|step| step.tally).sum())]
+        vec![("background sd", self.steps.iter().flat_map(|(_, steps)| steps).map(|step| step.tally).sum())]
     }
 }

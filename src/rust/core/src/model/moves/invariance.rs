@@ -284,7 +284,10 @@ fn arbitrary_tuning(model: &TraitModel, rng: &mut Rng) -> Tuning {
     tuning.effort = Effort(RunningMoments::new(&[0.0, 0.5], 0.5));
     for each in &mut tuning.moves {
         match each {
-            AnyMove::JointRates(each) => (each.step.size, each.ridge) = (0.3, [-0.3, -0.1, -0.4, 0.8]),
+            AnyMove::JointRates(each) => {
+                (each.step.size, each.ridge, each.pinned) =
+                    (0.3, [-0.3, -0.1, -0.4, 0.8], rng.uniform().powi(4))
+            }
             AnyMove::CovarianceMove(each) => each.tuning.bound_hits = f64::from(u8::from(rng.coin())),
             _ => {}
         }
@@ -410,6 +413,7 @@ fn coefficients() {
         shared(full(Constant)),
         shared(unusual(Constant)),
         slopes(case(Constant)),
+        full(Combined),
     ] {
         case.incomplete().check(Move("Coefficients"));
     }

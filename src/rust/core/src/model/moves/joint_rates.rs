@@ -4,12 +4,12 @@
 //! The spreads and the noise may turn negative on the way, so there is no wall at zero.
 
 use super::standardisation::{Scalars, Standardisation};
-use super::{Chain, Move};
+use super::{Chain, Move, PINNED};
 use crate::model::likelihood::{Gradient, Kernel, Likelihood};
 use crate::model::rates::Role;
 use crate::model::state::Proposal;
 use crate::model::TraitModel;
-use crate::numerics::elementary::{dot, exp};
+use crate::numerics::elementary::{dot, exp, sum};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory};
 use crate::numerics::lanes::dot_lanes;
 use crate::numerics::running::RunningMoments;
@@ -22,16 +22,20 @@ use serde::{Deserialize, Serialize};
 /// Well over a quarter turn, because the spreads move more slowly than the other coordinates.
 const TRAJECTORY: f64 = 2.6;
 
-/// After the scores' coordinates, a position has these, then the pulls, the root's coordinate and
-/// the log rate of each block of states. Those that the model lacks stand still.
+/// After the scores' coordinates, a position has these, then the pulls, the root's coordinate,
+/// the trend and the log rate of each block of states. Those that the model lacks stand still.
 const LEVEL: usize = 0;
 const SPREADS: usize = 1;
 const NOISE: usize = 3;
 const PULLS: usize = 4;
+/// Counted from the end of the pulls.
+const ROOT: usize = 0;
+const TREND: usize = 1;
+const BLOCKS: usize = 2;
 
 /// How far the level may be taken to move with each of [`ridge_terms`].
 const RIDGE_BOUNDS: [[f64; 2]; 4] =
-    [[-0.5, 0.0], [f64::NEG_INFINITY, 0.0], [f64::NEG_INFINITY, 0.0], [0.0, 2.0]];
+    [[-0.5, 0.0], [f64::NEG_INFINITY, 0.0], [f64::NEG_INFINITY, 0.0], [-1.0, 2.0]];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JointRates {
@@ -39,6 +43,8 @@ pub struct JointRates {
     /// Of the level and the terms that it moves with, and its slopes on those.
     ridge_moments: RunningMoments,
     pub(super) ridge: [f64; 4],
+    /// How often lately the background mean has lain against a bound of its prior.
+    pub(super) pinned: f64,
     /// Of the coordinates from the level to the pulls, and their mean squared derivatives.
     moments: Vec<RunningMoments>,
     information: Vec<f64>,
@@ -74,6 +80,8 @@ struct Target<'a, 'b, K> {
     likelihood: &'a mut Likelihood<'b, K>,
     power: f64,
     ridge: [f64; 4],
+    /// A mean against its bound stays there, or every trajectory would cross it.
+    holds_mean: bool,
     buffers: &'a mut Buffers,
 }
 
@@ -94,14 +102,20 @@ impl<K: Kernel> Target<'_, '_, K> {
         proposal.noise_sd = rest[NOISE].abs();
         scalars.level =
             rest[LEVEL] + dot(&self.ridge, &ridge_terms(self.model, rest, proposal.pull.mean_rate()));
-        (scalars.spreads, scalars.root) = ([rest[SPREADS], rest[SPREADS + 1]], last[0]);
+        (scalars.spreads, scalars.root) = ([rest[SPREADS], rest[SPREADS + 1]], last[ROOT]);
         for ((log_rate, rate), &block) in
             scalars.log_rates.iter_mut().zip(&mut proposal.state_rates.rates).zip(&*block_of)
         {
-            (*log_rate, *rate) = (last[1 + block], exp(last[1 + block]));
+            (*log_rate, *rate) = (last[BLOCKS + block], exp(last[BLOCKS + block]));
         }
+        scalars.log_rates[block_of.len()..].fill(last[TREND]);
+        scalars.pull_trend = standardisation.pull_trend(proposal.pull.mean_rate());
         standardisation.place(self.tree, coordinates, scalars, &mut proposal.background);
         proposal.background.mean *= proposal.state_rates.normalise();
+        if self.holds_mean {
+            let mean = self.likelihood.state().background.mean;
+            scalars.level += (mean / std::mem::replace(&mut proposal.background.mean, mean)).ln();
+        }
     }
 }
 
@@ -143,11 +157,14 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
                 [by_state_rate, by_pull],
                 by_state,
             );
-            let (mut log_density, by_mean) = model.mean_prior(proposal.background.mean);
+            let ((of_mean, by_mean), (of_trend, by_trend)) =
+                (model.mean_prior(proposal.background.mean), model.factors.trend_prior(&proposal.background));
+            let (mut log_density, by_mean) =
+                (of_mean + of_trend, if self.holds_mean { -sum(by_log_rate) } else { by_mean });
             standardisation.differentiate(
                 tree,
                 (coordinates, scalars, &proposal.background),
-                (by_log_rate, by_mean),
+                (by_log_rate, [by_mean, by_trend]),
                 (by_coordinate, by_scalar),
             );
 
@@ -155,7 +172,7 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
             by_rest[LEVEL] = by_scalar.level;
             for (side, role) in [Role::Own, Role::Inherited].into_iter().enumerate() {
                 if let Some(place) = model.factors.find(role) {
-                    let (spread, mean) = (rest[SPREADS + side], model.factors.spread_means[place]);
+                    let (spread, mean) = (rest[SPREADS + side], model.factors.spread_scales[place]);
                     log_density -= spread.abs() / mean;
                     by_rest[SPREADS + side] = by_scalar.spreads[side] - spread.signum() / mean
                         + 2.0 * self.ridge[side] * spread * by_scalar.level;
@@ -171,10 +188,11 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
             let (by_pulls, by_last) = by_rest[PULLS..].split_at_mut(proposal.pull.rates.len());
             let (rates, concentration) = (&proposal.state_rates.rates, model.priors.state_concentration);
             let leaders_total: f64 = proposal.state_rates.leaders().map(|state| rates[state]).sum();
-            let n_blocks = (by_last.len() - 1) as f64;
-            by_last[0] = by_scalar.root;
-            for (state, shares) in standardisation.shares().enumerate() {
-                by_last[1 + block_of[state]] += by_scalar.log_rates[state]
+            let n_blocks = (by_last.len() - BLOCKS) as f64;
+            (by_last[ROOT], by_last[TREND]) =
+                (by_scalar.root, by_scalar.log_rates[rates.len()..].iter().sum());
+            for (state, shares) in standardisation.shares().take(rates.len()).enumerate() {
+                by_last[BLOCKS + block_of[state]] += by_scalar.log_rates[state]
                     + power * (by_state[state][0] + dot(shares, by_state_rate))
                     + by_mean * rates[state] / rates.len() as f64;
                 if let Some(by) = by_pulls.get_mut(state.min(by_pulls.len().max(1) - 1)) {
@@ -182,12 +200,13 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
                 }
             }
             for state in proposal.state_rates.leaders() {
-                by_last[1 + block_of[state]] +=
+                by_last[BLOCKS + block_of[state]] +=
                     concentration * (1.0 - n_blocks * rates[state] / leaders_total);
             }
             if let Some(pull) = &model.pull {
                 let along_ridge =
-                    by_scalar.level * self.ridge[3] * pull.log_shrinkage(proposal.pull.mean_rate()).1
+                    (by_scalar.level * self.ridge[3] * pull.log_shrinkage(proposal.pull.mean_rate()).1
+                        + standardisation.pull_trend(by_scalar.pull_trend))
                         / by_pulls.len() as f64;
                 for (by, rate) in by_pulls.iter_mut().zip(&proposal.pull.rates) {
                     let ((log_prior, by_prior), room) =
@@ -212,12 +231,13 @@ impl Move for JointRates {
     fn new(model: &TraitModel) -> Option<Self> {
         let count = PULLS + model.pull.as_ref().map_or(0, |pull| pull.n_rates);
         let inherited =
-            model.factors.find(Role::Inherited).map_or(1.0, |place| model.factors.spread_means[place]);
+            model.factors.find(Role::Inherited).map_or(1.0, |place| model.factors.spread_scales[place]);
         let sd = |index: usize| if index == SPREADS + 1 { 0.1 * inherited } else { 0.1 };
         (model.factors.are_lognormal() || !model.is_brownian()).then(|| Self {
             step: StepSize::aiming_at(0.9, 0.2, 1.0),
             ridge_moments: RunningMoments::new(&[0.0; 5], 0.0),
-            ridge: [-0.25, 0.0, 0.0, 1.0],
+            ridge: [-0.25, 0.0, 0.0, model.factors.find(Role::Trend).map_or(1.0, |_| 0.0)],
+            pinned: 0.0,
             moments: (0..count).map(|index| RunningMoments::new(&[0.0], sd(index).powi(2))).collect(),
             information: (0..count).map(|index| sd(index).powi(-2)).collect(),
             trajectory: Trajectory::default(),
@@ -227,14 +247,29 @@ impl Move for JointRates {
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         self.begin(chain);
-        let (Self { trajectory, buffers, ridge, step, .. }, Chain { model, tree, likelihood, sweep, .. }) =
-            (&mut *self, &mut *chain);
-        let mut target = Target { model, tree, likelihood, power: sweep.power, ridge: *ridge, buffers };
+        let (
+            Self { trajectory, buffers, ridge, pinned, step, .. },
+            Chain { model, tree, likelihood, sweep, .. },
+        ) = (&mut *self, &mut *chain);
+        let mut target = Target {
+            model,
+            tree,
+            likelihood,
+            power: sweep.power,
+            ridge: *ridge,
+            holds_mean: *pinned > PINNED,
+            buffers,
+        };
         let log_ratio = vectorized!({ trajectory.integrate(&mut target, step, TRAJECTORY, sweep.rng) });
         let proposal = &mut self.buffers.proposal;
         let accepted = self.step.decide(log_ratio, chain.sweep.tuning, chain.sweep.rng);
         if accepted && chain.model.allows_mean(proposal.background.mean) {
-            for factor in proposal.background.factors.iter_mut().filter(|factor| factor.spread < 0.0) {
+            for factor in proposal
+                .background
+                .factors
+                .iter_mut()
+                .filter(|factor| factor.spread < 0.0 && !factor.scores.is_empty())
+            {
                 factor.spread = -factor.spread;
                 factor.scores.iter_mut().for_each(|score| *score = -*score);
             }
@@ -267,14 +302,9 @@ impl JointRates {
         block_of.extend((0..model.n_states()).map(|member| state.state_rates.block_number(member)));
 
         let (count, n_blocks) = (standardisation.dimensions(), state.state_rates.leaders().count());
-        self.trajectory.resize(count + self.moments.len() + 1 + n_blocks);
+        self.trajectory.resize(count + self.moments.len() + BLOCKS + n_blocks);
         let (coordinates, rest) = self.trajectory.position.split_at_mut(count);
-        standardisation.standardise(
-            tree,
-            (&state.background, &state.state_rates.rates),
-            (coordinates, scalars),
-            chain.sweep.rng,
-        );
+        standardisation.standardise(tree, state, (coordinates, scalars), chain.sweep.rng);
         rest[SPREADS..NOISE].copy_from_slice(&scalars.spreads);
         rest[NOISE] = proposal.noise_sd;
         rest[LEVEL] = scalars.level - dot(&self.ridge, &ridge_terms(model, rest, state.pull.mean_rate()));
@@ -285,8 +315,11 @@ impl JointRates {
                 .zip(&state.pull.rates)
                 .for_each(|(logit, rate)| *logit = (rate / (pull.most_rate - rate)).ln());
         }
-        last[0] = scalars.root;
-        block_of.iter().zip(&scalars.log_rates).for_each(|(block, &log_rate)| last[1 + block] = log_rate);
+        (last[ROOT], last[TREND]) = (scalars.root, scalars.log_rates[model.n_states()..].iter().sum());
+        block_of
+            .iter()
+            .zip(&scalars.log_rates)
+            .for_each(|(block, &log_rate)| last[BLOCKS + block] = log_rate);
 
         self.trajectory.scales.fill(1.0);
         let (learnt, last) = self.trajectory.scales[count..].split_at_mut(self.moments.len());
@@ -300,14 +333,20 @@ impl JointRates {
         for (side, role) in [Role::Own, Role::Inherited].into_iter().enumerate() {
             learnt[SPREADS + side] *= f64::from(u8::from(model.factors.find(role).is_some()));
         }
+        learnt[LEVEL] *= f64::from(u8::from(self.pinned <= PINNED));
         learnt[NOISE] *= f64::from(u8::from(chain.likelihood.integrates_noise()));
-        last[1..].fill(model.priors.state_concentration);
+        last[TREND] = model.factors.find(Role::Trend).map_or(0.0, |place| {
+            (standardisation.state_information[model.n_states()]
+                + model.factors.spread_scales[place].powi(-2))
+            .powf(-0.5)
+        });
+        last[BLOCKS..].fill(model.priors.state_concentration);
         let others = n_blocks as f64 / (n_blocks as f64 - 1.0).max(1.0);
         block_of
             .iter()
             .zip(&standardisation.state_information)
-            .for_each(|(block, information)| last[1 + block] += others * information);
-        last[1..].iter_mut().for_each(|precision| *precision = precision.sqrt().recip());
+            .for_each(|(block, information)| last[BLOCKS + block] += others * information);
+        last[BLOCKS..].iter_mut().for_each(|precision| *precision = precision.sqrt().recip());
         chain.likelihood.begin(proposal);
     }
 
@@ -315,21 +354,27 @@ impl JointRates {
     fn learn<K: Kernel>(&mut self, chain: &mut Chain<K>, weight: f64) {
         let (model, tree, power) = (chain.model, chain.tree, chain.sweep.power);
         self.begin(chain);
-        let Self { trajectory, buffers, ridge, .. } = self;
-        let mut target =
-            Target { model, tree, likelihood: &mut chain.likelihood, power, ridge: *ridge, buffers };
+        let Self { trajectory, buffers, ridge, pinned, .. } = self;
+        let mut target = Target {
+            model,
+            tree,
+            likelihood: &mut chain.likelihood,
+            power,
+            ridge: *ridge,
+            holds_mean: *pinned > PINNED,
+            buffers,
+        };
         target.evaluate(&trajectory.position, &mut trajectory.first_gradient, false);
         let Buffers { standardisation, gradient, scalars, by_branch, .. } = &self.buffers;
         let (state, branches) = chain.likelihood.branches();
         for (node, &slope) in by_branch[0].iter().enumerate() {
             let residuals = gradient.shifts.lanes(node);
             let curvature = 0.5 * power * branches.variances[node] * dot_lanes(residuals, residuals);
-            chain.approximation.learn(
-                node,
+            let log_rates = [
                 standardisation.log_rate(node, scalars),
-                (slope, curvature),
-                weight,
-            );
+                (branches.variances[node] / tree.lengths[node]).ln(),
+            ];
+            chain.approximation.learn(node, log_rates, (slope, curvature), weight);
         }
 
         let count = standardisation.dimensions();
@@ -351,6 +396,10 @@ impl JointRates {
                 weight.min(0.1) * (derivatives[index].powi(2).min(10.0 * *information) - *information);
         }
         let least = 0.25 / standardisation.total_curvature();
+        let is_near =
+            |bound: &f64| power > 0.0 && (state.background.mean / bound).ln().powi(2) < least.min(0.01);
+        self.pinned += weight.min(0.05)
+            * (f64::from(u8::from(model.priors.background_mean.iter().any(is_near))) - self.pinned);
         self.moments[LEVEL] = RunningMoments::new(&[0.0], self.fit_ridge().max(least));
         chain.approximation.spreads = [0, 1].map(|side| self.ridge_moments.mean(1 + side).sqrt());
         chain.approximation.single_period = ((20.0 * self.step.size) as u64).clamp(1, 8);
@@ -378,10 +427,17 @@ impl JointRates {
     /// The largest error of the gradient beside central differences, relative to its size.
     pub(super) fn gradient_error<K: Kernel>(&mut self, chain: &mut Chain<K>) -> f64 {
         self.begin(chain);
-        let Self { trajectory, buffers, ridge, .. } = self;
+        let Self { trajectory, buffers, ridge, pinned, .. } = self;
         let (model, tree, power) = (chain.model, chain.tree, chain.sweep.power);
-        let mut target =
-            Target { model, tree, likelihood: &mut chain.likelihood, power, ridge: *ridge, buffers };
+        let mut target = Target {
+            model,
+            tree,
+            likelihood: &mut chain.likelihood,
+            power,
+            ridge: *ridge,
+            holds_mean: *pinned > PINNED,
+            buffers,
+        };
         trajectory.gradient_error(&mut target)
     }
 }

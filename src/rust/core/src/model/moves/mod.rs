@@ -31,6 +31,9 @@ use crate::run::Sweep;
 use crate::tree::Tree;
 use serde::{Deserialize, Serialize};
 
+/// The share of sweeps that must meet a bound on the background mean before a move holds that mean.
+const PINNED: f64 = 0.3;
+
 /// A chain in the middle of a sweep.
 pub struct Chain<'a, K> {
     pub model: &'a TraitModel,

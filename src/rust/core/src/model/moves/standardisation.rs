@@ -4,11 +4,14 @@
 //! holds a rate still where the traits know it, and lets it follow the spreads and the states'
 //! rates where they do not. The approximation sees the log rates less their weighted mean, the
 //! *level*, which is a coordinate of its own; an auxiliary normal takes up the slack.
+//!
+//! To the tips, a pull looks like a rate that rises through time. So where the model has a trend,
+//! the approximation sees the sum of the two, and the pull can move without disturbing the rest.
 
 use super::RateApproximation;
 use crate::model::history::{segments, History};
 use crate::model::rates::{Background, Role};
-use crate::model::TraitModel;
+use crate::model::{state::State, state_rates::StateRates, TraitModel};
 use crate::numerics::elementary::{dot, exp, ln, sum};
 use crate::numerics::{rows::columns, Draw, Rng};
 use crate::tree::Tree;
@@ -22,8 +25,10 @@ pub struct Scalars {
     pub level: f64,
     /// The root's standardised log rate.
     pub root: f64,
-    /// The states' log rates, whose mean has no effect.
+    /// The states' log rates, whose mean has no effect; then any trend, with the pull's part.
     pub log_rates: Vec<f64>,
+    /// That part.
+    pub pull_trend: f64,
 }
 
 /// A standard normal score that, times `spread`, is seen through a normal likelihood whose slope
@@ -69,7 +74,9 @@ pub struct Standardisation {
     n: usize,
     /// The places of the own and the inherited factor in the background.
     factors: [Option<usize>; 2],
-    /// State by state, the share of each branch that is spent in it.
+    trend: Option<usize>,
+    height: f64,
+    /// State by state, the share of each branch that is spent in it; then, for a trend, their times.
     shares: Vec<f64>,
     slopes: Vec<f64>,
     curvatures: Vec<f64>,
@@ -116,7 +123,12 @@ impl Standardisation {
             let (n, n_states) = (tree.n_nodes(), model.n_states());
             (self.n, self.factors) = (n, [Role::Own, Role::Inherited].map(|role| model.factors.find(role)));
             self.shares.clear();
-            self.shares.resize(n_states * n, 0.0);
+            (self.trend, self.height) =
+                (model.factors.find(Role::Trend), model.pull.as_ref().map_or(0.0, |pull| pull.height));
+            self.shares.resize((n_states + self.trend.iter().count()) * n, 0.0);
+            if self.trend.is_some() {
+                tree.middles(&mut self.shares[n_states * n..]);
+            }
             for (node, (path, &end)) in history.paths.iter().zip(&history.states).enumerate() {
                 if path.is_empty() {
                     self.shares[usize::from(end) * n + node] = 1.0;
@@ -134,13 +146,13 @@ impl Standardisation {
             self.curvatures.clear();
             self.curvatures.extend(curvatures.iter().map(|curvature| curvature + 1.0 / n as f64));
             self.total_curvature = sum(&self.curvatures);
-            self.gather_clades(tree, *spreads, n_states);
+            self.gather_clades(tree, *spreads, self.shares.len() / n);
         })
     }
 
     /// Passes the approximation up the tree, with the own factor integrated out.
     #[inline(always)]
-    fn gather_clades(&mut self, tree: &Tree, [own, inherited]: [f64; 2], n_states: usize) {
+    fn gather_clades(&mut self, tree: &Tree, [own, inherited]: [f64; 2], n_columns: usize) {
         let (n, root, is_inherited) = (self.n, tree.root(), self.factors[1].is_some());
         let [dampings, seen, below, gains] = columns(&mut self.buffers, n);
         for ((damping, seen), curvature) in dampings.iter_mut().zip(&mut *seen).zip(&self.curvatures) {
@@ -154,7 +166,7 @@ impl Standardisation {
             self.root_lengths.extend(tree.lengths.iter().map(|length| length.sqrt()));
             self.step_curvatures.resize(n, 0.0);
             self.step_couplings.resize(n, 0.0);
-            self.step_slopes.resize((1 + n_states) * n, 0.0);
+            self.step_slopes.resize((1 + n_columns) * n, 0.0);
             below.fill(0.0);
             for fork in tree.forks() {
                 let [parent, left, right] = fork.nodes();
@@ -175,7 +187,7 @@ impl Standardisation {
         ];
         self.root_means.clear();
         self.state_information.clear();
-        for column in 0..=n_states {
+        for column in 0..=n_columns {
             let shares = &self.shares[column.saturating_sub(1) * n..][..n];
             let weights = if column == 0 { &self.slopes } else { &self.curvatures };
             for node in 0..n {
@@ -218,11 +230,16 @@ impl Standardisation {
         }
     }
 
-    /// Finds the coordinates of `background` and of the states' `rates`, whose mean is 1.
+    /// The trend that a pull of this rate looks like, if the model has a trend to make up for it.
+    pub fn pull_trend(&self, rate: f64) -> f64 {
+        self.trend.map_or(0.0, |_| 2.0 * rate)
+    }
+
+    /// Finds the coordinates of a state's rates.
     pub fn standardise(
         &mut self,
         tree: &Tree,
-        (background, rates): (&Background, &[f64]),
+        State { background, state_rates: StateRates { rates, .. }, pull, .. }: &State,
         (coordinates, scalars): (&mut [f64], &mut Scalars),
         rng: &mut Rng,
     ) {
@@ -232,6 +249,10 @@ impl Standardisation {
             scalars.spreads = [own, inherited].map(|factor| factor.map_or(0.0, |factor| factor.spread));
             scalars.log_rates.clear();
             scalars.log_rates.extend(rates.iter().map(|rate| rate.ln()));
+            scalars.pull_trend = self.pull_trend(pull.mean_rate());
+            scalars
+                .log_rates
+                .extend(self.trend.map(|place| background.factors[place].spread + scalars.pull_trend));
             let (root_mean, root_sd) = (self.root_mean(scalars), self.root_sd(scalars));
             let [centres, nodes, above, slopes] = columns(&mut self.buffers, n);
             centres.fill(0.0);
@@ -248,7 +269,8 @@ impl Standardisation {
             let mean = (dot(&self.curvatures, centres) + own_part) / self.total_curvature;
             let root = rng.normal() / self.total_curvature.sqrt() - mean;
             self.auxiliary = root + mean;
-            scalars.level = background.mean.ln() - 0.5 * scalars.spreads[0].powi(2) + mean;
+            scalars.level = background.mean.ln() - 0.5 * scalars.spreads[0].powi(2) + mean
+                - scalars.pull_trend * self.height;
             scalars.root = (root - root_mean) / root_sd;
             let (own_coordinates, step_coordinates) =
                 coordinates.split_at_mut(if own.is_some() { n } else { 0 });
@@ -338,11 +360,15 @@ impl Standardisation {
                 }
             }
             self.auxiliary = dot(&self.curvatures, centres) / self.total_curvature;
-            background.mean = exp(scalars.level - self.auxiliary + root + 0.5 * scalars.spreads[0].powi(2));
+            let median = scalars.level - self.auxiliary + root + scalars.pull_trend * self.height;
+            background.mean = exp(median + 0.5 * scalars.spreads[0].powi(2));
+            if let Some((place, trend)) = self.trend.zip(scalars.log_rates.last()) {
+                background.factors[place].spread = trend - scalars.pull_trend;
+            }
         })
     }
 
-    /// After placing: a branch's log rate, without any shifts.
+    /// After placing: a branch's log rate as the approximation sees it, without any shifts.
     #[inline(always)]
     pub fn log_rate(&self, node: usize, scalars: &Scalars) -> f64 {
         self.buffers[node] - self.auxiliary + scalars.level
@@ -373,12 +399,12 @@ impl Standardisation {
     }
 
     /// After placing: the chain rule, with the two terms above. It takes the derivatives in each
-    /// branch's log rate and in the log mean.
+    /// branch's log rate, and those of the priors in the log mean and in the trend.
     pub fn differentiate(
         &mut self,
         tree: &Tree,
         (coordinates, scalars, background): (&[f64], &Scalars, &Background),
-        (by_rate, by_mean): (&[f64], f64),
+        (by_rate, [by_mean, by_trend]): (&[f64], [f64; 2]),
         (by_coordinate, by_scalar): (&mut [f64], &mut Scalars),
     ) {
         vectorized!({
@@ -454,6 +480,10 @@ impl Standardisation {
                 }
             }
             by_scalar.root = by_root * root_sd;
+            if let Some(by) = by_scalar.log_rates.last_mut().filter(|_| self.trend.is_some()) {
+                let direct = by_trend + dot(by_rate, &self.shares[self.shares.len() - n..]);
+                (*by, by_scalar.pull_trend) = (*by + direct, by_scalar.level * self.height - direct);
+            }
             by_scalar
                 .log_rates
                 .iter_mut()

@@ -76,12 +76,7 @@ impl StateRateMoves {
         self.proposal.begin(state);
         standardisation.prepare(chain.model, chain.tree, &state.history, chain.approximation);
         coordinates.resize(standardisation.dimensions(), 0.0);
-        standardisation.standardise(
-            chain.tree,
-            (&state.background, &state.state_rates.rates),
-            (coordinates, scalars),
-            chain.sweep.rng,
-        );
+        standardisation.standardise(chain.tree, state, (coordinates, scalars), chain.sweep.rng);
         log_priors[0] = standardisation.log_prior(&state.background);
     }
 

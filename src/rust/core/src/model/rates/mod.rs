@@ -6,6 +6,7 @@
 mod inherited;
 mod own;
 mod shifts;
+mod trend;
 
 pub use shifts::{shift_factor, ShiftPrior};
 
@@ -20,7 +21,7 @@ fn factors_of(kind: BackgroundKind) -> Vec<&'static dyn Factor> {
         BackgroundKind::Ucln => vec![&own::Own],
         BackgroundKind::Rlc => vec![&shifts::Shifts],
         BackgroundKind::Acln => vec![&inherited::Inherited { alone: true }],
-        BackgroundKind::Combined => vec![&own::Own, &inherited::Inherited { alone: false }],
+        BackgroundKind::Combined => vec![&own::Own, &inherited::Inherited { alone: false }, &trend::Trend],
     }
 }
 
@@ -30,6 +31,7 @@ pub enum Role {
     Own,
     Inherited,
     Shifts,
+    Trend,
     Other,
 }
 
@@ -43,12 +45,21 @@ pub trait Factor: std::fmt::Debug + Sync {
         "background"
     }
 
-    /// The mean of the exponential prior on its spread, and the power of time in that unit.
+    /// The scale of the prior on its spread, and the power of time in that unit.
     fn spread_prior(&self, priors: &Priors) -> (f64, f64);
+
+    /// In units of that scale.
+    fn draw_spread(&self, rng: &mut Rng) -> f64 {
+        rng.exponential()
+    }
+
+    fn n_scores(&self, n_nodes: usize) -> usize {
+        n_nodes
+    }
 
     /// From a prior that depends on neither the tree's shape nor the spread.
     fn draw_scores(&self, _: &Priors, tree: &Tree, rng: &mut Rng) -> Vec<f64> {
-        (0..tree.n_nodes()).map(|_| rng.normal()).collect()
+        (0..self.n_scores(tree.n_nodes())).map(|_| rng.normal()).collect()
     }
 
     /// Multiplies each branch's rate. The root's entry is the rate that it starts from.
@@ -89,8 +100,8 @@ impl Background {
 #[derive(Clone, Debug)]
 pub struct Factors {
     pub each: Vec<&'static dyn Factor>,
-    /// The prior means of their spreads, in the tree's own unit of time.
-    pub spread_means: Vec<f64>,
+    /// The scales of their spreads' priors, in the tree's own unit of time.
+    pub spread_scales: Vec<f64>,
 }
 
 impl Factors {
@@ -101,7 +112,7 @@ impl Factors {
             let (mean, time_power) = factor.spread_prior(priors);
             mean * time.powf(time_power)
         };
-        Self { spread_means: each.iter().map(mean).collect(), each }
+        Self { spread_scales: each.iter().map(mean).collect(), each }
     }
 
     pub fn find(&self, role: Role) -> Option<usize> {
@@ -113,12 +124,19 @@ impl Factors {
         self.find(Role::Own).or(self.find(Role::Inherited)).is_some()
     }
 
+    /// The log prior of the trend in `background`, and its derivative.
+    pub fn trend_prior(&self, background: &Background) -> (f64, f64) {
+        let Some(place) = self.find(Role::Trend) else { return (0.0, 0.0) };
+        let score = background.factors[place].spread / self.spread_scales[place];
+        (-0.5 * score * score, -score / self.spread_scales[place])
+    }
+
     pub fn draw(&self, priors: &Priors, tree: &Tree, rng: &mut Rng) -> Vec<FactorValues> {
         let draw = |(factor, mean): (&&dyn Factor, &f64)| FactorValues {
-            spread: mean * rng.exponential(),
+            spread: mean * factor.draw_spread(rng),
             scores: factor.draw_scores(priors, tree, rng),
         };
-        self.each.iter().zip(&self.spread_means).map(draw).collect()
+        self.each.iter().zip(&self.spread_scales).map(draw).collect()
     }
 
     /// Each branch's background rate.

@@ -3,7 +3,7 @@
 
 mod bartlett;
 
-use super::{Chain, Move};
+use super::{Chain, Move, PINNED};
 use crate::model::covariance::Covariance;
 use crate::model::likelihood::{Kernel, Scatter};
 use crate::model::TraitModel;
@@ -14,9 +14,6 @@ use crate::numerics::Draw;
 use bartlett::{Bartlett, BartlettTuning, Target};
 use nalgebra::{Cholesky, DMatrix};
 use serde::{Deserialize, Serialize};
-
-/// The share of moves that must cross a bound before the background mean is held instead.
-const PINNED: f64 = 0.3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CovarianceMove {
