@@ -25,7 +25,8 @@ musscrat_priors(
   noise_sd = 0.2,
   half_life = c(1, 1.5),
   optimum = NULL,
-  optimum_sd = 1
+  optimum_sd = 1,
+  trend_sd = 1.5
 )
 
 may_moore_priors(...)
@@ -82,6 +83,9 @@ every optimum that normal prior, independently.}
 
 \item{optimum_sd}{The states' optima are normal about a centre that has a flat prior. This is the
 mean of the exponential prior on their standard deviation.}
+
+\item{trend_sd}{Under \code{"combined"}, the standard deviation of the normal prior on the change in
+log rate per unit of time.}
 
 \item{...}{Changes to the paper's priors, named as in \code{musscrat_priors()}.}
 }

@@ -23,7 +23,8 @@ simulate_musscrat(
   inherited_sd = NULL,
   half_life = NULL,
   optima = NULL,
-  noise_sd = NULL
+  noise_sd = NULL,
+  rate_trend = NULL
 )
 }
 \arguments{
@@ -37,10 +38,11 @@ their number, to draw the rates.}
 \item{correlation}{The traits' correlation matrix, or one correlation for every pair.}
 
 \item{background}{How rates vary apart from the state. \code{"ucln"}: independently on each branch.
-\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways. \code{"rlc"}: by a few
+\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways, and by a
+trend through time. \code{"rlc"}: by a few
 shifts. \code{"constant"}: not at all, which credits all variation to the state.}
 
-\item{background_mean, background_sd, inherited_sd, transition_rate}{As in the columns of
+\item{background_mean, background_sd, inherited_sd, rate_trend, transition_rate}{As in the columns of
 \code{\link[=musscrat]{musscrat()}}.}
 
 \item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}.}

@@ -5,6 +5,8 @@
 #   Rscript validation/false-effects.R list
 # Rows are given by name, pattern ('anoles-*') or group; by default all are taken. Each fit adds a
 # line to the folder `results=` (.dev/false-effects), and fits that are there are not run again.
+# The default call takes about five CPU hours for all rows. `sweeps=400` screens them in half an
+# hour, with one chain of that length and otherwise the same call.
 # Processes that are given different parts share the work. `summary` fails if a limit is missed.
 library(musscrat)
 study <- new.env()
@@ -71,22 +73,31 @@ chosen_rows <- function(patterns) {
 }
 
 # `yes` is what the fit prints, or a Bayes factor above 3. The ratio is the first pair's.
-fit_once <- function(row, replicate, background) {
+fit_once <- function(row, replicate, given) {
   seed <- strtoi(substr(rlang::hash(paste(row$case, replicate)), 1, 7), 16)
   case <- withr::with_seed(seed, row$make())
   arguments <- list(case$tree, case$data, "state", seed = seed, cores = 1)
-  arguments$background <- background
+  arguments$background <- given$background
+  if (!is.null(given$sweeps)) {
+    arguments$chains <- 1
+    arguments$control <- run_control(as.numeric(given$sweeps), iter_warmup = 100)
+  }
   if (row$is_test) arguments$state_effect <- "test"
   run <- study$timed(suppressWarnings(do.call("musscrat", arguments), "musscrat_warning"))
   answer <- summary(run$value)
   ratios <- answer$ratios
   bayes_factor <- c(answer$test$bayes_factor, NA)[1]
-  says_yes <- any(grepl("\\bYes\\b", utils::capture.output(print(run$value))))
+  # A short chain has not converged, so it prints no answer unless it is told that it has.
+  printed <- answer
+  if (!is.null(given$sweeps)) printed$convergence$converged <- TRUE
+  printed$parameters <- NULL
+  says_yes <- any(grepl("^Yes\\b", utils::capture.output(print(printed))))
   data.frame(
     row = row$name, replicate, ratios[1, c("median", "lower", "upper")],
     yes = if (row$is_test) bayes_factor > 3 else says_yes,
     any_pair = any(ratios$lower > 1 | ratios$upper < 1),
     covered = ratios$lower[1] <= row$ratio && row$ratio <= ratios$upper[1], bayes_factor,
+    optima_factor = c(answer$optima_test$bayes_factor, NA)[1],
     converged = answer$convergence$converged, cpu = round(run$cpu, 2),
     worst = answer$parameters$parameter[which.min(answer$parameters$bulk_ess)]
   )
@@ -98,13 +109,13 @@ read_results <- function(folder) {
 }
 
 # Replicates vary slowest, so a study that is stopped has as many of every row.
-run_study <- function(rows, replicates, background, part, folder) {
+run_study <- function(rows, replicates, given, part, folder) {
   dir.create(folder, showWarnings = FALSE, recursive = TRUE)
   file <- file.path(folder, sprintf("part-%d-of-%d.csv", part[1], part[2]))
   done <- read_results(folder)
   for (replicate in which(seq_len(replicates) %% part[2] == part[1] %% part[2])) {
     for (row in rows[!names(rows) %in% done$row[done$replicate == replicate]]) {
-      line <- try(fit_once(row, replicate, background))
+      line <- try(fit_once(row, replicate, given))
       if (inherits(line, "try-error")) {
         message("No result for replicate ", replicate, " of ", row$name)
       } else {
@@ -122,6 +133,7 @@ row_table <- function(results) {
       group = fits$group[1], fits = nrow(fits), yes = round(100 * mean(fits$yes), 1),
       covered = round(100 * mean(fits$covered), 1), ratio = signif(stats::median(fits$median), 3),
       upper_by_lower = signif(stats::median(fits$upper / fits$lower), 3),
+      means_differ = round(100 * mean(fits$optima_factor > 10), 1),
       unconverged = sum(!fits$converged), cpu = round(mean(fits$cpu), 1),
       worst = names(which.max(table(sub("\\[.*", "", fits$worst))))
     )
@@ -165,15 +177,16 @@ words <- commandArgs(trailingOnly = TRUE)
 is_option <- grepl("=", words)
 given <- as.list(stats::setNames(sub("^[^=]*=", "", words), sub("=.*", "", words))[is_option])
 defaults <- list(replicates = "200", part = "1/1", results = ".dev/false-effects")
-stopifnot("Unknown option" = names(given) %in% c(names(defaults), "background"))
+stopifnot("Unknown option" = names(given) %in% c(names(defaults), "background", "sweeps"))
 given <- utils::modifyList(defaults, given)
 rows <- chosen_rows(setdiff(words[!is_option], c("summary", "list")))
-folder <- file.path(given$results, c(given$background, "default")[1])
+variant <- paste(c(c(given$background, "default")[1], given$sweeps), collapse = "-")
+folder <- file.path(given$results, variant)
 if ("list" %in% words) {
   print(split(names(rows), field(rows, "group")))
 } else if ("summary" %in% words) {
   summarise_study(rows, as.integer(given$replicates), folder)
 } else {
   part <- as.integer(strsplit(given$part, "/")[[1]])
-  run_study(rows, as.integer(given$replicates), given$background, part, folder)
+  run_study(rows, as.integer(given$replicates), given, part, folder)
 }
