@@ -26,6 +26,5 @@ table <- data.frame(
   species = sub("_", " ", lizards$species), habitat = lizards$state,
   round(data.frame(size = exp(log_size), lengths), 2)
 )
-table$tail[c(12, 57)] <- NA
 ape::write.tree(tree, "inst/extdata/lizards.tre")
 write.csv(table, "inst/extdata/lizards.csv", quote = FALSE, row.names = FALSE, na = "")
