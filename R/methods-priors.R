@@ -72,6 +72,10 @@ rate_prior_clauses <- function(priors, model, used) {
       exponential_text(priors$background_sd)
     ),
     inherited_sd = c(drift, exponential_text(priors$inherited_sd)),
+    trend_sd = c(
+      "trend in log rate per unit of time",
+      paste("normal with mean 0 and standard deviation", brief(priors$trend_sd))
+    ),
     expected_shifts = c(
       "number of rate shifts", paste("binomial with mean", brief(priors$expected_shifts))
     ),

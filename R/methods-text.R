@@ -76,8 +76,8 @@ trees_methods <- function(details) {
 
 background_methods <- c(
   combined = paste(
-    "was the product of an autocorrelated lognormal factor, which lineages inherit, and an",
-    "uncorrelated lognormal factor for each branch"
+    "was the product of an autocorrelated lognormal factor, which lineages inherit, an",
+    "uncorrelated lognormal factor for each branch, and an exponential trend through time"
   ),
   ucln = "was uncorrelated and lognormal among branches", constant = "was constant",
   rlc = "followed a random local clock", acln = "was autocorrelated and lognormal"

@@ -37,7 +37,7 @@
 #'
 #' | `background` | Factors | Their parameters |
 #' | --- | --- | --- |
-#' | `"combined"` | Own and inherited | `background_sd` and `inherited_sd` |
+#' | `"combined"` | Own, inherited and trend | `background_sd`, `inherited_sd`, `rate_trend` |
 #' | `"ucln"` | Own | `background_sd` |
 #' | `"acln"` | Inherited | `background_sd` |
 #' | `"rlc"` | Shifts | `n_shifts` |
@@ -46,6 +46,9 @@
 #' * A branch's *own* factor is independent and lognormal, with mean 1.
 #' * The log of the *inherited* factor moves down the tree as Brownian motion, from zero at the
 #'   root. A branch has the mean of the factors at its two ends.
+#' * The log of the *trend*'s factor is `rate_trend` times the distance from the root to the
+#'   branch's middle. When all tips are living, a rising rate and a pull look alike, so the trend
+#'   widens the interval of the half-life.
 #' * Each branch has the same chance of a *shift*, a lognormal factor of mean 1 that it passes on.
 #'
 #' The data inform only the product of \eqn{\beta_l} and \eqn{\zeta_k}, so **with a varying

@@ -6,10 +6,11 @@
 #' the rates. The sampler tunes itself and runs until it has converged; Ctrl-C stops it and keeps
 #' the draws made so far.
 #'
-#' By default the model also allows for rates that clades inherit, for states that differ in their
-#' means, and for noise in the species' values. `background = "ucln"` gives the paper's model, which
-#' allows for none of those and so often finds an effect that is not there. [musscrat_model] has the
-#' formulas, and [null_check()] tests an answer against invented characters.
+#' By default the model also allows for rates that clades inherit or that change through time, for
+#' states that differ in their means, and for noise in the species' values. `background = "ucln"`
+#' gives the paper's model, which allows for none of those and so often finds an effect that is not
+#' there. [musscrat_model] has the formulas, and [null_check()] tests an answer against invented
+#' characters.
 #'
 #' # The data
 #' Species are matched by name. Traits may be `NA`, and a state may be unknown (`NA`) or one of

@@ -12,7 +12,7 @@ lizards <- simulate_musscrat(
   tree,
   state_rates = c(ground = 1, trees = 5), trait_rates = c(limb = 1, tail = 1.5, head = 0.5),
   correlation = 0.3, background = "combined", background_mean = 0.002, background_sd = 0.3,
-  inherited_sd = 0.08, half_life = 12, optima = optima, noise_sd = 0.015,
+  inherited_sd = 0.08, rate_trend = 0, half_life = 12, optima = optima, noise_sd = 0.015,
   transition_rate = 25 / sum(tree$edge.length), min_share = 0.35
 )
 log_size <- ape::rTraitCont(tree, sigma = 0.07, root.value = log(70))
