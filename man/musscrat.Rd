@@ -46,7 +46,8 @@ of aligned landmarks, with \code{axes}; see \link{musscrat_shapes}.}
 matches the tips.}
 
 \item{background}{How rates vary apart from the state. \code{"ucln"}: independently on each branch.
-\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways. \code{"rlc"}: by a few
+\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways, and by a
+trend through time. \code{"rlc"}: by a few
 shifts. \code{"constant"}: not at all, which credits all variation to the state.}
 
 \item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}.}
@@ -107,10 +108,11 @@ the rates. The sampler tunes itself and runs until it has converged; Ctrl-C stop
 the draws made so far.
 }
 \details{
-By default the model also allows for rates that clades inherit, for states that differ in their
-means, and for noise in the species' values. \code{background = "ucln"} gives the paper's model, which
-allows for none of those and so often finds an effect that is not there. \link{musscrat_model} has the
-formulas, and \code{\link[=null_check]{null_check()}} tests an answer against invented characters.
+By default the model also allows for rates that clades inherit or that change through time, for
+states that differ in their means, and for noise in the species' values. \code{background = "ucln"}
+gives the paper's model, which allows for none of those and so often finds an effect that is not
+there. \link{musscrat_model} has the formulas, and \code{\link[=null_check]{null_check()}} tests an answer against invented
+characters.
 }
 \section{The data}{
 Species are matched by name. Traits may be \code{NA}, and a state may be unknown (\code{NA}) or one of
@@ -135,6 +137,7 @@ Columns that the model fixes are left out. All rates are variances per unit of b
    \code{background_mean} \tab The mean background rate, in the units of the data \cr
    \code{background_sd}, \code{n_shifts} \tab The spread of log background rates; the shifts under \code{"rlc"} \cr
    \code{inherited_sd} \tab The spread that log rates inherit, per square root of time \cr
+   \code{rate_trend} \tab The change in log rate per unit time, below 0 in an early burst \cr
    \code{half_life}, \code{half_life[s]} \tab The time in which the pull halves the distance to the optimum \cr
    \code{optimum[s,t]}, \code{optimum[t]} \tab A trait's optimum in a state, or in all \cr
    \code{optimum_sd} \tab The spread of the states' optima, in the units of their prior \cr

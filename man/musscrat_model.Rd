@@ -40,7 +40,7 @@ gives Felsenstein's REML likelihood. With no noise either, it is the model of Ma
 \section{The background rate}{
 It is \code{background_mean} times the factors in this table.\tabular{lll}{
    \code{background} \tab Factors \tab Their parameters \cr
-   \code{"combined"} \tab Own and inherited \tab \code{background_sd} and \code{inherited_sd} \cr
+   \code{"combined"} \tab Own, inherited and trend \tab \code{background_sd}, \code{inherited_sd}, \code{rate_trend} \cr
    \code{"ucln"} \tab Own \tab \code{background_sd} \cr
    \code{"acln"} \tab Inherited \tab \code{background_sd} \cr
    \code{"rlc"} \tab Shifts \tab \code{n_shifts} \cr
@@ -51,6 +51,9 @@ It is \code{background_mean} times the factors in this table.\tabular{lll}{
 \item A branch's \emph{own} factor is independent and lognormal, with mean 1.
 \item The log of the \emph{inherited} factor moves down the tree as Brownian motion, from zero at the
 root. A branch has the mean of the factors at its two ends.
+\item The log of the \emph{trend}'s factor is \code{rate_trend} times the distance from the root to the
+branch's middle. When all tips are living, a rising rate and a pull look alike, so the trend
+widens the interval of the half-life.
 \item Each branch has the same chance of a \emph{shift}, a lognormal factor of mean 1 that it passes on.
 }
 

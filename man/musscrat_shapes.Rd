@@ -11,9 +11,9 @@ that hold 95\% of the variance. The printed fit says what it kept.
 }
 \details{
 Give columns of \code{data} as usual, or give as \code{traits} an array of landmarks by dimensions by
-species, such as \code{geomorph::gpagen(x)$coords}. It must be aligned already, with the species'
-names in its third dimension. \code{data} then holds the states and any covariates. Rotating all the
-shapes together changes no answer.
+species, such as the \code{coords} from geomorph's \code{gpagen()}. It must be aligned already, with the
+species' names in its third dimension. \code{data} then holds the states and any covariates.
+Rotating all the shapes together changes no answer.
 
 The axes are those of \code{\link[stats:prcomp]{stats::prcomp()}} on the species' means, without scaling, so the columns
 of a table should share a unit or be logs. Each axis points toward its most extreme score. The

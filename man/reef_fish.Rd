@@ -15,9 +15,9 @@ reef_tree
 }
 \description{
 Sixty imaginary species, made by \code{\link[=simulate_musscrat]{simulate_musscrat()}}. Their traits evolve four times as fast on
-the reef as in open water, on a background rate that varies from branch to branch. Habitat changes
-only about four times, so the default model finds the effect likely but not certain, while
-\code{background = "ucln"}, which made the data, is sure of it.
+the reef as in open water, on a background rate that varies from branch to branch. Habitat
+changes only about four times, so the default model finds the effect likely but not certain,
+while \code{background = "ucln"}, which made the data, is sure of it.
 }
 \details{
 The files \code{lizards.tre} and \code{lizards.csv} in \code{system.file("extdata", package = "musscrat")} are

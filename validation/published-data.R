@@ -26,6 +26,18 @@ default_fit <- function(folder, tree, states, traits, n_traits = Inf, ...) {
   checked_fit(paste(folder, "with", ncol(data) - 2, "traits"), tree, data, "state", ...)
 }
 
+# The table of the grunts in `vignette("model")`.
+grunt_fit <- function(what, ...) {
+  tree <- read_trees(measures$outside_data("haemulids", "sequence_tree.tree"))
+  data <- read_characters(measures$outside_data("haemulids", "traits.csv"))
+  checked_fit(paste("Grunts,", what), tree, data, "habitat", ...)
+}
+grunt_fit("the paper's model", background = "ucln", min_ess = 8000)
+grunt_fit("with noise", background = "ucln", noise = TRUE)
+grunt_fit("with inherited rates and a trend", process = "BM", noise = FALSE, min_ess = 8000)
+grunt_fit("with a pull", background = "ucln", process = "OU")
+grunt_fit("the default", min_ess = 2000)
+
 default_fit("fishes", "tree.tre", "lat_cat.nex", "med_depth.nex")
 default_fit(
   "primates", "primates_tree.nex", "primates_mating_system.nex", "primates_cont_traits.nex"
