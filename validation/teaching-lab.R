@@ -1,5 +1,5 @@
 # Runs the teaching lab with other seeds, and fails unless each result in its key holds for nine
-# seeds in ten. About 10 CPU seconds a seed:
+# seeds in ten. About 6 CPU seconds a seed:
 #   R_LIBS=.dev/library Rscript validation/teaching-lab.R [SEEDS]
 n_seeds <- as.integer(c(commandArgs(TRUE), 20)[1])
 code <- parse(knitr::purl("vignettes/teaching-lab.Rmd", tempfile(), quiet = TRUE))
