@@ -46,6 +46,14 @@ impl Model for FixedTree {
         Tuning::new(&self.traits)
     }
 
+    fn spread_over_modes(&self, chains: &mut [(&mut State, &mut Tuning)], rng: &mut Rng) {
+        self.traits.spread_over_modes(&self.given.tree, chains, rng);
+    }
+
+    fn is_crossing(&self, tuning: &Tuning) -> bool {
+        tuning.crossing.is_away()
+    }
+
     fn workspace(&self, state: &State) -> Workspace {
         Workspace::new(&self.traits, &self.given.tree, state)
     }
@@ -81,7 +89,10 @@ impl Model for FixedTree {
     }
 
     fn notes(&self, archives: &[&Archive]) -> Vec<Error> {
-        self.traits.notes(&archives.iter().flat_map(|archive| &archive.snapshots.items).collect::<Vec<_>>())
+        let states = Vec::from_iter(archives.iter().flat_map(|archive| &archive.snapshots.items));
+        let mut notes = self.traits.notes(&states);
+        notes.extend(self.traits.note_busy_history(&self.given.tree, &states));
+        notes
     }
 
     fn moves(&self, tuning: &Tuning) -> Vec<(String, Tally)> {

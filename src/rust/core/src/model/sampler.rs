@@ -2,7 +2,7 @@
 
 use super::history::Transitions;
 use super::likelihood::{Cache, Kernel, Likelihood};
-use super::moves::{AnyMove, Chain, Effort, RateApproximation};
+use super::moves::{AnyMove, Chain, Crossing, Effort, RateApproximation};
 use super::state::{Proposal, State};
 use super::TraitModel;
 use crate::numerics::{steps::Tally, Rng};
@@ -17,6 +17,8 @@ pub struct Tuning {
     pub(super) approximation: RateApproximation,
     pub(super) effort: Effort,
     pub(super) moves: Vec<AnyMove>,
+    #[serde(default)]
+    pub(super) crossing: Crossing,
 }
 
 impl Tuning {
@@ -25,6 +27,7 @@ impl Tuning {
             approximation: RateApproximation::flat(model),
             effort: Effort::default(),
             moves: AnyMove::list(model),
+            crossing: Crossing::default(),
         }
     }
 
@@ -33,11 +36,21 @@ impl Tuning {
         tallies.filter(|(_, tally)| tally.tried > 0).map(|(name, tally)| (name.into(), tally)).collect()
     }
 
-    pub(super) fn sweep<K: Kernel>(effort: &mut Effort, moves: &mut [AnyMove], chain: &mut Chain<K>) {
-        for _ in 0..effort.extra_rounds(chain) {
-            moves.iter_mut().for_each(|each| each.update(chain, true));
+    pub(super) fn sweep<K: Kernel>(
+        effort: &mut Effort,
+        crossing: &mut Crossing,
+        moves: &mut [AnyMove],
+        chain: &mut Chain<K>,
+    ) {
+        if crossing.is_away() {
+            crossing.round(moves, chain);
+        } else {
+            for _ in 0..effort.extra_rounds(chain) {
+                moves.iter_mut().for_each(|each| each.update(chain, true));
+            }
+            moves.iter_mut().for_each(|each| each.update(chain, false));
         }
-        moves.iter_mut().for_each(|each| each.update(chain, false));
+        crossing.choose_level(chain);
         chain.likelihood.refresh();
     }
 }
@@ -87,11 +100,12 @@ impl<K: Kernel> AnyCache for Cache<K> {
         tuning: &mut Tuning,
         sweep: &mut Sweep,
     ) {
-        let (Tuning { approximation, effort, moves }, sweep) =
+        let (Tuning { approximation, effort, moves, crossing }, sweep) =
             (tuning, Sweep { rng: sweep.rng, power, ..*sweep });
         let likelihood = Likelihood::new(model, tree, state, self, power);
         Tuning::sweep(
             effort,
+            crossing,
             moves,
             &mut Chain { model, tree, likelihood, transitions, approximation, sweep },
         );

@@ -3,13 +3,15 @@
 use super::covariance::Covariance;
 use super::history::{Generator, History};
 use super::likelihood::Kernel;
-use super::moves::{match_covariance, Chain, Move, TipValues};
+use super::moves::{match_covariance, AnyMove, Chain, Move, Survey, TipValues, BLIND_SWEEPS};
 use super::rates::Background;
+use super::sampler::{Tuning, Workspace};
 use super::spec::Priors;
 use super::state::{Noise, State};
 use super::state_rates::StateRates;
 use super::TraitModel;
 use crate::numerics::{Draw, Rng};
+use crate::run::Sweep;
 use crate::tree::Tree;
 use crate::with_kernel;
 
@@ -75,6 +77,43 @@ impl TraitModel {
         }
         with_kernel!(self, K => self.with_chain::<K, _>((tree, &mut state), (1.0, rng), match_data));
         state
+    }
+
+    /// Moves chains to the modes that a survey finds, and gives them the means to cross between
+    /// those. Unless a valley could trap them, every other chain keeps its independent start.
+    pub fn spread_over_modes(&self, tree: &Tree, chains: &mut [(&mut State, &mut Tuning)], rng: &mut Rng) {
+        let Some(survey) = self.survey(tree, rng) else { return };
+        chains.iter_mut().for_each(|(_, tuning)| tuning.crossing.umbrellas.clone_from(&survey.umbrellas));
+        let moved = chains.iter_mut().enumerate().filter(|(index, _)| survey.has_valley || index % 2 == 1);
+        for ((_, (state, tuning)), start) in moved.zip(survey.starts.iter().cycle()) {
+            state.clone_from(start);
+            for each in &mut tuning.moves {
+                if let AnyMove::HistoryMove(history) = each {
+                    history.starts_fitted = true;
+                }
+            }
+        }
+    }
+
+    fn survey(&self, tree: &Tree, rng: &mut Rng) -> Option<Survey> {
+        if !Survey::suits(self) {
+            return None;
+        }
+        let (mut state, mut tuning) = (self.start(tree, rng), Tuning::new(self));
+        let mut work = Workspace::new(self, tree, &state);
+        for number in 0..BLIND_SWEEPS {
+            self.sweep(
+                tree,
+                &mut state,
+                &mut tuning,
+                &mut work,
+                &mut Sweep { rng, power: 1.0, tuning: true, number },
+            );
+        }
+        with_kernel!(self, K => self.with_chain::<K, _>((tree, &mut state), (1.0, rng), |chain| {
+            chain.approximation.clone_from(&tuning.approximation);
+            Survey::make(&mut tuning.moves, chain)
+        }))
     }
 }
 

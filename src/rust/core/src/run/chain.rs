@@ -95,6 +95,9 @@ impl<M: Model> Chain<M> {
         for (rung, &power) in ladder.powers.iter().enumerate() {
             let mut sweep = Sweep { rng, power, tuning, number };
             model.sweep(&mut states[rung], &mut tunings[rung], &mut works[rung], &mut sweep);
+            if model.is_crossing(&tunings[0]) {
+                return;
+            }
         }
         // Even and odd pairs take turns, which carries a state along the ladder without diffusing.
         for colder in ((number % 2) as usize..states.len() - 1).step_by(2) {

@@ -89,7 +89,11 @@ impl<M: Model> Run<M> {
             let replicas = Replicas::new(&model, &settings, states, rng);
             Chain::new(Draws::none(columns.len()), replicas, (0..columns.len()).collect(), &settings)
         };
-        let chains = (0..settings.chains).map(chain).collect();
+        let mut chains: Vec<Chain<M>> = (0..settings.chains).map(chain).collect();
+        let cold = chains
+            .iter_mut()
+            .map(|Chain { replicas, .. }| (&mut replicas.states[0], &mut replicas.tunings[0]));
+        model.spread_over_modes(&mut Vec::from_iter(cold), &mut stream(!settings.seed, 0));
         Self { schedule: Schedule::new(&settings), model, settings, columns, chains, inherited: None }
     }
 

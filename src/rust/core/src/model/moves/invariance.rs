@@ -4,6 +4,7 @@
 //! posterior of those data. After any number of correct updates they still are, so no statistic
 //! may drift on average. The replicates are independent, which makes this a plain z test.
 
+use super::crossing::{Umbrella, CELLS};
 use super::history::HistoryMove;
 use super::{AnyMove, Chain, Effort};
 use crate::model::likelihood::{Branches, Kernel};
@@ -103,6 +104,8 @@ enum Update {
     NearRoot,
     Local,
     Sweep,
+    /// A sweep under arbitrary umbrellas, with its excursion.
+    Crossing,
 }
 use Update::{Move, Sweep};
 
@@ -129,7 +132,20 @@ impl Update {
             Self::Blind => history.blind.redraw_all(chain, true),
             Self::NearRoot => history.blind.redraw_near_root(chain),
             Self::Local => history.local.update(chain),
-            Sweep => Tuning::sweep(&mut tuning.effort, &mut tuning.moves, chain),
+            Sweep => Tuning::sweep(&mut tuning.effort, &mut tuning.crossing, &mut tuning.moves, chain),
+            Self::Crossing => {
+                let umbrella = |state: usize| Umbrella {
+                    state,
+                    log_weights: (0..CELLS)
+                        .map(|cell| 2.0 * (0.4 * (cell + 3 * state) as f64).sin() - 0.5)
+                        .collect(),
+                };
+                tuning.crossing.umbrellas = vec![umbrella(0), umbrella(1)];
+                Sweep.run(tuning, chain);
+                while tuning.crossing.is_away() {
+                    Sweep.run(tuning, chain);
+                }
+            }
         }
         // A move that integrates the true values out leaves them to be drawn again.
         chain.likelihood.condition_on_true_values(chain.sweep.rng);
@@ -472,6 +488,13 @@ fn tip_values() {
 fn whole_sweeps() {
     for case in BACKGROUNDS.map(case).into_iter().chain([full(Combined), unusual(Rlc)]) {
         case.incomplete().testing().check(Sweep);
+    }
+}
+
+#[test]
+fn crossing() {
+    for case in [case(Constant).testing(), case(Acln), full(Rlc)] {
+        case.check(Update::Crossing);
     }
 }
 

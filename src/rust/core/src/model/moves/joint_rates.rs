@@ -246,7 +246,21 @@ impl Move for JointRates {
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        self.follow_trajectory(chain, true);
+    }
+
+    fn tallies(&self) -> Vec<(&'static str, Tally)> {
+        vec![("all rates together", self.step.tally)]
+    }
+}
+
+impl JointRates {
+    pub(super) fn follow_trajectory<K: Kernel>(&mut self, chain: &mut Chain<K>, moves_state_rates: bool) {
         self.begin(chain);
+        if !moves_state_rates {
+            let n_blocks = chain.likelihood.state().state_rates.leaders().count();
+            self.trajectory.scales.iter_mut().rev().take(n_blocks).for_each(|scale| *scale = 0.0);
+        }
         let (
             Self { trajectory, buffers, ridge, pinned, step, .. },
             Chain { model, tree, likelihood, sweep, .. },
@@ -280,12 +294,6 @@ impl Move for JointRates {
         }
     }
 
-    fn tallies(&self) -> Vec<(&'static str, Tally)> {
-        vec![("all rates together", self.step.tally)]
-    }
-}
-
-impl JointRates {
     /// Sets the trajectory's position and scales from the state.
     fn begin<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         let (model, tree, state) = (chain.model, chain.tree, chain.likelihood.state());

@@ -5,6 +5,7 @@ mod approximation;
 mod branch_rates;
 mod coefficients;
 mod covariance;
+mod crossing;
 mod effort;
 mod factor_steps;
 mod history;
@@ -15,12 +16,16 @@ mod residual;
 mod shifts;
 mod standardisation;
 mod state_rates;
+mod survey;
 mod tip_values;
 mod transition_rates;
 
 pub use approximation::RateApproximation;
 pub use covariance::match_covariance;
+pub use crossing::Crossing;
 pub use effort::Effort;
+pub use history::BLIND_SWEEPS;
+pub use survey::Survey;
 pub use tip_values::TipValues;
 
 use super::history::Transitions;

@@ -5,7 +5,7 @@ use super::shifts::follow_state_rates;
 use super::standardisation::{Scalars, Standardisation};
 use super::{Chain, Move};
 use crate::model::likelihood::Kernel;
-use crate::model::state_rates::members;
+use crate::model::state_rates::{members, StateRates};
 use crate::model::{rates::Role, spec::StateEffect, state::Proposal, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{log_normal_density, Draw};
@@ -48,14 +48,14 @@ impl Move for StateRateMoves {
         let jumps = if model.structure.state_effect == StateEffect::Test { 2 * model.n_states() } else { 0 };
         if rounds + jumps > 0 {
             self.begin(chain);
-            (0..rounds).for_each(|_| self.step_each_block(chain));
+            (0..rounds).for_each(|_| self.step_each_block(chain, |_| 0.0));
             (0..jumps).for_each(|_| self.split_or_merge(chain));
         }
     }
 
     fn update_again<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         self.begin(chain);
-        self.step_each_block(chain);
+        self.step_each_block(chain, |_| 0.0);
     }
 
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
@@ -82,6 +82,11 @@ impl StateRateMoves {
 
     /// The log posterior ratio of the proposed state rates, which need not yet have mean 1.
     fn log_ratio<K: Kernel>(&mut self, chain: &mut Chain<K>) -> f64 {
+        self.follow(chain) + chain.log_ratio(&self.proposal)
+    }
+
+    /// Completes the proposal, and returns its log ratio but for the traits.
+    fn follow<K: Kernel>(&mut self, chain: &Chain<K>) -> f64 {
         let (model, tree, state, proposal) =
             (chain.model, chain.tree, chain.likelihood.state(), &mut self.proposal);
         let Follower { standardisation, coordinates, scalars, log_priors } = &mut self.follower;
@@ -102,16 +107,40 @@ impl StateRateMoves {
             log_ratio +=
                 follow_state_rates((model, tree, state), place, chain.sweep.power, proposal, coordinates);
         }
-        log_ratio + chain.log_ratio(proposal)
+        log_ratio
     }
 
-    fn accept<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+    /// The log posterior ratio of adding offsets to the log rates. The background mean slides along
+    /// a bound that it meets, so this serves the survey and not the posterior.
+    pub(super) fn try_offsets<K: Kernel>(
+        &mut self,
+        chain: &mut Chain<K>,
+        offset: impl Fn(usize) -> f64,
+    ) -> f64 {
+        self.begin(chain);
+        self.proposal.begin(chain.likelihood.state());
+        self.proposal
+            .state_rates
+            .rates
+            .iter_mut()
+            .enumerate()
+            .for_each(|(state, rate)| *rate *= offset(state).exp());
+        let log_ratio = self.follow(chain);
+        self.proposal.background.mean = chain.model.clamp_mean(self.proposal.background.mean);
+        log_ratio + chain.log_ratio(&self.proposal)
+    }
+
+    pub(super) fn accept<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         chain.likelihood.accept(&mut self.proposal);
         self.follower.log_priors[0] = self.follower.log_priors[1];
     }
 
-    /// Moves each block's absolute rate while the others keep theirs.
-    pub(super) fn step_each_block<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+    /// Moves each block's absolute rate while the others keep theirs, under the posterior times a weight.
+    pub(super) fn step_each_block<K: Kernel>(
+        &mut self,
+        chain: &mut Chain<K>,
+        log_weight: impl Fn(&StateRates) -> f64,
+    ) {
         for leader in 0..chain.model.n_states() {
             let state = chain.likelihood.state();
             let (block, rate) = (state.state_rates.blocks[leader], state.state_rates.rates[leader]);
@@ -122,7 +151,8 @@ impl StateRateMoves {
             self.proposal
                 .state_rates
                 .set_block(block, rate * self.steps[leader].offset(chain.sweep.rng).exp());
-            let log_ratio = self.log_ratio(chain);
+            let log_weight_ratio = log_weight(&self.proposal.state_rates) - log_weight(&state.state_rates);
+            let log_ratio = self.log_ratio(chain) + log_weight_ratio;
             if self.steps[leader].decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
                 self.accept(chain);
             }

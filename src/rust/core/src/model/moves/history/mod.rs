@@ -12,14 +12,19 @@ use serde::{Deserialize, Serialize};
 
 /// Warm-up begins with histories that ignore the traits. A history fitted to the starting rates
 /// could lock them in place, in a mode of no weight that the chain would never leave.
-const BLIND_SWEEPS: u64 = 24;
+pub const BLIND_SWEEPS: u64 = 24;
 
 const STRONG_EVIDENCE: f64 = 10.0;
+/// Below this, over the whole tree, the traits often accept a history that ignored them.
+const FAINT_EVIDENCE: f64 = 20.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct HistoryMove {
     pub(super) blind: blind::Blind,
     pub(super) local: local::Local,
+    /// Whether the chain starts where the survey found weight, and so needs no blind sweeps.
+    #[serde(default)]
+    pub starts_fitted: bool,
     #[serde(skip)]
     pub(super) redraw: redraw::Redraws,
 }
@@ -60,6 +65,16 @@ impl Absorption {
     }
 }
 
+impl HistoryMove {
+    /// For a chain that passes through nearly equal rates, where it can shed a busy history at once.
+    pub fn update_widely<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        if evidence_of_state(chain) * (chain.model.n_tips() as f64) < FAINT_EVIDENCE {
+            self.blind.redraw_all(chain, true);
+        }
+        self.update(chain);
+    }
+}
+
 impl Move for HistoryMove {
     fn new(_: &TraitModel) -> Option<Self> {
         Some(Self::default())
@@ -71,7 +86,10 @@ impl Move for HistoryMove {
             (chain.model, chain.likelihood.state(), chain.sweep.power, chain.sweep.number);
         let state_matters = state.state_rates.differ()
             || model.pull.as_ref().is_some_and(|pull| pull.optima_differ || pull.n_rates > 1);
-        if (chain.sweep.tuning && number < BLIND_SWEEPS) || power == 0.0 || !state_matters {
+        if (chain.sweep.tuning && number < BLIND_SWEEPS && !self.starts_fitted)
+            || power == 0.0
+            || !state_matters
+        {
             self.blind.redraw_all(chain, false);
         } else if model.pull.is_some() {
             self.local.update(chain);
