@@ -15,6 +15,8 @@ use std::ops::Range;
 
 /// A log density this far below the highest has no weight to speak of.
 const NEGLIGIBLE: f64 = 5.0;
+/// How far a pass of one round a cell may underrate a mode, even on its way back.
+const PASS_ERROR: f64 = 12.0;
 /// A valley this deep makes a separate mode.
 const VALLEY: f64 = 1.0;
 /// Rounds for each cell: of the pass that must show a single mode, and of the slowest.
@@ -58,7 +60,7 @@ impl Survey {
         blocks.iter_mut().enumerate().for_each(|(state, block)| *block = 1 << state);
         let ordinary = chain.likelihood.state().state_rates.clone();
         for state in Self::states(chain.model) {
-            let (mut scan, mut rounds) = (Scan::new(state), 1);
+            let (mut scan, mut rounds) = (Scan::new(chain.model, state), 1);
             while rounds <= SLOWEST_PASS
                 && scan.rounds + rounds <= allowance
                 && (rounds <= QUICK_PASS || scan.may_have_two_modes())
@@ -77,12 +79,6 @@ impl Survey {
         let span = profile.span_of_modes();
         let mut near_ordinary = ordinary_cell.saturating_sub(2)..CELLS.min(ordinary_cell + 3);
         let has_valley = span.is_some() || near_ordinary.any(|cell| profile.valley(cell) > 0.5 * VALLEY);
-        if std::env::var("MODES_DEBUG").is_ok() {
-            eprintln!(
-                "state {} rounds {} home {ordinary_cell} span {span:?} valley {has_valley}\n{:.1?}",
-                scan.state, scan.rounds, profile.log_densities
-            );
-        }
         if let Some([first, last]) = span {
             let weight = |cell: usize| -profile.log_densities[cell.clamp(first, last)];
             self.umbrellas
@@ -92,7 +88,7 @@ impl Survey {
             self.starts.clear();
         }
         if has_valley || !self.has_valley {
-            let weighty = Vec::from_iter((0..CELLS).filter(|&cell| profile.has_weight(cell)));
+            let weighty = Vec::from_iter((0..CELLS).filter(|&cell| profile.has_weight[cell]));
             let cells = [weighty[0], weighty[weighty.len() - 1], profile.top];
             self.starts.extend(cells.into_iter().filter_map(|cell| scan.visited[cell].clone()));
         }
@@ -107,6 +103,8 @@ fn nearest_cell(position: f64) -> usize {
 /// The passes along one state's log ratio.
 struct Scan {
     state: usize,
+    /// What the point mass at equal rates adds to the log weight of the two middle cells.
+    equality: f64,
     /// The rise in log density from each cell to the next as seen going up, and going down, times
     /// the rounds that saw it.
     rises: [[f64; CELLS - 1]; 2],
@@ -116,8 +114,12 @@ struct Scan {
 }
 
 impl Scan {
-    fn new(state: usize) -> Self {
-        Self { state, rises: [[0.0; CELLS - 1]; 2], rounds: 0, visited: vec![None; CELLS] }
+    fn new(model: &TraitModel, state: usize) -> Self {
+        // The prior on a log ratio has a density of about a quarter at zero.
+        let odds = model.priors.dependence_probability.recip() - 1.0;
+        let tests = model.structure.state_effect == StateEffect::Test;
+        let equality = if tests { (4.0 * odds / (2.0 * CELL_WIDTH)).ln_1p() } else { 0.0 };
+        Self { state, equality, rises: [[0.0; CELLS - 1]; 2], rounds: 0, visited: vec![None; CELLS] }
     }
 
     /// To the top of the grid, to its bottom and back.
@@ -176,38 +178,40 @@ impl Scan {
 
     fn profile(&self) -> Profile {
         let [up, down] = &self.rises;
-        Profile::new(|cell| 0.5 * (up[cell] + down[cell]) / self.rounds as f64)
+        self.add_up(|cell| 0.5 * (up[cell] + down[cell]), 0.0)
     }
 
     /// The way back to the top flatters every other cell, so a mode that it lacks is not there.
     fn may_have_two_modes(&self) -> bool {
-        let profile = self.profile();
-        let flattering =
-            Profile::new(|cell| self.rises[usize::from(cell >= profile.top)][cell] / self.rounds as f64);
+        let (profile, error) = (self.profile(), PASS_ERROR / (self.rounds as f64).sqrt());
+        let flattering = self.add_up(|cell| self.rises[usize::from(cell >= profile.top)][cell], error);
         profile.span_of_modes().or(flattering.span_of_modes()).is_some()
+    }
+
+    /// A cell has weight if it would have, were it higher by `error`.
+    fn add_up(&self, rise_after: impl Fn(usize) -> f64, error: f64) -> Profile {
+        let (mut log_densities, mut top) = ([0.0; CELLS], 0);
+        for cell in 1..CELLS {
+            log_densities[cell] = log_densities[cell - 1] + rise_after(cell - 1) / self.rounds as f64;
+            top = if log_densities[cell] > log_densities[top] { cell } else { top };
+        }
+        let log_densities = log_densities.map(|each| each - log_densities[top]);
+        let has_weight = std::array::from_fn(|cell| {
+            let equality = if (CELLS / 2 - 1..=CELLS / 2).contains(&cell) { self.equality } else { 0.0 };
+            cell == top || log_densities[cell] + equality + error > -NEGLIGIBLE
+        });
+        Profile { log_densities, has_weight, top }
     }
 }
 
 /// The log marginal density in each cell, less the highest.
 struct Profile {
     log_densities: [f64; CELLS],
+    has_weight: [bool; CELLS],
     top: usize,
 }
 
 impl Profile {
-    fn new(rise_after: impl Fn(usize) -> f64) -> Self {
-        let (mut log_densities, mut top) = ([0.0; CELLS], 0);
-        for cell in 1..CELLS {
-            log_densities[cell] = log_densities[cell - 1] + rise_after(cell - 1);
-            top = if log_densities[cell] > log_densities[top] { cell } else { top };
-        }
-        Self { log_densities: log_densities.map(|each| each - log_densities[top]), top }
-    }
-
-    fn has_weight(&self, cell: usize) -> bool {
-        self.log_densities[cell] > -NEGLIGIBLE
-    }
-
     /// How far the way from a cell to the top falls below it.
     fn valley(&self, cell: usize) -> f64 {
         let between = &self.log_densities[cell.min(self.top)..=cell.max(self.top)];
@@ -216,7 +220,7 @@ impl Profile {
 
     /// The first and last cells of the modes that have weight, if there are several.
     fn span_of_modes(&self) -> Option<[usize; 2]> {
-        let mut apart = (0..CELLS).filter(|&cell| self.has_weight(cell) && self.valley(cell) > VALLEY);
+        let mut apart = (0..CELLS).filter(|&cell| self.has_weight[cell] && self.valley(cell) > VALLEY);
         let first = apart.next()?;
         Some([first.min(self.top), apart.next_back().unwrap_or(first).max(self.top)])
     }
