@@ -13,6 +13,7 @@
 #' @param heats The number of coupled states in each chain. Above 1, the extra states sample a
 #'   flattened likelihood and carry the chain between separate modes, at that many times the cost.
 #'   Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.
+#'   Modes that differ in the states' rates seldom need it; see [musscrat-running].
 #' @param checkpoint A file to which the run is saved as it goes. If it exists, the run resumes from
 #'   it, so after a crash repeat the same call, or give the file to [extend()].
 #' @param checkpoint_every Seconds between checkpoints; more if writing them would take over a fifth

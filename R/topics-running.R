@@ -24,6 +24,22 @@
 #' `seed` or [set.seed()] fixes the draws, and `cores` never changes them. They may differ between
 #' versions of the package.
 #'
+#' # Separate modes
+#' Under `"constant"`, `"rlc"` and `"acln"` a branch has no rate of its own, so a history with many
+#' changes of state can stand in for one. The posterior may then have a mode with few changes and
+#' others with many, in which the states' rates are far apart. Before the chains start, a survey
+#' drags one chain along each state's rate, from 1/130 to 130 times the others', and measures the
+#' weight on the way. Chains start at both ends of what has weight. If a valley lies between, they
+#' cross it by umbrella sampling, which leaves the posterior as it is and makes a sweep several
+#' times as slow.
+#'
+#' There is no survey when the tree is inferred too, nor when it would take over a few seconds: past
+#' about 30,000 tips with 8 traits and 2 states, 2,000 with 5 states, or 30 with 20. For those fits,
+#' and for modes that differ in something else, use more `chains` and `run_control(heats = 4)`.
+#'
+#' A fit warns when its history has over twice the changes that the tips' states and the prior
+#' suggest, and five more. The history is then absorbing variation that the model lacks.
+#'
 #' # Other endings
 #' The draws so far are returned, with a warning that says what to do next.
 #'

@@ -29,7 +29,8 @@ as many as lose almost no information.}
 
 \item{heats}{The number of coupled states in each chain. Above 1, the extra states sample a
 flattened likelihood and carry the chain between separate modes, at that many times the cost.
-Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.}
+Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.
+Modes that differ in the states' rates seldom need it; see \link{musscrat-running}.}
 
 \item{checkpoint}{A file to which the run is saved as it goes. If it exists, the run resumes from
 it, so after a crash repeat the same call, or give the file to \code{\link[=extend]{extend()}}.}

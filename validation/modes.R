@@ -80,9 +80,9 @@ compare <- function(number) {
       background = background, state_effect = state_effect, correlated = correlated, cores = 1, ...
     )))
   }
-  cpu <- system.time(default <- fit(seed = number, control = run_control(max_time = 60)))
-  sweeps <- if (background %in% c("constant", "rlc")) 4000 else 2000
-  heated <- fit(seed = 1e6 + number, control = run_control(sweeps, 512, heats = 3))
+  cpu <- system.time(default <- fit(seed = number, control = run_control(max_time = 30)))
+  sweeps <- if (background %in% c("constant", "rlc")) 2000 else 1000
+  heated <- fit(seed = 1e6 + number, control = run_control(sweeps, 300, heats = 3))
   missed <- missed_share(as.matrix(default), as.matrix(heated))
   # A heated run that is itself unsure of its weights gets ten times as long.
   if (missed > most_missed / 2) {

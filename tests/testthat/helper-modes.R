@@ -6,7 +6,9 @@
 # the root's posterior is its prior. The root is in the slow state, which ties it to the mode.
 root_prior <- c(a = 0.75, b = 0.25)
 
-two_mode_fit <- function(seed, ...) {
+# A constant background is `surveyed` for modes. One that is all but constant is not, so there only
+# heating can cross.
+two_mode_fit <- function(seed, ..., surveyed = FALSE, cores = 1) {
   tree <- ape::compute.brlen(ape::stree(16, "balanced"), power = 0.5)
   stretched <- tree
   fast <- ape::which.edge(tree, 13:16)
@@ -14,10 +16,13 @@ two_mode_fit <- function(seed, ...) {
   data <- withr::with_seed(1, data.frame(replicate(3, ape::rTraitCont(stretched))))
   data[1:2, ] <- NA
   data$state <- c("a", "b", rep(NA, 14))
+  priors <- musscrat_priors(expected_transitions = 2)
+  if (!surveyed) priors <- musscrat_priors(expected_transitions = 2, background_sd = 0.01)
   musscrat(
     tree, data, "state", names(data)[1:3],
-    background = "constant", transitions = transition_model("ER", root = root_prior),
-    priors = musscrat_priors(expected_transitions = 2), cores = 1, seed = seed, ...
+    background = if (surveyed) "constant" else "ucln",
+    transitions = transition_model("ER", root = root_prior),
+    priors = priors, cores = cores, seed = seed, ...
   )
 }
 

@@ -17,7 +17,7 @@ test_that("plain chains stay in separate modes, and are flagged", {
 })
 
 test_that("heated chains give both modes their weight", {
-  expect_no_warning(fit <- two_mode_fit(1, control = run_control(heats = 4)))
+  expect_no_warning(fit <- two_mode_fit(1, min_ess = 400, control = run_control(heats = 4)))
   expect_lt(abs(chance_of_root_a(fit) - root_prior[["a"]]), 0.07)
   expect_true(all(mode_shares(fit) > 0.5 & mode_shares(fit) < 0.95))
   expect_true(figures_of(diagnose(fit), "replica_spread")$pass)
