@@ -9,6 +9,10 @@ read_covariates <- function(table, names, rows, species, traits) {
     read_covariate(table[[name]], name, rows, species, is_measured)
   })
   design <- do.call(cbind, columns)
+  if (anyDuplicated(colnames(design))) {
+    cause <- paste0("Two slopes would be named after ", name_list(repeats(colnames(design))), ".")
+    fail("covariates", cause, "Rename that column.")
+  }
   check_covariate_rank(design[is_measured, , drop = FALSE], traits, is_measured)
   design[is.na(design)] <- 0
   lapply(colnames(design), function(name) list(name = name, values = unname(design[, name])))
@@ -16,9 +20,9 @@ read_covariates <- function(table, names, rows, species, traits) {
 
 # A matrix with a row for each species.
 read_covariate <- function(column, name, rows, species, is_measured) {
-  if (!is.numeric(column) && looks_measured(column)) check_numeric(column, name)
+  if (!is.numeric(column) && looks_measured(column)) check_numeric(column, name, "covariates")
   if (is.numeric(column)) {
-    values <- read_trait(column, name, rows, species)$values
+    values <- read_trait(column, name, rows, species, "covariates")$values
     design <- matrix(values, dimnames = list(NULL, name))
   } else {
     states <- read_states(column, name, rows, species)
@@ -33,7 +37,8 @@ read_covariate <- function(column, name, rows, species, is_measured) {
   unknown <- species[is.na(values) & is_measured]
   if (length(unknown) > 0) {
     fail(
-      "covariates", paste0("The covariate ", quoted(name), " is missing for ", name_list(unknown), "."),
+      "covariates",
+      paste0("The covariate ", quoted(name), " is missing for ", name_list(unknown), "."),
       "Fill it in, drop those species, or make it one of the `traits`, which may be missing."
     )
   }
@@ -43,7 +48,8 @@ read_covariate <- function(column, name, rows, species, is_measured) {
 check_covariate_rank <- function(design, traits, is_measured) {
   if (ncol(design) > most_covariates) {
     fail(
-      "limit", paste("The covariates have", ncol(design), "slopes, and the limit is", most_covariates),
+      "limit",
+      paste("The covariates have", ncol(design), "slopes, and the limit is", most_covariates),
       "Use fewer covariates, or merge levels."
     )
   }

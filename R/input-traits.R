@@ -67,17 +67,17 @@ looks_measured <- function(column) {
   sum(may_be_whole | grepl("[.,]|[eE][-+]", numbers)) > sum(!is_gap) / 2
 }
 
-check_numeric <- function(values, name) {
+check_numeric <- function(values, name, role = "traits") {
   if (!is.numeric(values) && !all(is.na(values))) {
     text <- legible(values)
     stray <- text[!is.na(text) & !is_numeral(trim(text))]
     if (length(stray) == 0) stray <- grep(",", text, fixed = TRUE, value = TRUE)
     example <- if (length(stray) > 0) paste0(": it holds ", name_list(unique(stray), 3))
     fail(
-      "traits", paste0(quoted(name), " is not numeric", example, "."),
-      paste(
-        "Correct those cells or name them in `na_values`, read the file with `read_characters()`,",
-        "or leave the column out of `traits`."
+      role, paste0(quoted(name), " is not numeric", example, "."),
+      paste0(
+        "Correct those cells or name them in `na_values`, read the file with `read_characters()`, ",
+        "or leave the column out of `", role, "`."
       )
     )
   }
@@ -90,14 +90,17 @@ read_traits <- function(table, rows, species) {
 }
 
 # One trait as the Rust core reads it. `rows` gives each value's species.
-read_trait <- function(values, name, rows, species) {
+read_trait <- function(values, name, rows, species, role = "traits") {
   values <- check_numeric(values, name)
   wild <- which(abs(values) > 1e100)
   if (length(wild) > 0) {
     culprits <- name_list(unique(species[rows[wild]]))
     fail(
       "infinite_trait", paste0(quoted(name), " is infinite or vast for ", culprits, "."),
-      "The log of zero is the usual cause. Correct those values, or set them to NA."
+      paste0(
+        "The log of zero is the usual cause. Correct those values",
+        if (role == "traits") ", or set them to NA", "."
+      )
     )
   }
   trait <- species_means(values[!is.na(values)], rows[!is.na(values)], length(species))
@@ -105,7 +108,7 @@ read_trait <- function(values, name, rows, species) {
   if (length(known) < 2 || diff(range(known)) <= max(1e-13 * abs(known), 1e-100)) {
     fail(
       "constant_trait", paste0(quoted(name), " does not vary between species."),
-      "Leave it out of `traits`."
+      paste0("Leave it out of `", role, "`.")
     )
   }
   c(list(name = name, standard_errors = numeric()), trait)

@@ -11,7 +11,7 @@
 #' | `expected_transitions` | 1, 3, 5, 10, 20 |
 #' | `background_sd` | half, once and twice 0.587405 |
 #' | `inherited_sd` | 1/2, 1, 2 |
-#' | `noise_sd` | half, once and twice the fit's |
+#' | `trend_sd`, `noise_sd` | half, once and twice the fit's |
 #' | `half_life` | a quarter, once and four times the fit's median |
 #'
 #' Priors that the model lacks are left out, and `"rlc"` adds `expected_shifts` of 1, 3, 5, 10 and
@@ -57,7 +57,7 @@ prior_sensitivity <- function(fit, grid = NULL, max_time = 1800, store = NULL,
     unclass(change_priors(base, rlang::set_names(list(value), prior)))
   }, priors, values, USE.NAMES = FALSE)
   design <- list2DF(
-    list(prior = priors, value = vapply(values, setting_text, "", USE.NAMES = FALSE))
+    list(prior = priors, value = mapply(setting_text, values, priors, USE.NAMES = FALSE))
   )
   shared <- list(setup = setup, control = run_control(max_time = max_time, progress = FALSE))
   outcomes <- run_jobs(jobs, fit_with_priors, shared, batch_options(cores, progress, store))
@@ -70,8 +70,8 @@ fit_with_priors <- function(priors, shared, allowance) {
   answer_rows(refit(shared$setup, shared$control, allowance))
 }
 
-setting_text <- function(value) {
-  paste(vapply(value, format, "", digits = 4), collapse = " to ")
+setting_text <- function(value, prior) {
+  paste(vapply(value, format, "", digits = 4), collapse = pair_joint(prior))
 }
 
 paper_grid <- function(setup) {
@@ -88,8 +88,11 @@ paper_grid <- function(setup) {
       0.587405 * 2^(-1:1)
     },
     inherited_sd = if (model$background == "combined") 2^(-1:1),
+    trend_sd = if (model$background == "combined") setup$spec$priors$trend_sd * 2^(-1:1),
     noise_sd = if (model$noise) setup$spec$priors$noise_sd * 2^(-1:1),
-    half_life = if (model$pull != "none") lapply(4^(-1:1), \(k) setup$spec$priors$half_life * c(k, 1)),
+    half_life = if (model$pull != "none") {
+      lapply(4^(-1:1), function(factor) setup$spec$priors$half_life * c(factor, 1))
+    },
     expected_shifts = if (model$background == "rlc") counts[counts < n_branches]
   ))
 }

@@ -130,10 +130,14 @@ check_bounds <- function(x, arg) {
   as.numeric(x)
 }
 
+# What stands between the two numbers of a prior: bounds, or a location and a spread.
+pair_joint <- function(prior) {
+  if (prior %in% c("half_life", "optimum")) ", " else " to "
+}
+
 prior_texts <- function(priors) {
   unlist(Map(priors, names(priors), f = function(value, name) {
-    joint <- if (name %in% c("half_life", "optimum")) ", " else " to "
-    if (is.null(value)) "from the data" else paste(value, collapse = joint)
+    if (is.null(value)) "from the data" else paste(value, collapse = pair_joint(name))
   }))
 }
 

@@ -51,7 +51,7 @@ The default grid is that of May & Moore (2020), with three more rows for the wid
    \code{expected_transitions} \tab 1, 3, 5, 10, 20 \cr
    \code{background_sd} \tab half, once and twice 0.587405 \cr
    \code{inherited_sd} \tab 1/2, 1, 2 \cr
-   \code{noise_sd} \tab half, once and twice the fit's \cr
+   \code{trend_sd}, \code{noise_sd} \tab half, once and twice the fit's \cr
    \code{half_life} \tab a quarter, once and four times the fit's median \cr
 }
 

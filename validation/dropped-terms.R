@@ -1,52 +1,118 @@
-# Shows that the tests in model/invariance.rs notice a wrong acceptance ratio. In a temporary copy
-# of the Rust core, each term below gets a switch that sets it to zero, so one build serves all.
-# Each test must pass with every term in place and fail without its own. About 2 CPU minutes:
+# Shows that the tests in model/moves/invariance.rs notice a wrong acceptance ratio. In a temporary
+# copy of the Rust core, each term below gets a switch that sets it to zero, so one build serves
+# all. Each test must pass with every term in place and fail without its own:
 #   Rscript validation/dropped-terms.R
 
 # `code` must occur once in `file`.
 term <- function(name, file, code, test) data.frame(name, file, code, test)
 terms <- rbind(
   term(
-    "ucln branch rate: Hastings ratio", "model/background/ucln/mod.rs",
+    "own branch rate: Hastings ratio", "model/moves/branch_rates.rs",
     "0.5 * precision * (new_offset * new_offset - offset * offset)", "branch_rates"
   ),
   term(
-    "rlc shift, added or removed: odds", "model/background/rlc.rs",
-    "if adding { self.log_odds } else { -self.log_odds }", "branch_rates"
-  ),
-  term(
-    "scores carried with the spread: Jacobian", "model/background/guide.rs",
-    "crate::numerics::elementary::ln(stretch)", "background_spread"
-  ),
-  term(
-    "all ucln rates together: Jacobian", "model/background/ucln/joint.rs",
-    "sum(sds)", "all_lognormal_rates_together"
-  ),
-  term(
-    "split of states: density of the gap", "model/state_rates.rs",
-    "gap_density.ln()", "splits_and_merges"
-  ),
-  term(
-    "split of states: choice of members", "model/state_rates.rs",
-    "f64::from(union.count_ones() - 2) * std::f64::consts::LN_2", "splits_and_merges"
-  ),
-  term("Bartlett factors: Jacobian", "model/covariance/bartlett.rs", "row as f64", "covariance"),
-  term("node state: Hastings ratio", "model/history/local.rs", "kept_odds.ln()", "history"),
-  term("detour, added or removed: odds", "model/history/local.rs", "path_odds.ln()", "history"),
-  term(
-    "variances exchanged: prior ratio", "model/background/ucln/mod.rs",
+    "variances exchanged: prior ratio", "model/moves/branch_rates.rs",
     "shift * (scores[second] - scores[first] - shift)", "branch_rates"
   ),
   term(
-    "clocks following the states: prior ratio", "model/background/rlc.rs",
+    "rlc shift, added or removed: odds", "model/moves/shifts.rs",
+    "if adding { self.log_odds } else { -self.log_odds }", "local_clocks"
+  ),
+  term(
+    "clocks following the states: prior ratio", "model/moves/shifts.rs",
     "prior.log_density(shifts[node] - step) - prior.log_density(shifts[node])", "state_rates"
   ),
   term(
-    "equal or free frequencies: proposal density", "model/history/process_updates.rs",
+    "standardised scores: Jacobian", "model/moves/standardisation.rs",
+    "sum(logs)", "all_rates_together"
+  ),
+  term(
+    "standardised root: Jacobian", "model/moves/standardisation.rs",
+    "self.root_sd(scalars).ln()", "all_rates_together"
+  ),
+  term(
+    "auxiliary normal: density", "model/moves/standardisation.rs",
+    "self.total_curvature * self.auxiliary.powi(2)", "all_rates_together"
+  ),
+  term(
+    "all rates together, noise: Jacobian", "model/moves/joint_rates.rs",
+    "(count - 1.0) * sd.abs().ln()", "all_rates_together"
+  ),
+  term(
+    "all rates together, noise: prior", "model/moves/joint_rates.rs",
+    "count * sd.abs() / model.priors.noise_sd", "all_rates_together"
+  ),
+  term(
+    "all rates together, states: prior", "model/moves/joint_rates.rs",
+    "proposal.state_rates.log_density(concentration)", "all_rates_together"
+  ),
+  term(
+    "all rates together, trend: prior", "model/rates/mod.rs",
+    "-0.5 * score * score", "all_rates_together"
+  ),
+  term(
+    "split of states: density of the gap", "model/moves/state_rates.rs",
+    "gap_density.ln()", "splits_and_merges"
+  ),
+  term(
+    "split of states: choice of members", "model/moves/state_rates.rs",
+    "f64::from(union.count_ones() - 2) * std::f64::consts::LN_2", "splits_and_merges"
+  ),
+  term(
+    "Bartlett factors: Jacobian", "model/moves/covariance/bartlett.rs",
+    "row as f64", "covariance"
+  ),
+  term(
+    "grid of noise: Jacobian of the rate", "model/moves/residual.rs",
+    "0.5 * rate.ln()", "tip_values"
+  ),
+  term(
+    "grid of noise: Jacobian of the spacing", "model/moves/residual.rs",
+    "self.log_jacobians[lane]", "tip_values"
+  ),
+  term(
+    "slopes on other traits: Hastings ratio", "model/moves/residual.rs",
+    "0.5 * steadying * growth", "tip_values"
+  ),
+  term(
+    "spread of optima: Jacobian", "model/moves/coefficients.rs",
+    "spread.ln()", "coefficients"
+  ),
+  term(
+    "half-life: prior ratio", "model/moves/coefficients.rs",
+    "pull.log_prior(rate.ln()).0\n                - pull.log_prior(before.ln()).0", "coefficients"
+  ),
+  term(
+    "node state: Hastings ratio", "model/moves/history/local.rs",
+    "kept_odds.ln()", "history"
+  ),
+  term(
+    "detour, added or removed: odds", "model/moves/history/local.rs",
+    "path_odds.ln()", "history"
+  ),
+  term(
+    "history holding the variances: prior ratio", "model/moves/history/redraw.rs",
+    "score * per_spread", "history"
+  ),
+  term(
+    "history given ancestors: prior ratio", "model/moves/history/redraw.rs",
+    "absorption.shift(background.factors[absorption.place].scores[node], log_change).1",
+    "history_with_optima"
+  ),
+  term(
+    "history given ancestors: determinant", "model/moves/history/redraw.rs",
+    "half_traits * log_change", "history_with_optima"
+  ),
+  term(
+    "states near the root: prior of the optima", "model/moves/history/blind.rs",
+    "log_prior(&proposal.pull) - log_prior(&state.pull)", "history_with_optima"
+  ),
+  term(
+    "equal or free frequencies: proposal density", "model/moves/transition_rates.rs",
     "log_normal_density(process.rates[group.unwrap_or(0)].ln(), mean, sd)", "transition_rates"
   ),
   term(
-    "path stretched with its branch: Jacobian", "model/carry.rs",
+    "path stretched with its branch: Jacobian", "model/tree_change.rs",
     "path.len() as f64 * (new.lengths[node] / old.lengths[node]).ln()", "moves_of_the_tree"
   )
 )
@@ -94,7 +160,7 @@ if (system2("cargo", c(cargo, "--no-run"), env = "CARGO_INCREMENTAL=0") != 0) {
 # "passes", or the failed assertion. Term 0 is none.
 outcome <- function(test, number) {
   output <- suppressWarnings(system2(
-    "cargo", c(cargo, "-- --exact", paste0("model::invariance::", test)),
+    "cargo", c(cargo, "-- --exact", paste0("model::moves::invariance::", test)),
     stdout = TRUE, stderr = TRUE, env = c("CARGO_INCREMENTAL=0", paste0("DROPPED_TERM=", number))
   ))
   if (any(grepl("ok. 1 passed", output, fixed = TRUE))) {

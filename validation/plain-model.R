@@ -77,9 +77,11 @@ draw_background <- function(tree, kind, mean, priors) {
     },
     combined = {
       inherited <- draw_background(tree, "acln", mean, list(background_sd = priors$inherited_sd))
+      trend <- rnorm(1, 0, priors$trend_sd)
+      middles <- from_root(tree, lengths)[tree$edge[, 2]] - lengths / 2
       list(
-        rates = inherited$rates * lognormal(n, 1, sd),
-        truth = c(background_sd = sd, inherited_sd = inherited$truth[[1]])
+        rates = inherited$rates * lognormal(n, 1, sd) * exp(trend * middles),
+        truth = c(background_sd = sd, inherited_sd = inherited$truth[[1]], rate_trend = trend)
       )
     },
     rlc = {

@@ -42,6 +42,70 @@ test_that("the default grid is the paper's, less the priors that the model lacks
   expect_equal(busy$expected_transitions, c(6, 18, 30, 60, 120))
 })
 
+test_that("the default model's own priors are varied, each as musscrat() would take it", {
+  fit_with <- function(...) short_fit(traits = "eye", priors = musscrat_priors(...))
+  grid <- paper_grid(fit_details(fit_with(half_life = c(2, 1)))$setup)
+  expect_true(all(c("background_sd", "inherited_sd", "trend_sd", "noise_sd") %in% names(grid)))
+  expect_equal(grid$half_life, list(c(0.5, 1), c(2, 1), c(8, 1)))
+
+  changes <- list(
+    inherited_sd = 0.1, noise_sd = 2, half_life = c(0.2, 0.5), optimum_sd = 3, optimum = c(-1, 2),
+    trend_sd = 0.3
+  )
+  table <- quietly(prior_sensitivity(fit_with(), lapply(changes, list), cores = 1))$table
+  expect_equal(table$value, c("0.1", "2", "0.2, 0.5", "3", "-1, 2", "0.3"))
+  means <- vapply(1:6, FUN.VALUE = 0, function(i) {
+    mean(draws_of(do.call(fit_with, changes[i]))[, "rate_ratio[reef]"])
+  })
+  expect_equal(table$mean, means)
+  expect_equal(anyDuplicated(means), 0)
+})
+
+test_that("a prior of the default model is called idle exactly when it changes no draw", {
+  changes <- list(
+    inherited_sd = 0.1, noise_sd = 2, half_life = c(0.2, 0.5), optimum_sd = 3, optimum = c(-1, 2),
+    trend_sd = 0.3
+  )
+  models <- list(
+    list(), list(background = "acln"), list(process = "BM"), list(noise = FALSE),
+    list(process = process_model(optimum = "shared")), list(background = "rlc", process = "OU")
+  )
+  for (model in models) {
+    run <- function(priors) {
+      evaluate_promise(do.call(musscrat, c(model, list(
+        tree = awkward_tree(), data = awkward_data(), state = "state", traits = "t.1",
+        priors = priors, chains = 1, seed = 1, control = run_control(2, 2)
+      ))))
+    }
+    usual <- draws_of(run(musscrat_priors())$result)
+    for (name in names(changes)) {
+      changed <- run(do.call(musscrat_priors, changes[name]))
+      expect_identical(
+        any(grepl(paste0("`", name, "` has no effect"), changed$messages)),
+        identical(draws_of(changed$result), usual),
+        label = paste(name, "idle in", deparse1(model))
+      )
+    }
+  }
+})
+
+test_that("each background is compared with its own process and noise, unless they were named", {
+  small <- function(...) short_fit(awkward_tree(), awkward_data()[1:3], ...)
+  compared <- function(fit, ...) {
+    quietly(compare_backgrounds(fit, ..., max_error = 5, stones = 4, cores = 1))$table
+  }
+  expect_fits <- function(table, ...) {
+    alone <- lapply(unique(table$background), function(kind) small(background = kind, ...))
+    expect_equal(table$median, unlist(lapply(alone, function(fit) summary(fit)$ratios$median)))
+  }
+  table <- compared(small(background = "ucln"))
+  expect_setequal(table$background, c("combined", "ucln", "constant", "rlc", "acln"))
+  expect_fits(table)
+  expect_fits(compared(small(), "constant"))
+  named <- compared(small(process = "BM", noise = TRUE), c("combined", "constant"))
+  expect_fits(named, process = "BM", noise = TRUE)
+})
+
 test_that("on the grunts, the state rates' prior moves the ratio as in the paper", {
   folder <- outside_data("haemulids")
   grunts <- quietly(musscrat(

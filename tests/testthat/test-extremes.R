@@ -23,12 +23,15 @@ extreme_data <- function(tree, specimens) {
 extreme_priors <- function() {
   concentration <- function() pick(0.05, 1, 1e6)
   spread <- function() pick(1e-4, 0.5, 3)
+  scale <- function() pick(1e-3, 0.5, 30)
   musscrat_priors(
     concentration(), concentration(), concentration(), concentration(),
     background_mean = pick(c(1e-6, 1e6), c(1e-100, 1e100), c(1, 2)), background_sd = spread(),
     expected_transitions = pick(NULL, 1e-3, 100), transition_sd = spread(),
     expected_shifts = pick(1e-3, 2), shift_sd = spread(), asymmetry_probability = pick(0, 0.5, 1),
-    dependence_probability = pick(1e-3, 0.999), unit_free = pick(TRUE, FALSE)
+    dependence_probability = pick(1e-3, 0.999), unit_free = pick(TRUE, FALSE),
+    inherited_sd = spread(), noise_sd = scale(), optimum_sd = scale(), trend_sd = scale(),
+    half_life = c(pick(0.02, 1, 1e6), pick(0.01, 3)), optimum = pick(NULL, NULL, c(100, 0.01))
   )
 }
 
@@ -40,6 +43,8 @@ extreme_fit <- function(seed) {
   short_fit(
     tree, extreme_data(tree, specimens), "state",
     background = sample(backgrounds, 1), priors = extreme_priors(), specimens = specimens,
+    process = pick(NULL, NULL, "OU", process_model("by_state", root = "stationary")),
+    noise = pick(NULL, TRUE),
     transitions = pick("averaged", "ER", "SYM", "ARD", one_way),
     state_effect = pick("estimate", "test", "none"), correlated = pick(TRUE, FALSE), sweeps = 10
   )

@@ -92,3 +92,66 @@ test_that("a sample of trees has the mean of their marginal likelihoods", {
     estimate(data, given = c(tree, other)), log_mean_exp(c(of_x + of_states, of_other))
   )
 })
+
+noisy_priors <- musscrat_priors(
+  background_mean = c(1e-4, 1e4), expected_transitions = 5, noise_sd = 0.3, half_life = c(0.5, 0.8),
+  optimum_sd = 1.5
+)
+
+# Their quantiles at `p()`, in the units of `values` and of the tree.
+noisy_quantiles <- function(p, values, tree) {
+  sd <- sqrt(mean((values - mean(values))^2))
+  height <- mean(diag(ape::vcv(tree)))
+  list(
+    rate = stats::qlnorm(p(), log(sd^2 / height), log(10)), noise = 0.3 * sd * stats::qexp(p()),
+    pull = log(2) / stats::qlnorm(p(), log(0.5 * height), 0.8), spread = 1.5 * sd * stats::qexp(p())
+  )
+}
+
+test_that("with noise, a pull and a flat slope it is that of quadrature, in any units", {
+  for (unit in c(1, 1000)) {
+    scaled <- replace(tree, "edge.length", list(tree$edge.length * sqrt(unit)))
+    sized <- transform(data, x = unit * x, y = y / unit^2)
+    points <- noisy_quantiles(function() stats::ppoints(100, a = 0.5), sized$x, scaled)
+    design <- qr(cbind(1, sized$y))
+    contrasts <- qr.Q(design, complete = TRUE)[, -(1:2)]
+    given_pull <- function(pull) {
+      shared <- exp(-pull * ape::cophenetic.phylo(scaled)) * -expm1(-2 * pull * ape::vcv(scaled))
+      axes <- eigen(t(contrasts) %*% shared %*% contrasts / (2 * pull))
+      sds <- sqrt(outer(outer(axes$values, points$rate), points$noise^2, `+`))
+      scores <- c(sized$x %*% contrasts %*% axes$vectors)
+      log_mean_exp(colSums(matrix(stats::dnorm(scores, 0, sds, log = TRUE), 8)))
+    }
+    exact <- over_rates(given_pull, points$pull) - sum(log(abs(diag(design$qr))))
+    found <- estimate(
+      sized,
+      given = scaled, priors = noisy_priors, process = process_model(optimum = "shared"),
+      noise = TRUE, covariates = "y"
+    )
+    expect_marginal(found, exact + of_states)
+  }
+})
+
+test_that("with an optimum for each state it is that of sampling from the prior", {
+  withr::local_seed(1)
+  small <- ape::read.tree(text = "((a:1,b:0.6):1,((c:0.5,d:0.5):1,e:1.5):0.5);")
+  few <- data.frame(species = letters[1:5], state = c(1, NA, 2, NA, NA), x = c(1, 2, 7, 6, 4))
+  priors <- replace(noisy_priors, "transition_sd", 1e-4)
+  drawn <- list2DF(noisy_quantiles(function() stats::runif(5000), few$x, small))
+  likelihoods <- unlist(.mapply(dots = drawn, NULL, FUN = function(rate, noise, pull, spread) {
+    maps <- two_state_maps(small, 5 / sum(small$edge.length))
+    ends <- vapply(maps[match(c(1, 3), small$edge[, 2])], function(map) rev(names(map))[1], "")
+    if (ends[1] == ends[2]) {
+      return(0)
+    }
+    both <- c(a = 1, b = 1)
+    moments <- dense_moments(small, maps, pull * both, both, rep(rate, 8))
+    covariance <- moments$covariance + spread^2 * tcrossprod(moments$weights)
+    # Exchanging the states' names changes nothing, and half of these have the right ones.
+    exp(dense_reml(few$x, covariance[1:5, 1:5] + diag(noise^2, 5))) / 2
+  }))
+  found <- estimate(few, given = small, priors = priors, process = "OU", noise = TRUE)
+  error <- sqrt(found$error^2 + stats::var(likelihoods) / mean(likelihoods)^2 / 5000)
+  expect_lt(error, 0.07)
+  expect_lt(abs(found$log_marginal_likelihood - log(mean(likelihoods))), 4 * error)
+})

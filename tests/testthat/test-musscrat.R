@@ -37,7 +37,8 @@ test_that("the columns are those that the model leaves free", {
     "transition_rate", "state_frequency", "asymmetric", "n_transitions", "log_likelihood"
   ))
   expect_setequal(
-    columns(), c(paper, "inherited_sd", "half_life", "optimum", "optimum_sd", "noise_sd")
+    columns(),
+    c(paper, "inherited_sd", "rate_trend", "half_life", "optimum", "optimum_sd", "noise_sd")
   )
   expect_identical(
     columns(traits = "eye", background = "constant", transitions = "ER", state_effect = "none"),
@@ -87,13 +88,16 @@ test_that("a prior bound that pins the posterior is reported", {
   tiny <- reef_fish
   tiny[3:6] <- tiny[3:6] / 1000
   expect_warning(
-    pinned <- quietly(full_fit(
-      data = tiny, traits = "eye", priors = may_moore_priors(), control = run_control(500, 200)
-    )),
+    pinned <- full_fit(
+      data = tiny, traits = "eye", priors = may_moore_priors(), min_ess = 100,
+      control = run_control(max_time = 60)
+    ),
     "lower bound",
     class = "musscrat_warning_bound"
   )
   expect_output(print(pinned), "pressed against")
+  expect_true(summary(pinned)$convergence$converged)
+  expect_lt(summary(pinned)$ratios$median, 10)
   expect_length(attr(fit, "musscrat")$notes, 0)
 })
 
