@@ -40,11 +40,13 @@ extreme_fit <- function(seed) {
   tree <- extreme_tree()
   specimens <- pick(FALSE, FALSE, TRUE)
   one_way <- transition_model("ER", forbid = c("b", "a"), root = "a")
+  priors <- extreme_priors()
   short_fit(
     tree, extreme_data(tree, specimens), "state",
-    background = sample(backgrounds, 1), priors = extreme_priors(), specimens = specimens,
+    background = sample(backgrounds, 1), priors = priors, specimens = specimens,
     process = pick(NULL, NULL, "OU", process_model("by_state", root = "stationary")),
-    noise = pick(NULL, TRUE),
+    # The prior on noise must be on the data's scale.
+    noise = priors$unit_free && pick(FALSE, TRUE),
     transitions = pick("averaged", "ER", "SYM", "ARD", one_way),
     state_effect = pick("estimate", "test", "none"), correlated = pick(TRUE, FALSE), sweeps = 10
   )

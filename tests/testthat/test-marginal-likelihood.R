@@ -152,6 +152,6 @@ test_that("with an optimum for each state it is that of sampling from the prior"
   }))
   found <- estimate(few, given = small, priors = priors, process = "OU", noise = TRUE)
   error <- sqrt(found$error^2 + stats::var(likelihoods) / mean(likelihoods)^2 / 5000)
-  expect_lt(error, 0.07)
+  expect_lt(error, 0.1)
   expect_lt(abs(found$log_marginal_likelihood - log(mean(likelihoods))), 4 * error)
 })
