@@ -19,6 +19,7 @@ expect_busy <- function(fit) {
 test_that("a run finds the busy history that holds the weight", {
   for (seed in 1:3) expect_busy(busy_fit(seed = seed, min_ess = 100))
   expect_busy(busy_fit(seed = 1, min_ess = 100, state_effect = "test"))
+  expect_busy(busy_fit(seed = 1, min_ess = 100, control = run_control(heats = 2)))
 })
 
 test_that("plain chains cross between two modes, and give both their weight", {

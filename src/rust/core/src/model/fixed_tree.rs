@@ -46,8 +46,8 @@ impl Model for FixedTree {
         Tuning::new(&self.traits)
     }
 
-    fn spread_over_modes(&self, chains: &mut [(&mut State, &mut Tuning)], rng: &mut Rng) {
-        self.traits.spread_over_modes(&self.given.tree, chains, rng);
+    fn spread_over_modes(&self, chains: &mut [(&mut State, &mut Tuning)], heated: bool, rng: &mut Rng) {
+        self.traits.spread_over_modes(&self.given.tree, chains, heated, rng);
     }
 
     fn is_crossing(&self, tuning: &Tuning) -> bool {

@@ -81,8 +81,14 @@ impl TraitModel {
 
     /// Moves chains to the modes that a survey finds, and gives them the means to cross between
     /// those. Unless a valley could trap them, every other chain keeps its independent start.
-    pub fn spread_over_modes(&self, tree: &Tree, chains: &mut [(&mut State, &mut Tuning)], rng: &mut Rng) {
-        let Some(survey) = self.survey(tree, rng) else { return };
+    pub fn spread_over_modes(
+        &self,
+        tree: &Tree,
+        chains: &mut [(&mut State, &mut Tuning)],
+        heated: bool,
+        rng: &mut Rng,
+    ) {
+        let Some(survey) = self.survey(tree, heated, rng) else { return };
         chains.iter_mut().for_each(|(_, tuning)| tuning.crossing.umbrellas.clone_from(&survey.umbrellas));
         let moved = chains.iter_mut().enumerate().filter(|(index, _)| survey.has_valley || index % 2 == 1);
         for ((_, (state, tuning)), start) in moved.zip(survey.starts.iter().cycle()) {
@@ -95,7 +101,7 @@ impl TraitModel {
         }
     }
 
-    fn survey(&self, tree: &Tree, rng: &mut Rng) -> Option<Survey> {
+    fn survey(&self, tree: &Tree, heated: bool, rng: &mut Rng) -> Option<Survey> {
         if !Survey::suits(self) {
             return None;
         }
@@ -112,7 +118,7 @@ impl TraitModel {
         }
         with_kernel!(self, K => self.with_chain::<K, _>((tree, &mut state), (1.0, rng), |chain| {
             chain.approximation.clone_from(&tuning.approximation);
-            Survey::make(&mut tuning.moves, chain)
+            Survey::make(&mut tuning.moves, chain, heated)
         }))
     }
 }

@@ -93,7 +93,11 @@ impl<M: Model> Run<M> {
         let cold = chains
             .iter_mut()
             .map(|Chain { replicas, .. }| (&mut replicas.states[0], &mut replicas.tunings[0]));
-        model.spread_over_modes(&mut Vec::from_iter(cold), &mut stream(!settings.seed, 0));
+        model.spread_over_modes(
+            &mut Vec::from_iter(cold),
+            settings.heats > 1,
+            &mut stream(!settings.seed, 0),
+        );
         Self { schedule: Schedule::new(&settings), model, settings, columns, chains, inherited: None }
     }
 

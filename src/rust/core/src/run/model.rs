@@ -29,7 +29,13 @@ pub trait Model: Send + Sync + 'static {
     fn tuning(&self) -> Self::Tuning;
 
     /// May move the cold states of a new run to separate modes, and ready their tuning to cross.
-    fn spread_over_modes(&self, _chains: &mut [(&mut Self::State, &mut Self::Tuning)], _: &mut Rng) {}
+    fn spread_over_modes(
+        &self,
+        _chains: &mut [(&mut Self::State, &mut Self::Tuning)],
+        _heated: bool,
+        _: &mut Rng,
+    ) {
+    }
 
     /// Whether the last sweep left a cold state on its way between modes. It is then no draw from
     /// the posterior, and that sweep does not count.

@@ -54,13 +54,19 @@ impl Survey {
     }
 
     /// From where the chain is. None if the likelihood fails on the way.
-    pub fn make<K: Kernel>(moves: &mut [AnyMove], chain: &mut Chain<K>) -> Option<Self> {
+    pub fn make<K: Kernel>(moves: &mut [AnyMove], chain: &mut Chain<K>, heated: bool) -> Option<Self> {
         let (mut survey, allowance) = (Self::default(), Self::allowance(chain.model));
         let blocks = &mut chain.likelihood.state_mut().state_rates.blocks;
         blocks.iter_mut().enumerate().for_each(|(state, block)| *block = 1 << state);
         let ordinary = chain.likelihood.state().state_rates.clone();
         for state in Self::states(chain.model) {
+            let ordinary_cell = nearest_cell(grid_position(&ordinary, state));
+            let near_ordinary = ordinary_cell.saturating_sub(2)..CELLS.min(ordinary_cell + 3);
             let (mut scan, mut rounds) = (Scan::new(chain.model, state), 1);
+            if heated {
+                // Hot states favour the quiet mode and hand it down, however little it weighs.
+                scan.favours[near_ordinary.clone()].fill(f64::INFINITY);
+            }
             while rounds <= SLOWEST_PASS
                 && scan.rounds + rounds <= allowance
                 && (rounds <= QUICK_PASS || scan.may_have_two_modes())
@@ -69,15 +75,14 @@ impl Survey {
                 rounds *= 2;
             }
             let profile = scan.profile();
-            survey.add(&scan, &profile, nearest_cell(grid_position(&ordinary, state)));
+            survey.add(&scan, &profile, near_ordinary);
             chain.likelihood.state_mut().clone_from(scan.visited[profile.top].as_ref()?);
         }
         Some(survey)
     }
 
-    fn add(&mut self, scan: &Scan, profile: &Profile, ordinary_cell: usize) {
+    fn add(&mut self, scan: &Scan, profile: &Profile, mut near_ordinary: Range<usize>) {
         let span = profile.span_of_modes();
-        let mut near_ordinary = ordinary_cell.saturating_sub(2)..CELLS.min(ordinary_cell + 3);
         let has_valley = span.is_some() || near_ordinary.any(|cell| profile.valley(cell) > 0.5 * VALLEY);
         if let Some([first, last]) = span {
             let weight = |cell: usize| -profile.log_densities[cell.clamp(first, last)];
@@ -103,8 +108,8 @@ fn nearest_cell(position: f64) -> usize {
 /// The passes along one state's log ratio.
 struct Scan {
     state: usize,
-    /// What the point mass at equal rates adds to the log weight of the two middle cells.
-    equality: f64,
+    /// What is added to each cell's log density in judging whether it has weight.
+    favours: [f64; CELLS],
     /// The rise in log density from each cell to the next as seen going up, and going down, times
     /// the rounds that saw it.
     rises: [[f64; CELLS - 1]; 2],
@@ -115,11 +120,13 @@ struct Scan {
 
 impl Scan {
     fn new(model: &TraitModel, state: usize) -> Self {
-        // The prior on a log ratio has a density of about a quarter at zero.
+        // Equal rates weigh on the two middle cells, where the prior's density is about a quarter.
         let odds = model.priors.dependence_probability.recip() - 1.0;
-        let tests = model.structure.state_effect == StateEffect::Test;
-        let equality = if tests { (4.0 * odds / (2.0 * CELL_WIDTH)).ln_1p() } else { 0.0 };
-        Self { state, equality, rises: [[0.0; CELLS - 1]; 2], rounds: 0, visited: vec![None; CELLS] }
+        let mut favours = [0.0; CELLS];
+        if model.structure.state_effect == StateEffect::Test {
+            favours[CELLS / 2 - 1..=CELLS / 2].fill((4.0 * odds / (2.0 * CELL_WIDTH)).ln_1p());
+        }
+        Self { state, favours, rises: [[0.0; CELLS - 1]; 2], rounds: 0, visited: vec![None; CELLS] }
     }
 
     /// To the top of the grid, to its bottom and back.
@@ -196,10 +203,8 @@ impl Scan {
             top = if log_densities[cell] > log_densities[top] { cell } else { top };
         }
         let log_densities = log_densities.map(|each| each - log_densities[top]);
-        let has_weight = std::array::from_fn(|cell| {
-            let equality = if (CELLS / 2 - 1..=CELLS / 2).contains(&cell) { self.equality } else { 0.0 };
-            cell == top || log_densities[cell] + equality + error > -NEGLIGIBLE
-        });
+        let has_weight =
+            std::array::from_fn(|cell| log_densities[cell] + self.favours[cell] + error > -NEGLIGIBLE);
         Profile { log_densities, has_weight, top }
     }
 }
