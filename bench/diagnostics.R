@@ -99,7 +99,10 @@ default_fit <- function() {
   files <- c("sequence_tree.tree", "traits.csv")
   grunts <- measures$outside_data("haemulids", files)
   fit <- suppressMessages(
-    musscrat(read_trees(grunts[1]), read_characters(grunts[2]), "habitat", cores = 2, seed = 1)
+    musscrat(
+      read_trees(grunts[1]), read_characters(grunts[2]), "habitat",
+      background = "ucln", cores = 2, seed = 1
+    )
   )
   grDevices::pdf(NULL)
   report(

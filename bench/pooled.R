@@ -16,6 +16,8 @@ trees <- lapply(seq_len(n_trees), function(i) {
 })
 class(trees) <- "multiPhylo"
 data <- read_characters(grunts("traits.csv"))
-print(system.time(fit <- musscrat(trees, data, "habitat", seed = 1, cores = 1)))
+print(system.time(
+  fit <- musscrat(trees, data, "habitat", background = "ucln", seed = 1, cores = 1)
+))
 print(fit)
 print(utils::object.size(fit), units = "MB")

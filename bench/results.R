@@ -37,7 +37,9 @@ measure <- function(tips, traits, sweeps = NULL, is_ladder = FALSE) {
   )
   data[1, -1] <- NA
   control <- run_control(iter_sampling = sweeps, iter_warmup = sweeps)
-  fitting <- cpu_seconds(fit <- musscrat(tree, data, "state", cores = 1, control = control))
+  fitting <- cpu_seconds(
+    fit <- musscrat(tree, data, "state", background = "ucln", cores = 1, control = control)
+  )
   file <- withr::local_tempfile()
   results <- list(
     summary = summary, branch_rates = branch_rates, rate_shifts = rate_shifts,

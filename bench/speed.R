@@ -1,5 +1,6 @@
 # Effective samples per CPU second of the worst column, through musscrat() on one core with warm-up
-# included, beside RevBayes. About 5 minutes on an idle machine:
+# included: the paper's model beside RevBayes, and the default beside "ucln". About 10 minutes
+# on an idle machine:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript bench/speed.R [part ...]
 library(musscrat)
 measures <- new.env()
@@ -12,8 +13,8 @@ machine_speed <- function() {
   0.28 / min(replicate(5, measures$timed(sum(log(exp(sin(seq_len(1e7))))))$cpu))
 }
 
-timed_fit <- function(tree, data, state, ...) {
-  measures$timed(musscrat(tree, data, state, ..., priors = may_moore_priors()))
+timed_fit <- function(tree, data, state, ..., background = "ucln", priors = may_moore_priors()) {
+  measures$timed(musscrat(tree, data, state, ..., background = background, priors = priors))
 }
 
 grunt_tree <- read_trees(measures$outside_data("haemulids", "sequence_tree.tree"))
@@ -24,6 +25,16 @@ simulated <- function(name) {
   file <- function(ending) measures$outside_data("simulated", paste0(name, ending))
   tree <- read_trees(file(".tre"))
   data <- read_characters(file(".csv"))
+  function(...) timed_fit(tree, data, "state", ...)
+}
+
+invented <- function(n_tips, n_traits) {
+  tree <- withr::with_seed(1, ape::rphylo(n_tips, 1, 0))
+  data <- simulate_musscrat(
+    tree, c(a = 1, b = 2), n_traits,
+    background = "ucln", background_sd = 0.6, min_share = 0.2, seed = 1,
+    transition_rate = max(6, n_tips / 25) / sum(tree$edge.length)
+  )
   function(...) timed_fit(tree, data, "state", ...)
 }
 
@@ -58,6 +69,20 @@ parts <- list(
       cbind(name, over_seeds(simulated(name), 1:2), peak_megabytes = measures$peak_megabytes())
     }))
   },
+  default = function() {
+    fitters <- list(
+      "50 x 1" = invented(50, 1), "100 x 4" = invented(100, 4), "300 x 10" = invented(300, 10),
+      "200 x 50" = invented(200, 50), tips500 = simulated("tips500"),
+      tips5000 = simulated("tips5000"), grunts = grunts
+    )
+    do.call(rbind, Map(function(name, fitter) {
+      rows <- lapply(c("ucln", "combined"), function(background) {
+        over_seeds(fitter, 1, background = background, priors = musscrat_priors())
+      })
+      ucln <- rows[[1]]$ess_per_second
+      cbind(name, rows[[2]][-1], ucln, cost = ucln / rows[[2]]$ess_per_second)
+    }, names(fitters), fitters))
+  },
   cores = function() {
     long_grunts <- function(...) grunts(..., min_ess = 10000)
     fitters <- list(grunts = grunts, long_grunts = long_grunts, tips500 = simulated("tips500"))
@@ -72,5 +97,6 @@ parts <- list(
 )
 
 # The largest data come first, so that the peak memory is theirs.
-chosen <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE) else c("large", "grunts", "cores")
+chosen <- commandArgs(TRUE)
+if (length(chosen) == 0) chosen <- c("large", "grunts", "default", "cores")
 for (part in chosen) print(parts[[part]](), digits = 3, row.names = FALSE)

@@ -105,7 +105,10 @@ for (without in list("S7", c("S7", "TMO"))) {
 
 rate_ratio <- function(what, tree) {
   priors <- may_moore_priors(tree_length = 19.5)
-  fit <- timed(what, musscrat(tree, data, "habitat", priors = priors, cores = 2, seed = 1))
+  fit <- timed(what, musscrat(
+    tree, data, "habitat",
+    background = "ucln", priors = priors, cores = 2, seed = 1
+  ))
   print(cbind(summary(fit)$ratios, mean = mean(as.matrix(fit)[, "rate_ratio[reef]"])), digits = 3)
   fit
 }

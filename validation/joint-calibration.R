@@ -94,7 +94,7 @@ ranks <- function(seed) {
   while (!is_informative(made <- draw_replicate())) next
   fit <- suppressWarnings(musscrat(
     sequence_model(made$alignments, sampling_fraction = fraction), made$data, "state", c("u", "v"),
-    priors = priors, chains = 1, cores = 1,
+    background = "ucln", priors = priors, chains = 1, cores = 1,
     control = run_control(iter_warmup = 200, iter_sampling = 39 * 25, thin = 25)
   ))
   draws <- cbind(as.matrix(fit), t(sapply(sampled_trees(fit), tree_statistics)))

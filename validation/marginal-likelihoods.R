@@ -82,7 +82,7 @@ runs <- do.call(rbind, lapply(seq_len(n_runs), function(seed) {
   # The fit warns that these narrow bounds pin the posterior, which is no matter here.
   fit <- suppressWarnings(classes = "musscrat_warning", musscrat(
     tree, data, "state", c("x", "y"),
-    transitions = "ER", priors = priors, seed = seed, cores = 1
+    background = "ucln", transitions = "ER", priors = priors, seed = seed, cores = 1
   ))
   compare_backgrounds(fit, max_error = 0.03, stones = 8, cores = 1)$table
 }))

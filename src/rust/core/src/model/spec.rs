@@ -110,7 +110,6 @@ pub struct Structure {
     pub noise: bool,
 }
 
-#[cfg(test)]
 impl Structure {
     /// The model of May & Moore (2020).
     pub fn paper(background: BackgroundKind) -> Self {
