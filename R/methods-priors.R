@@ -19,7 +19,14 @@ list_priors <- function(clauses) {
 scale_methods <- function(setup) {
   spec <- setup$spec
   if (!spec$priors$unit_free) {
-    return("Priors are stated in the units of the data.")
+    has_heights <- spec$structure$background == "combined" || spec$structure$pull != "none"
+    return(paste0(
+      "Priors are stated in the units of the data",
+      if (has_heights) {
+        ", except that inherited rates, trends and half-lives count time in mean tree heights"
+      },
+      "."
+    ))
   }
   is_by_sd <- spec$structure$noise || spec$structure$pull != "none"
   scales <- paste(brief(unlist(setup$scales$traits)), "for", colnames(trait_matrix(spec$data)))

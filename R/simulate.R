@@ -1,7 +1,7 @@
 #' Simulate a character and traits under the model
 #'
 #' Whatever is not given is drawn from `priors`. There are no data to take scales from, so the
-#' priors are read in the units of the tree.
+#' priors are read as if `unit_free = FALSE`.
 #'
 #' @param tree A `phylo` tree.
 #' @param state_rates The states' relative rates, named by state; or only the states' names, or

@@ -55,9 +55,11 @@ failure_text <- function(details) {
     )
   } else {
     column <- columns[which.max(columns$shortfall), ]
+    is_spread <- isTRUE(column$bulk_ess >= details$setup$goal$min_ess && column$psrf > column$rhat)
     paste0(
       "parameter is ", column$name, column$place, ", with ", plain_number(round(column$bulk_ess)),
-      " effective samples and an R-hat of ", sprintf("%.3f", column$rhat)
+      " effective samples and an R-hat of ", sprintf("%.3f", column$rhat),
+      if (is_spread) sprintf(", but a PSRF of %.3f", column$psrf)
     )
   }
   paste0(why, ". The worst ", worst, ".")

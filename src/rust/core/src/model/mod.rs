@@ -91,9 +91,11 @@ impl TraitModel {
             tips.uncertain.clear();
             tip_states.fill((1 << n_states) - 1);
         }
+        let is_combined = structure.background == spec::BackgroundKind::Combined;
+        let factor_time = if is_combined { scales.height(spec, tree) } else { scales.time };
         Ok(Self {
             process: ProcessModel::new(n_states, &structure, &priors, mean_rate)?,
-            factors: Factors::new(structure.background, &priors, scales.time),
+            factors: Factors::new(structure.background, &priors, factor_time),
             pull: PullModel::new(spec, scales, &tips, tree)?,
             covariates: data
                 .covariates

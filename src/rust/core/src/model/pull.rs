@@ -81,7 +81,7 @@ impl PullModel {
         let (at_tips, at_forks) = depths.split_at(tree.n_tips());
         let deepest = at_tips.iter().copied().fold(0.0, f64::max);
         let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-        let [median, log_rate_sd] = priors.half_life;
+        let (median, log_rate_sd) = (priors.half_life[0] * scales.height(spec, tree), priors.half_life[1]);
         let has_tip_at_root = at_tips.iter().zip(&tips.has_data).any(|(&depth, &has)| depth == 0.0 && has);
         let scaled = |[mean, sd]: [f64; 2]| {
             tips.units.iter().map(|unit| [(mean - unit.centre) / unit.scale, sd / unit.scale]).collect()
@@ -90,12 +90,12 @@ impl PullModel {
             n_rates,
             optima_differ: !structure.shared_optimum,
             stationary_root: structure.stationary_root,
-            log_rate_mean: (LN_2 / (median * scales.time)).ln(),
+            log_rate_mean: (LN_2 / median).ln(),
             log_rate_sd,
             most_rate: MOST_PULL / deepest,
             optimum_priors: priors.optimum.map(scaled),
             spread_mean: priors.optimum_sd,
-            height: mean(at_tips),
+            height: tree.mean_height(),
             fork_age: deepest - mean(at_forks),
             root_slack: if has_tip_at_root { ROOT_SLACK * deepest } else { 0.0 },
         };
@@ -104,7 +104,7 @@ impl PullModel {
                 "limit",
                 format!(
                     "The prior expects a half-life of {:.2e}, and this tree's limit is {:.2e}.",
-                    median * scales.time,
+                    median,
                     LN_2 / model.most_rate
                 ),
                 "Raise the median in `half_life` of the priors. So strong a pull leaves only noise.",

@@ -41,7 +41,7 @@ impl Scales {
             scales.expected_transitions = fewest.max(FEWEST_EXPECTED_TRANSITIONS);
         }
         if spec.priors.unit_free {
-            scales.time = tree.depths()[..tree.n_tips()].iter().sum::<f64>() / tree.n_tips() as f64;
+            scales.time = tree.mean_height();
             let lengths: Vec<f64> = tree.lengths.iter().map(|length| length / scales.time).collect();
             for ((scale, observations), column) in
                 scales.traits.iter_mut().zip(&observations).zip(&spec.data.traits)
@@ -66,6 +66,15 @@ impl Scales {
             }
         }
         Ok(scales)
+    }
+
+    /// The unit of time in the priors that the paper lacks, whose defaults suit only a tree's height.
+    pub fn height(&self, spec: &Spec, tree: &Tree) -> f64 {
+        if spec.priors.unit_free {
+            self.time
+        } else {
+            tree.mean_height()
+        }
     }
 
     /// The geometric mean over a sample of trees.

@@ -61,7 +61,8 @@ impl Scenario {
             traits: self.trait_names.iter().map(blank).collect(),
             covariates: Vec::new(),
         };
-        let mut spec = Spec { data, structure: self.structure.clone(), priors: self.priors.clone() };
+        let priors = Priors { unit_free: false, ..self.priors.clone() };
+        let mut spec = Spec { data, structure: self.structure.clone(), priors };
         let model = plain_model(&spec, tree)?;
         let mut state = self.draw_state(&model, tree, rng)?;
         let values = simulate_traits(&model, tree, &mut state, rng);

@@ -124,6 +124,10 @@ impl Tree {
         }
     }
 
+    pub fn mean_height(&self) -> f64 {
+        self.depths()[..self.n_tips()].iter().sum::<f64>() / self.n_tips() as f64
+    }
+
     pub fn total_length(&self) -> f64 {
         self.lengths.iter().sum()
     }

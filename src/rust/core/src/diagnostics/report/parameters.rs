@@ -2,10 +2,10 @@
 
 use super::{draws_dropped, duplicates, Fingerprints, Settings, Statistic};
 use crate::diagnostics::moments::{latest, mean};
-use crate::diagnostics::scale_reduction::long_tailed_psrf;
 use crate::diagnostics::stationarity::{burnin_length, geweke};
 use crate::diagnostics::{
-    constancy, frozen_stretches, is_rare_event, psrf, rank_diagnostics, tail_ess, tracer_ess, Constancy,
+    constancy, frozen_stretches, is_rare_event, long_tailed_psrf, psrf, rank_diagnostics, tail_ess,
+    tracer_ess, Constancy,
 };
 use nalgebra::DMatrix;
 use std::borrow::Cow;
