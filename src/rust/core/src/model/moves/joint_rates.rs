@@ -20,7 +20,7 @@ use nalgebra::{Matrix4, Vector4};
 use serde::{Deserialize, Serialize};
 
 /// Well over a quarter turn, because the spreads move more slowly than the other coordinates.
-const TRAJECTORY: f64 = 2.6;
+const TRAJECTORY: f64 = 2.9;
 
 /// After the scores' coordinates, a position has these, then the pulls, the root's coordinate,
 /// the trend and the log rate of each block of states. Those that the model lacks stand still.
@@ -234,7 +234,7 @@ impl Move for JointRates {
             model.factors.find(Role::Inherited).map_or(1.0, |place| model.factors.spread_scales[place]);
         let sd = |index: usize| if index == SPREADS + 1 { 0.1 * inherited } else { 0.1 };
         (model.factors.are_lognormal() || !model.is_brownian()).then(|| Self {
-            step: StepSize::aiming_at(0.9, 0.2, 1.0),
+            step: StepSize::aiming_at(0.85, 0.2, 1.0),
             ridge_moments: RunningMoments::new(&[0.0; 5], 0.0),
             ridge: [-0.25, 0.0, 0.0, model.factors.find(Role::Trend).map_or(1.0, |_| 0.0)],
             pinned: 0.0,
@@ -410,7 +410,7 @@ impl JointRates {
             * (f64::from(u8::from(model.priors.background_mean.iter().any(is_near))) - self.pinned);
         self.moments[LEVEL] = RunningMoments::new(&[0.0], self.fit_ridge().max(least));
         chain.approximation.spreads = [0, 1].map(|side| self.ridge_moments.mean(1 + side).sqrt());
-        chain.approximation.single_period = ((20.0 * self.step.size) as u64).clamp(1, 8);
+        chain.approximation.single_period = ((30.0 * self.step.size) as u64).clamp(1, 8);
     }
 
     /// Regresses the level on its terms, and returns the variance that is left.
