@@ -1,6 +1,6 @@
 # Simulation-based calibration of musscrat() on fixed trees. Parameters are drawn from the prior and
 # data from the parameters, in plain R. If the sampler is right, the rank of each true value among
-# the posterior draws is uniform. About 12 CPU minutes in all:
+# the posterior draws is uniform. About 20 CPU minutes in all:
 #   tools/dev-install release
 #   R_LIBS=.dev/library Rscript validation/calibration.R [case ...] [replicates]
 library(musscrat)
