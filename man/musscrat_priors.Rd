@@ -102,7 +102,8 @@ With \code{unit_free = TRUE}, the priors apply to the tree scaled to a mean root
 and to each trait divided by the square root of its constant rate (REML) on that tree or, in a
 model with noise or a pull, by its standard deviation among species. Results are still reported
 in your units. The paper has no priors for inherited rates, noise or a pull, so
-\code{may_moore_priors()} takes those from here, and reads them in the units of the data.
+\code{may_moore_priors()} takes those from here. Time in \code{inherited_sd}, \code{trend_sd} and \code{half_life} is
+always counted in tree heights.
 
 The paper's bounds on \code{background_mean} are in the units of the data. If your rates lie outside
 them, the bound itself can fake an effect of the state; the fit warns when that happens.

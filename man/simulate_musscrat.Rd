@@ -74,7 +74,7 @@ Its attribute \code{truth} holds the true value of each column of a fit.
 }
 \description{
 Whatever is not given is drawn from \code{priors}. There are no data to take scales from, so the
-priors are read in the units of the tree.
+priors are read as if \code{unit_free = FALSE}.
 }
 \examples{
 data <- simulate_musscrat(reef_tree, c(slow = 1, fast = 4), trait_rates = 3, min_share = 0.2)

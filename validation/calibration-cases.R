@@ -7,7 +7,7 @@ odd_priors <- function(...) {
     frequency_concentration = 2.5, background_mean = c(0.2, 5), background_sd = 0.8,
     expected_transitions = 7, transition_sd = 0.4, expected_shifts = 3, shift_sd = 1.2,
     dependence_probability = 0.65, asymmetry_probability = 0.7, specimen_variance = c(0.01, 2),
-    inherited_sd = 0.45, trend_sd = 0.35, noise_sd = 0.3, half_life = c(1.7, 1.1), optimum_sd = 1.4
+    inherited_sd = 0.75, trend_sd = 1.1, noise_sd = 0.3, half_life = c(0.6, 1.1), optimum_sd = 1.4
   )
   do.call(may_moore_priors, utils::modifyList(odd, list(...)))
 }
@@ -134,5 +134,5 @@ cases <- list(
   covariates = case("combined", covariates = TRUE),
   noise_alone = case("ucln", noise = TRUE, covariates = TRUE),
   pulled_rlc = case("rlc", process = process_model()),
-  wrong_half_life = case("combined", n_traits = 1, assumed = odd_priors(half_life = c(2.4, 1.1)))
+  wrong_half_life = case("combined", n_traits = 1, assumed = odd_priors(half_life = c(0.85, 1.1)))
 )

@@ -102,7 +102,7 @@ draw_pull <- function(case, tree, states, traits) {
   shortest <- log(2) / 80 * max(ape::node.depth.edgelength(tree))
   repeat {
     scores <- rnorm(if (is_shared[1]) 1 else length(states))
-    half_lives <- priors$half_life[1] * exp(priors$half_life[2] * scores)
+    half_lives <- priors$half_life[1] * mean_height(tree) * exp(priors$half_life[2] * scores)
     if (all(half_lives > shortest)) break
   }
   normal <- priors[["optimum"]]

@@ -63,6 +63,10 @@ from_root <- function(tree, steps) {
   sums
 }
 
+mean_height <- function(tree) {
+  mean(ape::node.depth.edgelength(tree)[seq_along(tree$tip.label)])
+}
+
 # Each branch's rate, and the parameters that the kind of background reports.
 draw_background <- function(tree, kind, mean, priors) {
   lengths <- tree$edge.length
@@ -76,8 +80,9 @@ draw_background <- function(tree, kind, mean, priors) {
       list(rates = rowMeans(matrix(nodes[c(tree$edge)], n)), truth = c(background_sd = sd))
     },
     combined = {
-      inherited <- draw_background(tree, "acln", mean, list(background_sd = priors$inherited_sd))
-      trend <- rnorm(1, 0, priors$trend_sd)
+      drift <- list(background_sd = priors$inherited_sd / sqrt(mean_height(tree)))
+      inherited <- draw_background(tree, "acln", mean, drift)
+      trend <- rnorm(1, 0, priors$trend_sd / mean_height(tree))
       middles <- from_root(tree, lengths)[tree$edge[, 2]] - lengths / 2
       list(
         rates = inherited$rates * lognormal(n, 1, sd) * exp(trend * middles),

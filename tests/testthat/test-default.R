@@ -46,6 +46,13 @@ test_that("a change of units changes only the columns that have them", {
   expect_lt(max(abs(log(ratios))), 0.15)
 })
 
+test_that("a prior on noise that is far off the data's scale is refused", {
+  huge <- transform(reef_fish, eye = 1e30 * eye)
+  expect_refusal(
+    musscrat(reef_tree, huge, "habitat", "eye", priors = may_moore_priors()), "limit", "`noise_sd`"
+  )
+})
+
 test_that("the prior alone is recovered", {
   priors <- musscrat_priors(
     background_mean = c(1e-5, 1e7), background_sd = 0.6, inherited_sd = 0.4, noise_sd = 0.7,
@@ -55,10 +62,13 @@ test_that("the prior alone is recovered", {
     awkward_tree(), awkward_data()[1:3], "state",
     background = "combined", priors = priors, prior_only = TRUE
   )
-  means <- c(background_sd = 0.6, inherited_sd = 0.4, "noise_sd[t.1]" = 0.7, optimum_sd = 2)
+  height <- mean(diag(ape::vcv(awkward_tree())))
+  means <- c(
+    background_sd = 0.6, inherited_sd = 0.4 / sqrt(height), "noise_sd[t.1]" = 0.7, optimum_sd = 2
+  )
   for (column in names(means)) expect_posterior_mean(prior, column, means[[column]])
-  expect_posterior_mean(prior, "rate_trend", 1e-4, transform = \(x) x^2)
-  expect_posterior_mean(prior, "half_life", log(3), transform = log)
+  expect_posterior_mean(prior, "rate_trend", 1e-4 / height^2, transform = \(x) x^2)
+  expect_posterior_mean(prior, "half_life", log(3 * height), transform = log)
   expect_posterior_mean(prior, "background_mean", 1, transform = log10)
   expect_posterior_mean(prior, "background_mean", 2, transform = \(x) log10(x)^2)
   expect_says(prior, "The data were ignored")

@@ -45,8 +45,7 @@ extreme_fit <- function(seed) {
     tree, extreme_data(tree, specimens), "state",
     background = sample(backgrounds, 1), priors = priors, specimens = specimens,
     process = pick(NULL, NULL, "OU", process_model("by_state", root = "stationary")),
-    # The prior on noise must be on the data's scale.
-    noise = priors$unit_free && pick(FALSE, TRUE),
+    noise = pick(FALSE, TRUE),
     transitions = pick("averaged", "ER", "SYM", "ARD", one_way),
     state_effect = pick("estimate", "test", "none"), correlated = pick(TRUE, FALSE), sweeps = 10
   )

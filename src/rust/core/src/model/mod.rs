@@ -86,6 +86,9 @@ impl TraitModel {
         let mut observations = observations::gather(tree, rows, data)?;
         let tied_species = ties::blur(tree, &mut observations).len();
         let mut tips = Tips::new(observations, data, &scales.traits);
+        if structure.noise {
+            check_noise_suits_traits(&priors, &tips, data)?;
+        }
         let mut tip_states: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
         if structure.prior_only {
             tips.uncertain.clear();
@@ -225,6 +228,21 @@ impl ScaledCovariate {
             |(&row, &has): (&usize, &bool)| if has { (covariate.values[row] - mean) / sd } else { 0.0 };
         Self { name: covariate.name.clone(), values: rows.iter().zip(has_data).map(scaled).collect(), sd }
     }
+}
+
+fn check_noise_suits_traits(priors: &Priors, tips: &Tips, data: &spec::Data) -> Result<()> {
+    for (column, each) in data.traits.iter().enumerate() {
+        let values = tips.values.iter().skip(column).step_by(data.traits.len());
+        let reach = values.fold(0.0, |reach: f64, value| reach.max(value.abs()));
+        if reach > 0.0 && (priors.noise_sd / reach).log10().abs() > 6.0 {
+            return Err(Error::new(
+                "limit",
+                format!("The prior's `noise_sd` is over a million times off the spread of \"{}\".", each.name),
+                "Use `musscrat_priors()` with its own `noise_sd`, which follows the data, or `noise = FALSE`.",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn check_priors_suit_tree(priors: &Priors, structure: &Structure, mean_rate: f64, tree: &Tree) -> Result<()> {

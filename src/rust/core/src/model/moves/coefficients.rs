@@ -54,8 +54,9 @@ impl Move for Coefficients {
             return;
         };
         let mut marginal = Marginal { regression, spread: 0.0, log_density: 0.0 };
-        if let Some(pull) = model.pull.as_ref().filter(|pull| pull.optima_differ) {
-            marginal.spread = if pull.has_spread() { state.pull.spread } else { 1.0 };
+        if let Some(pull) = &model.pull {
+            marginal.spread =
+                if pull.has_spread() { state.pull.spread } else { f64::from(pull.optima_differ) };
             marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
             (0..pull.n_rates).for_each(|index| self.step_pull(chain, pull, index, &mut marginal));
             (0..2).filter(|_| pull.has_spread()).for_each(|_| self.step_spread(chain, pull, &mut marginal));
