@@ -10,7 +10,7 @@ plain_answer <- function(x) {
     return("The data were ignored: these are the prior's expectations.")
   }
   if (!x$convergence$converged) {
-    return("There is no answer yet: the chains have not converged, so the figures below may change.")
+    return("There is no answer yet: the chains have not converged, so these figures may change.")
   }
   c(
     if (is.null(x$test)) answer_from_ratios(x$ratios) else answer_from_test(x$test[1, ]),

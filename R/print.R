@@ -58,7 +58,9 @@ print_rates <- function(x) {
   say(if (nrow(x$ratios) == length(shown)) {
     "Ratios of rates:"
   } else {
-    paste("The", length(shown), "clearest of", nrow(x$ratios), "ratios, from `summary(fit)$ratios`:")
+    paste(
+      "The", length(shown), "clearest of", nrow(x$ratios), "ratios, from `summary(fit)$ratios`:"
+    )
   })
   names <- format(paste(ratios$state, "/", ratios$reference))
   writeLines(paste0("  ", names, "  ", format(interval_text(ratios)), "  ", chances))
@@ -91,7 +93,8 @@ print_parameters <- function(parameters) {
     ess = plain_number(round(shown$bulk_ess)), rhat = sprintf("%.3f", shown$rhat)
   )
   if (!is.null(shown$from_trees)) columns$from_trees <- percent(shown$from_trees)
-  lines <- do.call(paste, c(Map(\(name, x) format(c(name, x)), names(columns), columns), sep = "  "))
+  headed <- Map(\(name, x) format(c(name, x)), names(columns), columns)
+  lines <- do.call(paste, c(headed, sep = "  "))
   writeLines(c("", trimws(lines, "right")))
   n_left <- nrow(parameters) - nrow(shown)
   if (n_left > 0) say(paste("...", plain_number(n_left), "more in `$parameters`."))

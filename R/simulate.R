@@ -110,7 +110,8 @@ optimum_cells <- function(optima, states, traits) {
     bad_argument("optima", optima, "a matrix with a row named for each state and a column a trait")
   }
   columns <- lapply(traits, function(trait) {
-    unlist(one_or_each(rlang::set_names(optima[, trait], if (!is.null(states)) rownames(optima)), states, -1e100, "optima"))
+    column <- rlang::set_names(optima[, trait], if (!is.null(states)) rownames(optima))
+    unlist(one_or_each(column, states, -1e100, "optima"))
   })
   as.list(do.call(rbind, columns))
 }

@@ -40,7 +40,7 @@ test_that("neither threads nor a pause between the modes changes a draw", {
   expect_identical(draws_of(quietly(extend(paused, cores = 1))), draws_of(fit(1)))
 })
 
-test_that("a history that absorbs rate variation is noted, unless the prior asked for its changes", {
+test_that("a history that absorbs rate variation is noted, unless the prior asked for it", {
   notes <- function(fit) vapply(fit_details(fit)$notes, `[[`, "", "kind")
   busy <- suppressWarnings(busy_fit(seed = 1, control = brief_control(100)))
   expect_equal(notes(busy), "busy_history")
