@@ -49,7 +49,11 @@ test_that("each row is the fit that the user would get from that character", {
 
 test_that("a real effect stands out, and a model that is easily fooled is exposed", {
   control <- run_control(iter_sampling = 100, iter_warmup = 60)
-  real <- short_fit(traits = c("length", "eye"), background = "ucln", chains = 4, control = control)
+  data <- simulate_musscrat(
+    reef_tree, c(a = 1, b = 20), 4, 0,
+    background_sd = 0.3, transition_rate = 1, min_share = 0.3, seed = 1
+  )
+  real <- short_fit(data = data, state = "state", background = "ucln", control = control)
   real <- brief_null(real, 39)
   expect_match(real$verdict[1], "The answer stands out. Of 39 invented", fixed = TRUE)
   data <- simulate_musscrat(

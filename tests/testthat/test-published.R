@@ -18,7 +18,7 @@ test_that("the grunts give the paper's posterior under a varying background", {
 })
 
 test_that("the grunts give the paper's posterior under a constant background", {
-  fit <- grunt_fit("constant")
+  expect_warning(fit <- grunt_fit("constant"), "absorbing rate variation")
   expect_posterior_mean(fit, "rate_ratio[reef]", 15.75, 0.02)
   expect_posterior_mean(fit, "n_transitions", 31.6, 0.05)
   expect_posterior_mean(fit, "transition_rate", 1.01, 0.01)
