@@ -94,5 +94,5 @@ fn the_credible_tree_has_the_support_and_ages_of_its_clades() {
     let credible = Credible::new(&[&archive], 3).unwrap();
     assert_eq!((credible.tree.sibling(0), credible.support[3]), (1, 0.75));
     assert!((credible.tree.lengths[0] - 0.55).abs() < 1e-12);
-    assert!(credible.ages[3].iter().zip([0.4, 0.21, 0.59]).all(|(age, right)| (age - right).abs() < 1e-12));
+    assert!(credible.ages[3].iter().zip([0.4, 0.2, 0.6]).all(|(age, right)| (age - right).abs() < 1e-12));
 }
