@@ -32,7 +32,7 @@ noise_table <- function(n, traits = 1, states = 2) {
 # Sixteen sweeps keep as many states of a large tree as a longer run would.
 brief_fit <- function(tree, data, ..., sweeps = 16, heats = 1) {
   control <- run_control(iter_warmup = 1, iter_sampling = sweeps, heats = heats)
-  musscrat(tree, data, "state", ..., cores = 1, seed = 1, control = control)
+  musscrat(tree, data, "state", ..., background = "ucln", cores = 1, seed = 1, control = control)
 }
 
 sized_fit <- function(n, traits = 1, states = 2, ...) {
