@@ -1,6 +1,6 @@
 # Searches for runs that stop as converged although they have missed a mode. Each data set breaks
 # the model in ways that a busy history can mimic, and its default run is compared with a long
-# heated one from another seed. About 15 CPU minutes:
+# heated one from another seed. About 10 CPU minutes:
 #   tools/dev-install release && R_LIBS=.dev/library Rscript validation/modes.R [data sets] [file]
 # Each data set adds a line to the file, and a later call carries on from there.
 library(musscrat)
@@ -80,13 +80,13 @@ compare <- function(number) {
       background = background, state_effect = state_effect, correlated = correlated, cores = 1, ...
     )))
   }
-  cpu <- system.time(default <- fit(seed = number, control = run_control(max_time = 30)))
+  cpu <- system.time(default <- fit(seed = number, control = run_control(max_time = 15)))
   sweeps <- if (background %in% c("constant", "rlc")) 2000 else 1000
-  heated <- fit(seed = 1e6 + number, control = run_control(sweeps, 300, heats = 3))
+  heated <- fit(seed = 1e6 + number, chains = 2, control = run_control(sweeps, 300, heats = 3))
   missed <- missed_share(as.matrix(default), as.matrix(heated))
-  # A heated run that is itself unsure of its weights gets ten times as long.
+  # A heated run that is itself unsure of its weights is replaced by a longer one.
   if (missed > most_missed / 2) {
-    heated <- fit(seed = 2e6 + number, control = run_control(10 * sweeps, 2048, 5, heats = 4))
+    heated <- fit(seed = 2e6 + number, control = run_control(4 * sweeps, 1024, heats = 4))
     missed <- missed_share(as.matrix(default), as.matrix(heated))
   }
   data.frame(
