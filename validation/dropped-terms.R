@@ -112,6 +112,10 @@ terms <- rbind(
     "log_normal_density(process.rates[group.unwrap_or(0)].ln(), mean, sd)", "transition_rates"
   ),
   term(
+    "states' rates between modes: umbrella weights", "model/moves/state_rates.rs",
+    "log_weight(&self.proposal.state_rates) - log_weight(&state.state_rates)", "crossing"
+  ),
+  term(
     "path stretched with its branch: Jacobian", "model/tree_change.rs",
     "path.len() as f64 * (new.lengths[node] / old.lengths[node]).ln()", "moves_of_the_tree"
   )

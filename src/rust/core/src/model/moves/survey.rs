@@ -17,6 +17,8 @@ use std::ops::Range;
 const NEGLIGIBLE: f64 = 5.0;
 /// How far a pass of one round a cell may underrate a mode, even on its way back.
 const PASS_ERROR: f64 = 12.0;
+/// How far all passes may underrate a mode whose history is slow to build.
+const LASTING_ERROR: f64 = 5.0;
 /// A valley this deep makes a separate mode.
 const VALLEY: f64 = 1.0;
 /// Rounds for each cell: of the pass that must show a single mode, and of the slowest.
@@ -74,16 +76,20 @@ impl Survey {
                 scan.pass(rounds, moves, chain)?;
                 rounds *= 2;
             }
-            let profile = scan.profile();
-            survey.add(&scan, &profile, near_ordinary);
+            let profile = scan.profile(0.0);
+            // Equal rates hold a chain as a valley does, since no small step leaves them.
+            let is_trap =
+                chain.model.structure.state_effect == StateEffect::Test && !profile.has_weight[CELLS / 2];
+            survey.add(&scan, &profile, near_ordinary, is_trap);
             chain.likelihood.state_mut().clone_from(scan.visited[profile.top].as_ref()?);
         }
         Some(survey)
     }
 
-    fn add(&mut self, scan: &Scan, profile: &Profile, mut near_ordinary: Range<usize>) {
-        let span = profile.span_of_modes();
-        let has_valley = span.is_some() || near_ordinary.any(|cell| profile.valley(cell) > 0.5 * VALLEY);
+    fn add(&mut self, scan: &Scan, profile: &Profile, mut near_ordinary: Range<usize>, is_trap: bool) {
+        let span = scan.profile(LASTING_ERROR).span_of_modes();
+        let has_valley =
+            is_trap || span.is_some() || near_ordinary.any(|cell| profile.valley(cell) > 0.5 * VALLEY);
         if let Some([first, last]) = span {
             let weight = |cell: usize| -profile.log_densities[cell.clamp(first, last)];
             self.umbrellas
@@ -183,14 +189,14 @@ impl Scan {
         }
     }
 
-    fn profile(&self) -> Profile {
+    fn profile(&self, error: f64) -> Profile {
         let [up, down] = &self.rises;
-        self.add_up(|cell| 0.5 * (up[cell] + down[cell]), 0.0)
+        self.add_up(|cell| 0.5 * (up[cell] + down[cell]), error)
     }
 
     /// The way back to the top flatters every other cell, so a mode that it lacks is not there.
     fn may_have_two_modes(&self) -> bool {
-        let (profile, error) = (self.profile(), PASS_ERROR / (self.rounds as f64).sqrt());
+        let (profile, error) = (self.profile(LASTING_ERROR), PASS_ERROR / (self.rounds as f64).sqrt());
         let flattering = self.add_up(|cell| self.rises[usize::from(cell >= profile.top)][cell], error);
         profile.span_of_modes().or(flattering.span_of_modes()).is_some()
     }
