@@ -1,4 +1,4 @@
-# CPU time, size and peak memory of a default fit with very many columns.
+# CPU time, size and peak memory of a "ucln" fit with very many columns.
 #
 #   Rscript bench/many-traits.R [TIPS] [TRAITS] [MAX_SECONDS]
 library(musscrat)
@@ -12,7 +12,10 @@ tree <- ape::rphylo(sizes[1], 1, 0)
 traits <- replicate(sizes[2], ape::rTraitCont(tree))
 data <- data.frame(state = ape::rTraitDisc(tree, rate = 0.3), traits)
 fitted <- measures$timed(
-  musscrat(tree, data, "state", seed = 1, cores = 2, control = run_control(max_time = sizes[3]))
+  musscrat(
+    tree, data, "state",
+    background = "ucln", seed = 1, cores = 2, control = run_control(max_time = sizes[3])
+  )
 )
 cat(sprintf(
   "%d draws of %d columns, thinned by %d: %.0f CPU s, a fit of %.0f MB, a peak of %.0f MiB\n",

@@ -31,10 +31,6 @@ terms <- rbind(
     "self.root_sd(scalars).ln()", "all_rates_together"
   ),
   term(
-    "auxiliary normal: density", "model/moves/standardisation.rs",
-    "self.total_curvature * self.auxiliary.powi(2)", "all_rates_together"
-  ),
-  term(
     "all rates together, noise: Jacobian", "model/moves/joint_rates.rs",
     "(count - 1.0) * sd.abs().ln()", "all_rates_together"
   ),
