@@ -84,10 +84,12 @@ compare <- function(number) {
   sweeps <- if (background %in% c("constant", "rlc")) 2000 else 1000
   heated <- fit(seed = 1e6 + number, chains = 2, control = run_control(sweeps, 300, heats = 3))
   missed <- missed_share(as.matrix(default), as.matrix(heated))
-  # A heated run that is itself unsure of its weights is replaced by a longer one.
+  # A heated run that is itself unsure of its weights is replaced by a longer one. Its chains can
+  # take thousands of sweeps to leave their starts, so only their second halves count.
   if (missed > most_missed / 2) {
     heated <- fit(seed = 2e6 + number, control = run_control(4 * sweeps, 1024, heats = 4))
-    missed <- missed_share(as.matrix(default), as.matrix(heated))
+    later <- lapply(heated, function(chain) chain[-seq_len(nrow(chain) / 2), ])
+    missed <- missed_share(as.matrix(default), do.call(rbind, later))
   }
   data.frame(
     number, background, state_effect,
