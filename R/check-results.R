@@ -73,9 +73,10 @@ answer_rows <- function(fit) {
   columns <- c(
     if (!is.null(ratios)) append(as.list(ratios), list(mean = means), after = 2),
     if (!is.null(answer$test)) list(probability_dependent = answer$test$probability[1]),
+    n_transitions = answer$transitions$median,
     list(
-      n_transitions = answer$transitions$median, least_ess = least_ess(details),
-      converged = answer$convergence$converged, note = fit_note(answer)
+      least_ess = least_ess(details), converged = answer$convergence$converged,
+      note = fit_note(answer)
     )
   )
   list2DF(lapply(columns, rep_len, max(1, nrow(ratios))))

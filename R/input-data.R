@@ -3,14 +3,14 @@
 most_cells <- 5e6
 
 # The result's `species` are those to analyse: all the `tips`, unless `prune` is set. Its `axes`
-# say what a reduction kept.
+# say what a reduction kept. Without a `state` it has no states yet.
 gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
                         sequenced = FALSE, na_values = NULL, covariates = NULL, axes = NULL) {
   landmarks <- landmarks_in(traits)
   axes <- check_axes(axes, landmarks, standard_errors)
   table <- as_table(data, "data")
-  state <- check_columns(check_string(state), table, "state")
-  if (!is.null(species)) species <- check_columns(check_string(species), table, "species")
+  state <- optional_column(state, table, "state")
+  species <- optional_column(species, table, "species")
   source <- find_species(table, tips, species)
   named <- named_rows(source$names, table)
   matched <- match_tips(source$names[named], tips)
@@ -29,7 +29,7 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   if (!is.null(covariates)) covariates <- check_roles(covariates, table, "covariates", taken)
   traits <- if (is.null(landmarks)) choose_traits(table, traits, c(taken, covariates), axes)
   for (name in c(state, traits, covariates)) check_no_missing_code(table[[name]], name, na_values)
-  states <- read_states(table[[state]], state, rows, species)
+  states <- if (!is.null(state)) read_states(table[[state]], state, rows, species)
   reduced <- if (!is.null(landmarks)) {
     leading_axes(landmark_measurements(landmarks, species, rows, specimens, prune, na_values), axes)
   } else if (!is.null(axes)) {
@@ -111,6 +111,10 @@ check_columns <- function(names, table, arg) {
     fail("columns", paste0(name_list(nested), " is a list or a matrix."), "Split it into columns.")
   }
   names
+}
+
+optional_column <- function(name, table, arg) {
+  if (!is.null(name)) check_columns(check_string(name, arg = arg), table, arg)
 }
 
 is_plain_column <- function(x) {

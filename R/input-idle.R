@@ -2,7 +2,8 @@
 
 tell_of_idle_priors <- function(priors, structure, data) {
   is_used <- used_priors(priors, structure, data)
-  is_default <- mapply(identical, priors[names(is_used)], musscrat_priors()[names(is_used)])
+  is_as_in <- function(set) mapply(identical, priors[names(is_used)], set[names(is_used)])
+  is_default <- is_as_in(musscrat_priors()) | is_as_in(may_moore_priors())
   tell_no_effect(!is_used & !is_default, "this model has no parameter with that prior")
 }
 
@@ -15,6 +16,9 @@ used_priors <- function(priors, structure, data) {
     trait_concentration = n_traits > 1,
     correlation_concentration = n_traits > 1 && structure$correlated,
     asymmetry_probability = structure$transitions == "averaged",
+    expected_transitions = structure$transitions != "painted",
+    transition_sd = structure$transitions != "painted",
+    tree_length = structure$transitions != "painted",
     background_sd = !structure$background %in% c("constant", "rlc"),
     expected_shifts = structure$background == "rlc",
     shift_sd = structure$background == "rlc",
@@ -41,7 +45,7 @@ tell_of_idle_specimens <- function(traits, rows) {
 }
 
 tell_of_unused_history <- function(trees) {
-  if (any(vapply(trees, function(tree) !is.null(tree[["maps"]]), NA))) {
-    tell("no_effect", "The tree's painted history is not used: one is inferred from `state`.")
+  if (any(vapply(trees, has_maps, NA))) {
+    tell("no_effect", "The tree's painted history is not used. Leave out `state` to use it.")
   }
 }

@@ -140,6 +140,12 @@ edge_list <- function(tree, species) {
   )
 }
 
+# Whether each node has any of `tips` at or below it.
+leads_to <- function(layout, tips) {
+  tips_passed <- cumsum(tabulate(layout$entry[tips], max(layout$exit)))
+  tips_passed[layout$exit] > c(0, tips_passed)[layout$entry]
+}
+
 # As `ape::keep.tip()`, which overflows the stack on a deep tree and needs the root numbered first.
 keep_species <- function(tree, species) {
   n_tips <- length(tree$tip.label)
@@ -148,8 +154,7 @@ keep_species <- function(tree, species) {
   }
   layout <- tree_layout(tree)
   tips <- which(tree$tip.label %in% species)
-  tips_passed <- cumsum(tabulate(layout$entry[tips], max(layout$exit)))
-  is_kept <- tips_passed[layout$exit] > c(0, tips_passed)[layout$entry]
+  is_kept <- leads_to(layout, tips)
   inner <- setdiff(c(root_node(tree), which(is_kept)), tips)
   edges <- order(layout$entry[tree$edge[, 2]])
   edges <- edges[is_kept[tree$edge[edges, 2]]]

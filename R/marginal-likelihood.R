@@ -1,5 +1,5 @@
 # The marginal likelihood of a fit's model: that of the traits given the tip states, times that of
-# the tip states.
+# the tip states. A painted history is a given, like the tree.
 
 tip_state_stones <- 12
 
@@ -11,7 +11,11 @@ marginal_likelihood <- function(setup, max_error, stones, cores, control) {
     tips <- c(one, states_only = TRUE)
     # The traits' ladder and the states' must not share random numbers.
     tips$settings$seed <- (one$settings$seed + 1) %% 2^53
-    states <- climb_stones(tips, tip_state_stones, max_error / 4, cores, control)
+    states <- if (is_painted(setup)) {
+      list(value = 0, error = 0)
+    } else {
+      climb_stones(tips, tip_state_stones, max_error / 4, cores, control)
+    }
     traits <- climb_stones(one, stones, max_error * sqrt(15 / 16), cores, control)
     observations <- from_rust(rust_observations_evidence(list(analysis = analysis_of(one))))
     list(

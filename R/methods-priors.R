@@ -6,7 +6,9 @@ prior_methods <- function(setup) {
   clauses <- c(
     rate_prior_clauses(spec$priors, spec$structure, used),
     trait_prior_clauses(spec$priors, spec$data, used),
-    transition_prior_clauses(spec$priors, spec$structure, setup$scales, used)
+    if (!is_painted(setup)) {
+      transition_prior_clauses(spec$priors, spec$structure, setup$scales, used)
+    }
   )
   c(scale_methods(setup), list_priors(clauses))
 }

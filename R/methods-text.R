@@ -129,6 +129,9 @@ process_methods <- function(model) {
 }
 
 transition_methods <- function(model, states) {
+  if (model$transitions == "painted") {
+    return("The history of the states was painted on the tree beforehand, and taken as known.")
+  }
   rates <- switch(model$transitions,
     averaged = "rates proportional to the stationary frequency of the new state",
     ER = "equal rates", SYM = "symmetric rates", ARD = "a rate for each direction"
@@ -195,7 +198,8 @@ diagnostics_methods <- function(details) {
     paste0(
       "The run also passed the package's checks, adapted from Harrington et al. (2021), of the ",
       enumerate(c(
-        "single chains", if (!is.null(details$setup$spec)) "history of the states",
+        "single chains",
+        if (!is.null(details$setup$spec) && !is_painted(details$setup)) "history of the states",
         if (is_tree) "tree's topology"
       )), "."
     )

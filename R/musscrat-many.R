@@ -8,7 +8,7 @@
 #' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity
 #' @inheritParams musscrat
-#' @param states The names of the discrete columns.
+#' @param states The names of the discrete columns. Leave it out to use the tree's painted history.
 #' @param traits The names of the continuous columns, each fitted alone; by default, all the numeric
 #'   ones. Or a list of sets of names, each fitted together and known by its name in the list.
 #' @param ... Other arguments for [musscrat()]; not used by `plot()`.
@@ -21,21 +21,23 @@
 #' many
 #' plot(many)
 #' @export
-musscrat_many <- function(tree, data, states, traits = NULL, ..., seed = NULL, store = NULL,
+musscrat_many <- function(tree, data, states = NULL, traits = NULL, ..., seed = NULL, store = NULL,
                           cores = parallelly::availableCores(), progress = interactive()) {
   arguments <- passed_arguments(list(...), NULL)
   if (identical(arguments$state_effect, "none")) {
     bad_argument("state_effect", "none", "\"estimate\" or \"test\"")
   }
   table <- as_table(data, "data")
-  states <- check_columns(states, table, "states")
-  species <- find_species(table, check_trees(tree)[[1]]$tip.label, arguments$species)$column
+  trees <- check_trees(tree)
+  if (is.null(states)) check_painted(trees, "Name the discrete columns in `states`.")
+  if (!is.null(states)) states <- check_columns(states, table, "states")
+  species <- find_species(table, trees[[1]]$tip.label, arguments$species)$column
   error_columns <- if (rlang::is_character(arguments$standard_errors)) arguments$standard_errors
   sets <- trait_sets(
     traits, without_missing_codes(table, arguments$na_values), c(states, species, error_columns)
   )
   design <- expand.grid(
-    traits = names(sets), character = unique(states),
+    traits = names(sets), character = unique(states %||% painted_name),
     KEEP.OUT.ATTRS = FALSE, stringsAsFactors = FALSE
   )[2:1]
   batch <- batch_options(cores, progress, store)
@@ -43,9 +45,9 @@ musscrat_many <- function(tree, data, states, traits = NULL, ..., seed = NULL, s
   jobs <- lapply(seq_len(nrow(design)), function(i) {
     set <- sets[[design$traits[i]]]
     errors <- errors_of_set(arguments$standard_errors, set, unlist(sets))
+    state <- if (!is.null(states)) design$character[i]
     list(
-      seed = design$seed[i],
-      arguments = list(state = design$character[i], traits = set, standard_errors = errors)
+      seed = design$seed[i], arguments = list(state = state, traits = set, standard_errors = errors)
     )
   })
   arguments$standard_errors <- NULL

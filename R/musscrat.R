@@ -24,6 +24,13 @@
 #' the workers of the current [future::plan()]. About 100 trees are usually enough. `checkpoint`
 #' then names a folder.
 #'
+#' # A painted history
+#' Without `state`, the history painted on a `simmap` is taken as known, and the maps of a
+#' `multiSimmap` are pooled like trees. That also compares clades (`phytools::paintSubTree()`) or
+#' slices of time (`phytools::make.era.map()`), since a state needs no tips. The reference state is
+#' the first in the C locale. If several states meet at the root, it starts in the first of them, or
+#' in that of `transitions = transition_model(root = )`.
+#'
 #' # Columns of the result
 #' Columns that the model fixes are left out. All rates are variances per unit of branch length.
 #'
@@ -46,14 +53,14 @@
 #' | `transition_rate`, `pair_rate[a,b]` | Transitions per unit time: in all, and from `a` to `b` |
 #' | `state_frequency[s]`, `asymmetric` | The stationary frequencies; 1 if they are free |
 #' | `n_transitions` | Changes of state over the whole tree |
-#' | `log_likelihood` | The log density of the traits and the history, given the other columns |
+#' | `log_likelihood` | The log density of the traits, and of the history unless it is painted |
 #'
 #' Some columns have a fixed sum, so call `coda::gelman.diag(fit, multivariate = FALSE)`.
 #'
 #' @param tree A `phylo` tree. A `multiPhylo` is fitted tree by tree and pooled with equal weights.
 #'   With a [sequence_model()] the tree is inferred too, and species may lack traits.
 #' @param data A data frame or matrix with a row for each species.
-#' @param state The name of the discrete column.
+#' @param state The name of the discrete column. Leave it out to use the tree's painted history.
 #' @param traits The names of the continuous columns; by default, all the numeric ones. Or an array
 #'   of aligned landmarks, with `axes`; see [musscrat_shapes].
 #' @param species The name of the column of species; by default, the row names or the column that
@@ -104,23 +111,23 @@
 #' # The paper's model, with a Bayes factor.
 #' musscrat(reef_tree, reef_fish, "habitat", background = "ucln", state_effect = "test", cores = 2)
 #' @export
-musscrat <- function(tree, data, state, traits = NULL, species = NULL, background = "combined",
-                     transitions = "averaged", priors = musscrat_priors(), chains = 4,
+musscrat <- function(tree, data, state = NULL, traits = NULL, species = NULL,
+                     background = "combined", transitions = "averaged",
+                     priors = musscrat_priors(), chains = 4,
                      cores = parallelly::availableCores(), seed = NULL, min_ess = 1000,
                      state_effect = "estimate", correlated = TRUE, standard_errors = NULL,
                      specimens = FALSE, prune = FALSE, prior_only = FALSE,
                      control = run_control(), process = NULL, noise = NULL, covariates = NULL,
                      na_values = NULL, axes = NULL) {
-  absent <- c("tree", "data", "state")[c(missing(tree), missing(data), missing(state))]
+  usage <- "Call it as `musscrat(tree, data, state = \"the discrete column\")`."
+  absent <- c("tree", "data")[c(missing(tree), missing(data))]
   if (length(absent) > 0) {
-    fail(
-      "argument", paste0(enumerate(paste0("`", absent, "`")), " must be given."),
-      "Call it as `musscrat(tree, data, state = \"the discrete column\")`."
-    )
+    fail("argument", paste0(enumerate(paste0("`", absent, "`")), " must be given."), usage)
   }
   settings <- run_settings(chains, seed, control)
   sequences <- if (inherits(tree, "musscrat_sequence_model")) tree$spec
   trees <- if (is.null(sequences)) check_trees(tree)
+  if (is.null(state)) check_painted(trees, usage)
   data <- gather_data(
     data, unlist(sequences$species) %||% trees[[1]]$tip.label, state, traits, species,
     standard_errors, check_flag(specimens), check_flag(prune),
@@ -128,16 +135,23 @@ musscrat <- function(tree, data, state, traits = NULL, species = NULL, backgroun
   )
   kept_axes <- data$axes
   data$axes <- NULL
+  trait_model <- trait_structure(background, process, noise)
+  if (is.null(state)) {
+    painted <- with_paintings(trees, data, transitions, trait_model)
+    trees <- painted$trees
+    data <- painted$data
+    transitions <- painted_transitions
+  }
   tell_of_unused_history(trees)
   structure <- model_structure(
-    unlist(data$state_names), trait_structure(background, process, noise), transitions,
-    state_effect, correlated, prior_only
+    unlist(data$state_names), trait_model, transitions, state_effect, correlated, prior_only
   )
-  check_states_vary(data, state, prior_only)
+  if (!is.null(state)) check_states_vary(data, state, prior_only)
   check_trait_rank(trait_matrix(data), correlated)
   tell_of_idle_priors(check_priors(priors), structure, data)
   setup <- list(
-    trees = lapply(trees, keep_species, unlist(data$species)), state = to_utf8(state),
+    trees = lapply(trees, keep_species, unlist(data$species)),
+    state = to_utf8(state %||% painted_name),
     spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),
     settings = settings, seed_chosen = !is.null(seed),
     goal = run_goal(min_ess, control$iter_sampling)

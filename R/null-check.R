@@ -43,6 +43,12 @@ null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, stor
                        cores = parallelly::availableCores(), progress = interactive()) {
   setup <- checkable_details(fit)$setup
   check_has_ratio(setup)
+  if (is_painted(setup)) {
+    fail(
+      "argument", "`null_check()` invents characters at the tips, and this history is painted.",
+      "Put the tips' states in a column, fit again with `state`, and check that fit."
+    )
+  }
   check_number(replicates, at_least = 1, at_most = most_jobs, whole = TRUE)
   shared <- list(setup = setup, control = run_control(max_time = max_time, progress = FALSE))
   batch <- batch_options(cores, progress, store)

@@ -16,7 +16,8 @@
 #' @param ratios The true ratios of the two states' rates.
 #' @param n_traits The numbers of traits to try.
 #' @param replicates The number of data sets for each ratio and number of traits.
-#' @param simulation A list of arguments for [simulate_musscrat()].
+#' @param simulation A list of arguments for [simulate_musscrat()]. With `transitions = "painted"`,
+#'   the two states painted on `tree` are both simulated and fitted.
 #' @param ... Arguments for [musscrat()], such as `background` or `priors`; not used by `plot()`.
 #' @param x The result of this function.
 #' @return A list that prints its `verdict` and its `summary`, and that `plot()` draws as a ggplot
@@ -93,19 +94,26 @@ simulate_and_fit <- function(job, shared, allowance) {
     background_sd = 0.587405, transition_rate = 5 / sum(job$tree$edge.length), min_share = 0.2,
     seed = job$seeds[1]
   )
+  has_painting <- identical(shared$simulation$transitions, "painted")
+  if (has_painting) {
+    scenario[c("transition_rate", "min_share")] <- NULL
+    scenario$state_rates <- unname(scenario$state_rates)
+  }
   scenario[names(shared$simulation)] <- shared$simulation
   data <- do.call("simulate_musscrat", scenario)
   given <- list(
-    tree = job$tree, data = data, state = "state", species = "species", traits = names(data)[-(1:2)]
+    tree = job$tree, data = data, state = if (!has_painting) "state", species = "species",
+    traits = names(data)[-(1:2)]
   )
   fit <- fit_in_batch(c(given, shared$arguments), job$seeds[2], allowance)
   means <- Reduce(`+`, lapply(fit, colMeans)) / length(fit)
   truth <- attr(data, "truth")
   rows <- answer_rows(fit)
+  second <- paste0("state_rate[", levels(data$state)[2], "]")
   list2DF(c(
     list(
       detected = excludes_one(rows), covered = rows$lower <= job$ratio && job$ratio <= rows$upper,
-      rate_error = 100 * (means[["state_rate[b]"]] / truth[["state_rate[b]"]] - 1),
+      rate_error = 100 * (means[[second]] / truth[[second]] - 1),
       background_sd = unname(means["background_sd"])
     ),
     rows[-(1:2)]

@@ -20,12 +20,8 @@ print.musscrat_summary <- function(x, ...) {
   }
   say(other_findings(x), "", describe_analysis(x), "")
   if (!is.null(x$ratios)) print_rates(x)
-  counts <- lapply(x$transitions, round)
-  say(paste0(
-    "Changes of state on the tree: ", plain_number(counts$median), " (", plain_number(counts$lower),
-    " to ", plain_number(counts$upper), ")."
-  ), "")
-  if (!is.null(x$from_trees)) {
+  say(transitions_text(x$transitions), "")
+  if (length(x$from_trees) > 0) {
     shares <- enumerate(paste(percent(x$from_trees), "for", names(x$from_trees)), 20)
     say(paste0("Share of the uncertainty that comes from the tree: ", shares, "."), "")
   }
@@ -37,6 +33,16 @@ print.musscrat_summary <- function(x, ...) {
 
 say <- function(...) {
   writeLines(strwrap(c(...), width = min(getOption("width"), 100)))
+}
+
+transitions_text <- function(counts) {
+  if (is.null(counts)) {
+    return("The history of the states is as painted.")
+  }
+  counts <- lapply(lapply(counts, round), plain_number)
+  paste0(
+    "Changes of state on the tree: ", counts$median, " (", counts$lower, " to ", counts$upper, ")."
+  )
 }
 
 print_rates <- function(x) {

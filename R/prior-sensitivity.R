@@ -83,7 +83,7 @@ paper_grid <- function(setup) {
   Filter(length, list(
     state_concentration = 2^(-2:2), trait_concentration = if (has_traits) 2^(-2:2),
     correlation_concentration = if (has_traits && model$correlated) c(0.5, 1, 2, 5, 10),
-    expected_transitions = counts * if (expected > 20) expected / 5 else 1,
+    expected_transitions = if (!is_painted(setup)) counts * if (expected > 20) expected / 5 else 1,
     background_sd = if (model$background %in% c("combined", "ucln", "acln")) {
       0.587405 * 2^(-1:1)
     },

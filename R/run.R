@@ -30,6 +30,7 @@ analysis_of <- function(setup) {
     spec = setup$spec, scales = setup$scales, snapshots = setup$snapshots,
     tree = edge_list(setup$trees[[1]], unlist(setup$spec$data$species))
   )
+  parts$painting <- setup$trees[[1]][["painting"]]
   if (isTRUE(setup$states_only)) list(tip_states = parts) else list(fixed_tree = parts)
 }
 

@@ -14,6 +14,7 @@
 #' @param optima An optimum named for each state, or a matrix of states by traits. Giving these or
 #'   a `half_life` asks for `process = "OU"`.
 #' @param noise_sd One standard deviation, or one named for each trait. Giving it asks for `noise`.
+#' @param transitions As in [musscrat()], or `"painted"` to keep the history painted on `tree`.
 #' @param min_share Draw the history again until every state has more than this share of the tips.
 #' @inheritParams musscrat
 #' @param state_effect As in [musscrat()]; it matters when the state rates are drawn.
@@ -32,7 +33,15 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
                               process = NULL, noise = NULL, inherited_sd = NULL, half_life = NULL,
                               optima = NULL, noise_sd = NULL, rate_trend = NULL) {
   tree <- check_tree(check_class(tree, "phylo", "`read_trees()` or `ape::read.tree()`"), "The tree")
-  states <- named_rates(state_rates, letters, 2, most_states)
+  if (identical(transitions, "painted")) {
+    painted <- painting_to_simulate(tree, transition_rate, min_share)
+    if (missing(state_rates)) state_rates <- painted$states
+    states <- painted_rates(state_rates, painted$states)
+    tree <- painted$trees[[1]]
+    transitions <- painted_transitions
+  } else {
+    states <- named_rates(state_rates, letters, 2, most_states)
+  }
   traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
   check_size(length(tree$tip.label), length(traits$names), length(states$names))
   optional <- function(x, ..., arg = deparse(substitute(x))) {
@@ -46,7 +55,7 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   scenario <- list(
     state_names = as.list(states$names), trait_names = as.list(traits$names),
     structure = model_structure(states$names, model, transitions, state_effect, TRUE, FALSE),
-    priors = unclass(check_priors(priors)),
+    priors = unclass(check_priors(priors)), painting = tree[["painting"]],
     least_share = optional(min_share, at_least = 0, at_most = 1 / length(states$names)),
     chosen = list(
       state_rates = states$rates, trait_rates = traits$rates,
@@ -70,6 +79,25 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
     rlang::set_names(lapply(made$traits, `[`, tips), traits$names)
   )
   structure(list2DF(columns), truth = rlang::set_names(made$truth, made$names))
+}
+
+painting_to_simulate <- function(tree, transition_rate, min_share) {
+  if (!has_maps(tree) || !is.null(c(transition_rate, min_share))) {
+    fail(
+      "argument", "`transitions = \"painted\"` needs a `simmap`, and draws no history.",
+      "Give a painted `tree`, and neither `transition_rate` nor `min_share`."
+    )
+  }
+  read_paintings(list(tree), tree$tip.label)
+}
+
+# As `named_rates()`, in the order of the painted `states`.
+painted_rates <- function(state_rates, states) {
+  given <- named_rates(state_rates, states, 2, most_states)
+  if (length(given$names) != length(states) || !setequal(given$names, states)) {
+    bad_argument("state_rates", given$names, paste("named for each of", name_list(states, 20)))
+  }
+  list(names = states, rates = given$rates[match(states, given$names)])
 }
 
 check_simulated_parts <- function(model, inherited_sd, rate_trend, half_life, optima, noise_sd) {

@@ -54,7 +54,7 @@ summarise_answer <- function(fit, details) {
     state = setup$state, model = setup$spec$structure, n_trees = length(setup$trees),
     tree_inferred = !is.null(setup$sequences),
     n_species = length(setup$spec$data$species), n_traits = length(setup$spec$data$traits),
-    transitions = intervals(list(pooled_draws(fit, "n_transitions"))),
+    transitions = if (!is_painted(setup)) intervals(list(pooled_draws(fit, "n_transitions"))),
     covariates = unique(vapply(setup$spec$data$covariates, `[[`, "", "name")),
     unknown = count_unknown(setup$spec$data), convergence = convergence_verdict(details),
     notes = details$notes

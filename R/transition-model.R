@@ -70,6 +70,8 @@ is_one_state <- function(x) {
 model_structure <- function(states, traits, transitions, state_effect, correlated, prior_only) {
   transitions <- if (inherits(transitions, "musscrat_transitions")) {
     check_again(transitions, transition_model)
+  } else if (identical(transitions, painted_transitions)) {
+    transitions
   } else {
     transition_model(check_choice(transitions, transition_kinds))
   }

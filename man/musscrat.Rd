@@ -7,7 +7,7 @@
 musscrat(
   tree,
   data,
-  state,
+  state = NULL,
   traits = NULL,
   species = NULL,
   background = "combined",
@@ -37,7 +37,7 @@ With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
 
 \item{data}{A data frame or matrix with a row for each species.}
 
-\item{state}{The name of the discrete column.}
+\item{state}{The name of the discrete column. Leave it out to use the tree's painted history.}
 
 \item{traits}{The names of the continuous columns; by default, all the numeric ones. Or an array
 of aligned landmarks, with \code{axes}; see \link{musscrat_shapes}.}
@@ -128,6 +128,14 @@ the workers of the current \code{\link[future:plan]{future::plan()}}. About 100 
 then names a folder.
 }
 
+\section{A painted history}{
+Without \code{state}, the history painted on a \code{simmap} is taken as known, and the maps of a
+\code{multiSimmap} are pooled like trees. That also compares clades (\code{phytools::paintSubTree()}) or
+slices of time (\code{phytools::make.era.map()}), since a state needs no tips. The reference state is
+the first in the C locale. If several states meet at the root, it starts in the first of them, or
+in that of \code{transitions = transition_model(root = )}.
+}
+
 \section{Columns of the result}{
 Columns that the model fixes are left out. All rates are variances per unit of branch length.\tabular{ll}{
    Column \tab Meaning \cr
@@ -148,7 +156,7 @@ Columns that the model fixes are left out. All rates are variances per unit of b
    \code{transition_rate}, \code{pair_rate[a,b]} \tab Transitions per unit time: in all, and from \code{a} to \code{b} \cr
    \code{state_frequency[s]}, \code{asymmetric} \tab The stationary frequencies; 1 if they are free \cr
    \code{n_transitions} \tab Changes of state over the whole tree \cr
-   \code{log_likelihood} \tab The log density of the traits and the history, given the other columns \cr
+   \code{log_likelihood} \tab The log density of the traits, and of the history unless it is painted \cr
 }
 
 

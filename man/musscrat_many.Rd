@@ -8,7 +8,7 @@
 musscrat_many(
   tree,
   data,
-  states,
+  states = NULL,
   traits = NULL,
   ...,
   seed = NULL,
@@ -25,7 +25,7 @@ With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
 
 \item{data}{A data frame or matrix with a row for each species.}
 
-\item{states}{The names of the discrete columns.}
+\item{states}{The names of the discrete columns. Leave it out to use the tree's painted history.}
 
 \item{traits}{The names of the continuous columns, each fitted alone; by default, all the numeric
 ones. Or a list of sets of names, each fitted together and known by its name in the list.}

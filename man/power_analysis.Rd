@@ -35,7 +35,8 @@ every ratio and number of traits meets every tree.}
 
 \item{replicates}{The number of data sets for each ratio and number of traits.}
 
-\item{simulation}{A list of arguments for \code{\link[=simulate_musscrat]{simulate_musscrat()}}.}
+\item{simulation}{A list of arguments for \code{\link[=simulate_musscrat]{simulate_musscrat()}}. With \code{transitions = "painted"},
+the two states painted on \code{tree} are both simulated and fitted.}
 
 \item{min_ess}{The run goes on until every column has this many effective samples over all
 chains, and the chains agree.}

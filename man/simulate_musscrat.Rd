@@ -45,7 +45,7 @@ shifts. \code{"constant"}: not at all, which credits all variation to the state.
 \item{background_mean, background_sd, inherited_sd, rate_trend, transition_rate}{As in the columns of
 \code{\link[=musscrat]{musscrat()}}.}
 
-\item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}.}
+\item{transitions}{As in \code{\link[=musscrat]{musscrat()}}, or \code{"painted"} to keep the history painted on \code{tree}.}
 
 \item{state_effect}{As in \code{\link[=musscrat]{musscrat()}}; it matters when the state rates are drawn.}
 

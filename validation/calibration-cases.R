@@ -83,7 +83,7 @@ case <- function(background, transitions = "averaged", n_states = 2, n_traits = 
                  tree = level_tree, observe = observe_all, keeps = function(data) TRUE,
                  priors = odd_priors(), assumed = priors, heats = 1,
                  process = process_model(if (background == "combined") "shared" else "none"),
-                 noise = background == "combined", covariates = FALSE) {
+                 noise = background == "combined", covariates = FALSE, painted = FALSE) {
   as.list(environment())
 }
 
@@ -134,5 +134,10 @@ cases <- list(
   covariates = case("combined", covariates = TRUE),
   noise_alone = case("ucln", noise = TRUE, covariates = TRUE),
   pulled_rlc = case("rlc", process = process_model()),
-  wrong_half_life = case("combined", n_traits = 1, assumed = odd_priors(half_life = c(0.85, 1.1)))
+  wrong_half_life = case("combined", n_traits = 1, assumed = odd_priors(half_life = c(0.85, 1.1))),
+  painted = case("combined", "ER", n_states = 3, tree = awkward_tree, painted = TRUE),
+  painted_constant = case(
+    "constant", "ER",
+    state_effect = "test", process = process_model("by_state"), painted = TRUE
+  )
 )

@@ -174,10 +174,15 @@ draw_replicate <- function(case) {
   # A fit's likelihood is that of the complete values of the species that have any trait, with their
   # noise but without their known errors.
   measured <- tree$tip.label %in% seen$data$species[rowSums(!is.na(seen$data[traits])) > 0]
-  log_likelihood <- history$log_density + noisy_log_likelihood(
+  log_likelihood <- (if (case$painted) 0 else history$log_density) + noisy_log_likelihood(
     diffusion$paths[measured, ], variances, covariance$sigma, noise_sds,
     residuals[measured, , drop = FALSE], case$process$pull == "none"
   )
+  if (case$painted) {
+    tree$maps <- lapply(history$stays, function(stays) {
+      stats::setNames(sapply(stays, `[[`, "time"), states[sapply(stays, `[[`, "state")])
+    })
+  }
   list(
     arguments = c(
       list(tree = tree, traits = traits, covariates = names(covariates$table)),
@@ -192,7 +197,12 @@ draw_replicate <- function(case) {
 }
 
 # musscrat() refuses data in which no two species are known to differ in state.
-is_usable <- function(case, data) {
+# A painted history has only the states that are on it.
+is_usable <- function(case, arguments) {
+  if (case$painted) {
+    return(length(unique(names(unlist(arguments$tree$maps)))) == case$n_states)
+  }
+  data <- arguments$data
   allowed <- strsplit(setdiff(as.character(data$state), c(NA, "?")), "&")
   length(Reduce(intersect, allowed)) == 0 && case$keeps(data)
 }
@@ -204,14 +214,17 @@ state_draws <- function(chances) {
 
 fit_ranks <- function(seed, case) {
   set.seed(seed)
-  while (!is_usable(case, (made <- draw_replicate(case))$arguments$data)) next
+  while (!is_usable(case, (made <- draw_replicate(case))$arguments)) next
   fit <- do.call(musscrat, c(
     made$arguments, case[c("background", "process", "noise", "state_effect", "correlated")],
     list(
-      state = "state", species = "species", priors = case$assumed, chains = 1, cores = 1,
-      transitions = transition_model(case$transitions, case$forbid, root = case$root),
+      species = "species", priors = case$assumed, chains = 1, cores = 1,
       control = run_control(n_draws * thin, iter_warmup = 150, thin = thin, heats = case$heats)
-    )
+    ),
+    if (!case$painted) {
+      transitions <- transition_model(case$transitions, case$forbid, root = case$root)
+      list(state = "state", transitions = transitions)
+    }
   ))
   tree <- made$arguments$tree
   nodes <- ancestral_states(fit)

@@ -5,7 +5,7 @@
 use crate::convert::{element, matrices, parse, reply, to_list, Outcome};
 use extendr_api::prelude::*;
 use musscrat_core::checks::TipStates;
-use musscrat_core::model::{scales::Scales, spec::Spec, FixedTree};
+use musscrat_core::model::{history::Painting, scales::Scales, spec::Spec, FixedTree};
 use musscrat_core::run::{AnyRun, Archived, Run, Settings, Storable};
 use musscrat_core::sequence::{self, JointModel, SequenceModel};
 use musscrat_core::stored::Stored;
@@ -17,10 +17,27 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Analysis {
-    FixedTree { spec: Spec, scales: Scales, tree: EdgeList, snapshots: Option<usize> },
-    Tree { sequences: sequence::Spec, prior_only: bool },
-    Joint { sequences: sequence::Spec, spec: Spec, scales: Scales },
-    TipStates { spec: Spec, scales: Scales, tree: EdgeList },
+    FixedTree {
+        spec: Spec,
+        scales: Scales,
+        tree: EdgeList,
+        snapshots: Option<usize>,
+        painting: Option<Painting>,
+    },
+    Tree {
+        sequences: sequence::Spec,
+        prior_only: bool,
+    },
+    Joint {
+        sequences: sequence::Spec,
+        spec: Spec,
+        scales: Scales,
+    },
+    TipStates {
+        spec: Spec,
+        scales: Scales,
+        tree: EdgeList,
+    },
 }
 
 pub enum AnyModel {
@@ -33,9 +50,10 @@ pub enum AnyModel {
 impl AnyModel {
     pub fn of_run(run: &Robj) -> Outcome<Self> {
         Ok(match parse(&element(run, "analysis")?)? {
-            Analysis::FixedTree { spec, scales, tree, snapshots } => {
+            Analysis::FixedTree { spec, scales, tree, snapshots, painting } => {
                 let mut model = FixedTree::new(&spec, &scales, tree.import()?)?;
                 model.snapshots = snapshots.unwrap_or(model.snapshots);
+                model.traits.painted = painting.map(|painting| painting.history(&model.given));
                 Self::FixedTree(model.into())
             }
             Analysis::Tree { sequences, prior_only } => {

@@ -1,9 +1,9 @@
 //! The forward simulator.
 
-use crate::convert::{parse, reply};
+use crate::convert::{element, parse, reply};
 use extendr_api::prelude::*;
 use musscrat_core::checks::invented::invent_character;
-use musscrat_core::model::simulate::Scenario;
+use musscrat_core::model::{history::Painting, simulate::Scenario};
 use musscrat_core::numerics::random::stream;
 use musscrat_core::tree::EdgeList;
 
@@ -12,7 +12,10 @@ use musscrat_core::tree::EdgeList;
 fn rust_simulate(scenario: Robj, tree: Robj, seed: f64) -> List {
     reply(|| {
         let given = parse::<EdgeList>(&tree)?.import()?;
-        let simulated = parse::<Scenario>(&scenario)?.simulate(&given.tree, &mut stream(seed as u64, 0))?;
+        let painting: Option<Painting> = parse(&element(&scenario, "painting")?)?;
+        let mut scenario: Scenario = parse(&scenario)?;
+        scenario.chosen.history = painting.map(|painting| painting.history(&given));
+        let simulated = scenario.simulate(&given.tree, &mut stream(seed as u64, 0))?;
         let (data, (names, truth)) = (&simulated.spec.data, simulated.truth(&given.tree)?);
         let values =
             data.traits.iter().map(|column| column.values.iter().flatten().copied().collect::<Vec<_>>());

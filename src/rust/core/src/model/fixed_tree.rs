@@ -75,6 +75,9 @@ impl Model for FixedTree {
     }
 
     fn check_archives(&self, archives: &[&Archive], min_ess: f64) -> Vec<DiscreteCheck> {
+        if self.traits.structure.is_painted() {
+            return Vec::new();
+        }
         let names = &self.traits.state_names;
         let name = |cell: usize| {
             // A node that only resolves a polytomy has the state of the given node above it.

@@ -35,7 +35,7 @@ pub use fixed_tree::FixedTree;
 use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
-use history::{Generator, ProcessModel};
+use history::{Generator, History, ProcessModel};
 use pull::PullModel;
 use rates::Factors;
 use scales::Scales;
@@ -67,6 +67,8 @@ pub struct TraitModel {
     pub covariates: Vec<ScaledCovariate>,
     /// The states that each tip may be in, one bit a state.
     pub tip_states: Vec<u32>,
+    /// The history, if it is given.
+    pub painted: Option<History>,
     pub state_names: Vec<String>,
     pub trait_names: Vec<String>,
     /// The species whose values were treated as rounded.
@@ -109,6 +111,7 @@ impl TraitModel {
             priors,
             tips,
             tip_states,
+            painted: None,
             state_names: data.state_names.clone(),
             trait_names: data.traits.iter().map(|column| column.name.clone()).collect(),
             tied_species,

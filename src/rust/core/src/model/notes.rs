@@ -31,7 +31,7 @@ impl TraitModel {
     /// If the traits have made the histories of these draws far busier than the tips' states and
     /// the prior would alone.
     pub fn note_busy_history(&self, tree: &Tree, states: &[&State]) -> Option<Error> {
-        if self.structure.prior_only || states.len() < FEWEST_STATES {
+        if self.structure.prior_only || self.structure.is_painted() || states.len() < FEWEST_STATES {
             return None;
         }
         let count = |state: &&State| state.history.paths.iter().map(Vec::len).sum::<usize>();

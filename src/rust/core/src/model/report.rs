@@ -51,12 +51,15 @@ impl TraitModel {
         }
         self.describe_means(state, &mut put);
         self.describe_traits(state, unit, &mut put);
-        self.describe_process(state, work, &mut put);
-        put(format_args!("n_transitions"), PLAIN, work.transitions.exposure.n_transitions());
+        let mut history = 0.0;
+        if !self.structure.is_painted() {
+            self.describe_process(state, work, &mut put);
+            put(format_args!("n_transitions"), PLAIN, work.transitions.exposure.n_transitions());
+            history = work.transitions.exposure.log_density(&state.process, work.transitions.generator());
+        }
         if !self.structure.prior_only {
             let log_jacobian: f64 =
                 self.tips.units.iter().map(|unit| -self.n_contrasts() * unit.scale.ln()).sum();
-            let history = work.transitions.exposure.log_density(&state.process, work.transitions.generator());
             put(
                 format_args!("log_likelihood"),
                 PLAIN,

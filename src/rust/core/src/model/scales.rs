@@ -36,7 +36,8 @@ impl Scales {
     /// `rows` gives each tip's row in the data. Fails if the data are impossible on this tree.
     pub fn measure(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<Self> {
         let mut scales = Self::plain(spec, tree);
-        let (observations, fewest) = (gather(tree, rows, &spec.data)?, fewest_transitions(spec, tree, rows)?);
+        let observations = gather(tree, rows, &spec.data)?;
+        let fewest = if spec.structure.is_painted() { 0.0 } else { fewest_transitions(spec, tree, rows)? };
         if spec.priors.expected_transitions.is_none() {
             scales.expected_transitions = fewest.max(FEWEST_EXPECTED_TRANSITIONS);
         }

@@ -31,6 +31,8 @@ pub struct Chosen {
     /// State by state.
     pub optima: Option<Vec<f64>>,
     pub noise_sd: Option<Vec<f64>>,
+    #[serde(skip)]
+    pub history: Option<History>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -154,6 +156,9 @@ impl Chosen {
                 return Err(Error::new("limit", "`transition_rate` is too high for this tree.", "Lower it."));
             }
             state.history = History::simulate(tree, &generator, rng);
+        }
+        if let Some(history) = &self.history {
+            state.history.copy_from(history);
         }
         Ok(())
     }

@@ -79,6 +79,9 @@ pub enum TransitionKind {
     Er,
     Sym,
     Ard,
+    /// The history is given, so its process is never sampled or reported.
+    #[serde(rename = "painted")]
+    Painted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +114,10 @@ pub struct Structure {
 }
 
 impl Structure {
+    pub fn is_painted(&self) -> bool {
+        self.transitions == TransitionKind::Painted
+    }
+
     /// The model of May & Moore (2020).
     pub fn paper(background: BackgroundKind) -> Self {
         Self {

@@ -20,7 +20,10 @@ impl TraitModel {
     pub fn draw_from(&self, priors: &Priors, tree: &Tree, rng: &mut Rng) -> State {
         let (process, n_traits) = (self.process.draw(Generator::speed_limit(tree), rng), self.n_traits());
         State {
-            history: History::simulate(tree, &self.process.generator(&process), rng),
+            history: self
+                .painted
+                .clone()
+                .unwrap_or_else(|| History::simulate(tree, &self.process.generator(&process), rng)),
             process,
             state_rates: StateRates::draw(self.n_states(), self.structure.state_effect, priors, rng),
             background: Background {
@@ -124,8 +127,14 @@ impl TraitModel {
 }
 
 fn match_data<K: Kernel>(chain: &mut Chain<K>) {
-    chain.transitions.prune(chain.tree);
-    chain.transitions.draw_history(chain.tree, &mut chain.likelihood.state_mut().history, chain.sweep.rng);
+    if !chain.model.structure.is_painted() {
+        chain.transitions.prune(chain.tree);
+        chain.transitions.draw_history(
+            chain.tree,
+            &mut chain.likelihood.state_mut().history,
+            chain.sweep.rng,
+        );
+    }
     if chain.model.structure.prior_only {
         return;
     }

@@ -26,7 +26,10 @@ impl Draw<'_> {
 
     #[inline]
     pub(super) fn changes_state(&self, Place { node, from, to }: Place) -> bool {
-        self.state.history.paths[node].iter().any(|stay| from < stay.until && stay.until <= to)
+        // Only a painted history changes at the very top of a branch.
+        self.state.history.paths[node]
+            .iter()
+            .any(|stay| (from < stay.until || from == 0.0) && stay.until <= to)
     }
 
     fn mapping(&self) -> Mapping {

@@ -2,12 +2,14 @@
 
 mod bridges;
 mod node_states;
+mod painting;
 mod parsimony;
 mod process;
 mod transitions;
 
 pub use bridges::Bridges;
 pub use node_states::NodeStates;
+pub use painting::Painting;
 pub use parsimony::{hops, parsimony_count};
 pub use process::{Generator, Process, ProcessModel};
 pub use transitions::{Exposure, Transitions};

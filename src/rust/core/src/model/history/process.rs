@@ -92,7 +92,7 @@ impl ProcessModel {
         let mut keys = Vec::new();
         let mut group_of = |from: usize, to: usize| {
             let key = match kind {
-                TransitionKind::Er => [0, 0],
+                TransitionKind::Er | TransitionKind::Painted => [0, 0],
                 TransitionKind::Averaged => return to,
                 TransitionKind::Sym => [from.min(to), from.max(to)],
                 TransitionKind::Ard => [from, to],

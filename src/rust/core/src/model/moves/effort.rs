@@ -23,7 +23,7 @@ impl Default for Effort {
 
 impl Effort {
     pub fn extra_rounds<K: Kernel>(&mut self, chain: &Chain<K>) -> usize {
-        if chain.model.factors.find(Role::Own).is_some() {
+        if chain.model.factors.find(Role::Own).is_some() || chain.model.structure.is_painted() {
             return 0;
         }
         let log_rate = chain.model.process.overall_rate(&chain.likelihood.state().process.rates).ln();

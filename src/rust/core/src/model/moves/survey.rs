@@ -50,6 +50,7 @@ impl Survey {
 
     pub fn suits(model: &TraitModel) -> bool {
         !model.structure.prior_only
+            && !model.structure.is_painted()
             && model.structure.state_effect != StateEffect::None
             && model.factors.find(Role::Own).is_none()
             && Self::allowance(model) > 0

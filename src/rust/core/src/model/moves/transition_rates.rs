@@ -17,8 +17,8 @@ pub struct TransitionRates {
 }
 
 impl Move for TransitionRates {
-    fn new(_: &TraitModel) -> Option<Self> {
-        Some(Self::default())
+    fn new(model: &TraitModel) -> Option<Self> {
+        (!model.structure.is_painted()).then(Self::default)
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {

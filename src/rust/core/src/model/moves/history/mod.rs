@@ -76,8 +76,8 @@ impl HistoryMove {
 }
 
 impl Move for HistoryMove {
-    fn new(_: &TraitModel) -> Option<Self> {
-        Some(Self::default())
+    fn new(model: &TraitModel) -> Option<Self> {
+        (!model.structure.is_painted()).then(Self::default)
     }
 
     /// The choices here look only at parameters that these updates leave alone.
