@@ -26,7 +26,7 @@ read_covariate <- function(column, name, rows, species, is_measured) {
     design <- matrix(values, dimnames = list(NULL, name))
   } else {
     states <- read_states(column, name, rows, species)
-    values <- match(states$bits, 2^(seq_along(states$names) - 1))
+    values <- known_states(states$allowed)
     levels <- sort(unique(values[is_measured]))
     if (length(levels) < 2) {
       fail("covariates", paste0(quoted(name), " does not vary."), "Leave it out of `covariates`.")

@@ -44,8 +44,8 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   }
   if (specimens) tell_of_idle_specimens(traits, rows)
   data <- list(
-    species = as.list(species), state_names = as.list(states$names), states = states$bits,
-    traits = traits
+    species = as.list(species), state_names = as.list(states$names),
+    states = state_sets(states$allowed), traits = traits
   )
   data$axes <- reduced$kept
   if (!is.null(covariates)) {

@@ -1,8 +1,6 @@
-# Reading the discrete character. A species' possible states are the bits of one number.
+# Reading the discrete character.
 
-most_states <- 20
-
-# `rows` gives each cell's species, among `species`.
+# `rows` gives each cell's species, among `species`. `allowed` has a row for each species.
 read_states <- function(column, name, rows, species) {
   if (is.numeric(column) && any(column != round(column) | is.infinite(column), na.rm = TRUE)) {
     fail(
@@ -20,19 +18,19 @@ read_states <- function(column, name, rows, species) {
   if (!is.factor(column)) states <- sort(as.character(states), method = "radix")
   check_state_names(states, name)
   warn_of_unknown_state(states, name)
-  codes <- vapply(meanings, function(parts) sum(2^(match(parts, states) - 1)), 0)
-  cell_codes <- codes[match(cells, labels)]
+  meanings <- c(lapply(meanings, function(parts) states %in% parts), list(!logical(length(states))))
+  cell_codes <- match(meanings, meanings)[match(cells, labels)]
   known <- which(!is.na(cell_codes))
-  bits <- rep(2^length(states) - 1, length(species))
-  bits[rows[known]] <- cell_codes[known]
-  torn <- unique(rows[known][bits[rows[known]] != cell_codes[known]])
+  codes <- rep(match(meanings[length(meanings)], meanings), length(species))
+  codes[rows[known]] <- cell_codes[known]
+  torn <- unique(rows[known][codes[rows[known]] != cell_codes[known]])
   if (length(torn) > 0) {
     fail(
       "states", paste0("Specimens of ", name_list(species[torn]), " differ in ", quoted(name), "."),
       "Give each species one state. For a polymorphic species write both in every row, as \"a&b\"."
     )
   }
-  list(names = states, bits = as.integer(bits))
+  list(names = states, allowed = do.call(rbind, meanings)[codes, , drop = FALSE])
 }
 
 # The states that each label allows. Brackets and "&" can also be part of a state's own name, so a
@@ -123,9 +121,8 @@ warn_of_unknown_state <- function(states, name) {
 
 check_states_vary <- function(data, name, prior_only) {
   states <- unlist(data$state_names)
-  everywhere <- Reduce(bitwAnd, unique(data$states))
-  if (length(states) < 2 || (everywhere > 0 && !prior_only)) {
-    only <- states[bitwAnd(everywhere, 2^(seq_along(states) - 1)) > 0]
+  only <- states[colSums(!tip_states(data)) == 0]
+  if (length(states) < 2 || (length(only) > 0 && !prior_only)) {
     seen <- if (length(only) == 1) paste("only the state", quoted(only)) else "no two states"
     fail(
       "single_state", paste0("The species show ", seen, " of ", quoted(name), "."),

@@ -58,12 +58,14 @@ tell_of_text_among_numbers <- function(others) {
   }
 }
 
+most_codes <- 20
+
 # Whole numbers are more often codes, unless they take many values and have gaps marked.
 looks_measured <- function(column) {
   cells <- trim(legible(column[!is.na(column)]))
   is_gap <- cells %in% no_number
   numbers <- cells[is_numeral(cells)]
-  may_be_whole <- any(is_gap) && length(unique(numbers)) > most_states
+  may_be_whole <- any(is_gap) && length(unique(numbers)) > most_codes
   sum(may_be_whole | grepl("[.,]|[eE][-+]", numbers)) > sum(!is_gap) / 2
 }
 

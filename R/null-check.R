@@ -67,16 +67,19 @@ null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, stor
 fit_invented <- function(job, shared, allowance) {
   setup <- shared$setup
   tree <- edge_list(setup$trees[[job$tree]], unlist(setup$spec$data$species))
-  setup$spec$data$states <- from_rust(rust_invent_character(setup$spec, tree, job$seed))
+  allowed <- from_rust(rust_invent_character(setup$spec, tree, job$seed))
+  setup$spec$data$states <- state_sets(t(matrix(allowed, ncol = length(setup$spec$data$species))))
   row <- strongest_row(refit(setup, shared$control, allowance))
   structure(row, states = setup$spec$data$states)
 }
 
 invented_states <- function(outcomes, data) {
-  bits <- unlist(lapply(outcomes, function(outcome) attr(outcome$value, "states")))
   states <- unlist(data$state_names)
+  known <- lapply(outcomes, function(outcome) {
+    known_states(allowed_states(attr(outcome$value, "states"), length(states)))
+  })
   matrix(
-    states[match(bits, 2^(seq_along(states) - 1))],
+    states[unlist(known)],
     ncol = length(outcomes), dimnames = list(unlist(data$species), NULL)
   )
 }

@@ -50,7 +50,7 @@ doubt_marks <- function(drawing) {
 observed_states <- function(runs, details) {
   states <- state_names(details)
   data <- details$setup$spec$data
-  factor(states[match(data$states[tip_rows(runs, data)], 2^(seq_along(states) - 1))], states)
+  factor(states[known_states(tip_states(data))[tip_rows(runs, data)]], states)
 }
 
 colour_limits <- function(rates, is_crowded) {

@@ -1,5 +1,6 @@
 # A fit and its summary in words.
 
+most_printed_states <- 12
 most_printed_pairs <- 6
 most_printed_parameters <- 40
 
@@ -46,8 +47,18 @@ transitions_text <- function(counts) {
 }
 
 print_rates <- function(x) {
-  say("Relative rate in each state (median and 95% interval):")
-  writeLines(paste0("  ", format(x$state_rates$state), "  ", interval_text(x$state_rates)))
+  rates <- x$state_rates
+  if (nrow(rates) <= most_printed_states) {
+    say("Relative rate in each state (median and 95% interval):")
+  } else {
+    say(paste(
+      "Relative rate in the slowest and fastest of", nrow(rates),
+      "states (median and 95% interval), from `summary(fit)$state_rates`:"
+    ))
+    ends <- seq_len(most_printed_states / 2)
+    rates <- rates[order(rates$median)[c(ends, nrow(rates) - max(ends) + ends)], ]
+  }
+  writeLines(paste0("  ", format(rates$state), "  ", interval_text(rates)))
   ratios <- x$ratios
   leaning <- abs(ratios$probability_faster - ratios$probability_slower)
   shown <- sort(utils::head(order(-leaning, -abs(log(ratios$median))), most_printed_pairs))

@@ -94,7 +94,7 @@ imputed_states <- function(runs, details) {
   data <- details$setup$spec$data
   states <- state_names(details)
   rows <- tip_rows(runs, data)
-  allowed <- outer(2^(seq_along(states) - 1), data$states[rows], bitwAnd) > 0
+  allowed <- t(tip_states(data)[rows, , drop = FALSE])
   unsure <- colSums(allowed) > 1
   species <- runs[[1]]$tree$tip.label[unsure]
   chances <- state_chances(runs, details, tips_named(species))

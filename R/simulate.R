@@ -40,7 +40,7 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
     tree <- painted$trees[[1]]
     transitions <- painted_transitions
   } else {
-    states <- named_rates(state_rates, letters, 2, most_states)
+    states <- named_rates(state_rates, default_states, 2, most_states)
   }
   traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
   check_size(length(tree$tip.label), length(traits$names), length(states$names))
@@ -99,6 +99,8 @@ painted_rates <- function(state_rates, states) {
   }
   list(names = states, rates = given$rates[match(states, given$names)])
 }
+
+default_states <- c(letters, t(outer(letters, letters, paste0)))
 
 check_simulated_parts <- function(model, inherited_sd, rate_trend, half_life, optima, noise_sd) {
   is_idle <- c(

@@ -92,8 +92,7 @@ noise_shares <- function(fit, details) {
 }
 
 count_unknown <- function(data) {
-  has_several_bits <- bitwAnd(data$states, data$states - 1L) > 0
-  c(states = sum(has_several_bits), values = sum(is.na(trait_matrix(data))))
+  c(states = sum(rowSums(tip_states(data)) > 1), values = sum(is.na(trait_matrix(data))))
 }
 
 uncertainty_from_trees <- function(columns) {

@@ -100,12 +100,16 @@ terms <- rbind(
     "half_traits * log_change", "history_with_optima"
   ),
   term(
+    "history among shortlists: chance of a place", "model/moves/history/candidates.rs",
+    "self.listing_chances[node * n + state].ln()", "history_among_shortlists"
+  ),
+  term(
     "states near the root: prior of the optima", "model/moves/history/blind.rs",
     "log_prior(&proposal.pull) - log_prior(&state.pull)", "history_with_optima"
   ),
   term(
     "equal or free frequencies: proposal density", "model/moves/transition_rates.rs",
-    "log_normal_density(process.rates[group.unwrap_or(0)].ln(), mean, sd)", "transition_rates"
+    "shape * scaled.ln() - scaled - log_gamma(shape)", "transition_rates"
   ),
   term(
     "states' rates between modes: umbrella weights", "model/moves/state_rates.rs",

@@ -54,7 +54,7 @@ test_that("bad covariates are refused by name", {
   refused("size", TRUE, 2 * fish$depth + 1, "collinear_traits", "\"depth\"")
   refused("size", TRUE, fish$side == "right", "collinear_traits", "\"side:right\"")
   refused("depth", 6:60, NA, "covariates", "\"depth\"")
-  refused("side", TRUE, fish$species, "limit", "\"side\"")
+  refused("side", TRUE, fish$species, "limit", "60 slopes")
   expect_refusal(sized(covariates = "sise"), "columns", "\"sise\"")
   expect_refusal(sized(covariates = "habitat"), "covariates", "\"habitat\" is used twice")
   expect_refusal(sized(covariates = c("size", "size")), "covariates", "\"size\" is used twice")

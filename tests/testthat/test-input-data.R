@@ -180,7 +180,7 @@ test_that("bad traits and states are refused by name", {
   refused(edited(reef_fish, "habitat", TRUE, "reef"), "single_state", "\"reef\"")
   refused(transform(reef_fish, habitat = NA), "single_state")
   refused(transform(reef_fish, habitat = eye), "states", "measurements")
-  refused(transform(reef_fish, habitat = 1:60), "limit", "60 states")
+  refused(transform(reef_fish, habitat = factor(habitat, c("open", "reef", 1:63))), "limit", "65 s")
   refused(transform(reef_fish, habitat = c("reef", "Reef", "open")), "states", "letter case")
   refused(edited(reef_fish, "species", 4, NA), "unmatched_species", "row 4")
   expect_refusal(short_fit(state = "Habitat"), "columns", "\"Habitat\" for \"habitat\"")

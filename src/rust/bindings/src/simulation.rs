@@ -3,7 +3,7 @@
 use crate::convert::{element, parse, reply};
 use extendr_api::prelude::*;
 use musscrat_core::checks::invented::invent_character;
-use musscrat_core::model::{history::Painting, simulate::Scenario};
+use musscrat_core::model::{history::Painting, simulate::Scenario, spec::Spec};
 use musscrat_core::numerics::random::stream;
 use musscrat_core::tree::EdgeList;
 
@@ -29,13 +29,18 @@ fn rust_simulate(scenario: Robj, tree: Robj, seed: f64) -> List {
     })
 }
 
-/// The species' states, as bits, in a character like that of `spec`.
+/// Species by species, whether each state is possible, in a character like that of `spec`.
 #[extendr]
 fn rust_invent_character(spec: Robj, tree: Robj, seed: f64) -> List {
     reply(|| {
         let given = parse::<EdgeList>(&tree)?.import()?;
-        let states = invent_character(parse(&spec)?, &given.tree, &given.rows, &mut stream(seed as u64, 0))?;
-        Ok(states.into_iter().map(|bits| bits as i32).collect::<Vec<_>>())
+        let spec: Spec = parse(&spec)?;
+        let n_states = spec.data.state_names.len();
+        let sets = invent_character(spec, &given.tree, &given.rows, &mut stream(seed as u64, 0))?;
+        Ok(sets
+            .iter()
+            .flat_map(|set| (0..n_states).map(move |state| set >> state & 1 == 1))
+            .collect::<Vec<_>>())
     })
 }
 

@@ -3,7 +3,7 @@
 //! Likeness is judged by the parsimony count and the states' numbers of species. Neither depends on
 //! the traits, as a fit's own count of transitions does.
 
-use crate::model::history::{Generator, History};
+use crate::model::history::{Generator, History, StateSet};
 use crate::model::scales::fewest_transitions;
 use crate::model::spec::{Spec, Structure};
 use crate::numerics::{Draw, Rng};
@@ -19,7 +19,7 @@ const MOST_UNSEEN: f64 = 5.0;
 
 /// Each row's possible states, one bit a state: the first history that is like the real character,
 /// or else the likest. `rows` gives each tip's row in the data.
-pub fn invent_character(mut spec: Spec, tree: &Tree, rows: &[usize], rng: &mut Rng) -> Result<Vec<u32>> {
+pub fn invent_character(mut spec: Spec, tree: &Tree, rows: &[usize], rng: &mut Rng) -> Result<Vec<StateSet>> {
     let (real, n_states) = (spec.data.states.clone(), spec.data.state_names.len());
     let changes = fewest_transitions(&spec, tree, rows)?.max(1.0);
     let mut counts = species_counts(&real, n_states);
@@ -60,7 +60,7 @@ pub fn invent_character(mut spec: Spec, tree: &Tree, rows: &[usize], rng: &mut R
 }
 
 /// The species that are known to be in each state.
-fn species_counts(states: &[u32], n_states: usize) -> Vec<f64> {
+fn species_counts(states: &[StateSet], n_states: usize) -> Vec<f64> {
     (0..n_states).map(|state| states.iter().filter(|&&bits| bits == 1 << state).count() as f64).collect()
 }
 
@@ -80,8 +80,8 @@ fn unit_generator(counts: &[f64], structure: &Structure) -> Generator {
 }
 
 /// `state` among as many possibilities as the `real` tip has.
-fn as_uncertain(state: usize, real: u32, n_states: usize, rng: &mut Rng) -> u32 {
-    let mut bits: u32 = 1 << state;
+fn as_uncertain(state: usize, real: StateSet, n_states: usize, rng: &mut Rng) -> StateSet {
+    let mut bits: StateSet = 1 << state;
     while bits.count_ones() < real.count_ones() {
         bits |= 1 << rng.index(n_states);
     }

@@ -1,7 +1,7 @@
 //! The discrete character alone, with its history summed out. Stepping stones through this model
 //! give the probability of the tip states.
 
-use crate::model::history::{Bridges, Generator, NodeStates, Process, ProcessModel};
+use crate::model::history::{Bridges, Generator, NodeStates, Process, ProcessModel, StateSet};
 use crate::model::{scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{Draw, Rng};
@@ -15,7 +15,7 @@ const MOST_SINGLE_MOVES: usize = 12;
 #[derive(Clone, Debug)]
 pub struct TipStates {
     process: ProcessModel,
-    tips: Vec<u32>,
+    tips: Vec<StateSet>,
     tree: Tree,
 }
 

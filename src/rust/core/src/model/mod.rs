@@ -35,7 +35,7 @@ pub use fixed_tree::FixedTree;
 use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
-use history::{Generator, History, ProcessModel};
+use history::{all_states, Generator, History, ProcessModel, StateSet};
 use pull::PullModel;
 use rates::Factors;
 use scales::Scales;
@@ -66,7 +66,7 @@ pub struct TraitModel {
     pub tips: Tips,
     pub covariates: Vec<ScaledCovariate>,
     /// The states that each tip may be in, one bit a state.
-    pub tip_states: Vec<u32>,
+    pub tip_states: Vec<StateSet>,
     /// The history, if it is given.
     pub painted: Option<History>,
     pub state_names: Vec<String>,
@@ -91,10 +91,10 @@ impl TraitModel {
         if structure.noise {
             check_noise_suits_traits(&priors, &tips, data)?;
         }
-        let mut tip_states: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
+        let mut tip_states: Vec<StateSet> = rows.iter().map(|&row| data.states[row]).collect();
         if structure.prior_only {
             tips.uncertain.clear();
-            tip_states.fill((1 << n_states) - 1);
+            tip_states.fill(all_states(n_states));
         }
         let is_combined = structure.background == spec::BackgroundKind::Combined;
         let factor_time = if is_combined { scales.height(spec, tree) } else { scales.time };

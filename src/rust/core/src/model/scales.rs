@@ -1,7 +1,7 @@
 //! What the priors take from the data. These are measured once an analysis, and are the same for
 //! every chain and tree.
 
-use super::history::{parsimony_count, ProcessModel};
+use super::history::{parsimony_count, ProcessModel, StateSet};
 use super::likelihood::{Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
 use super::spec::{PullKind, Spec};
 use super::tips::observations::{combine, gather, Observations};
@@ -122,7 +122,7 @@ pub fn fewest_transitions(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<f6
     let may_be_root =
         |state: usize| structure.root_frequencies.as_ref().is_none_or(|frequencies| frequencies[state] > 0.0);
     let may_be_root: Vec<bool> = (0..data.state_names.len()).map(may_be_root).collect();
-    let tips: Vec<u32> = rows.iter().map(|&row| data.states[row]).collect();
+    let tips: Vec<StateSet> = rows.iter().map(|&row| data.states[row]).collect();
     parsimony_count(tree, &tips, &hops, &may_be_root).map_err(|node| {
         let (mut stack, mut here) = (vec![node], Vec::new());
         while let Some(node) = stack.pop() {
@@ -132,7 +132,7 @@ pub fn fewest_transitions(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<f6
                 stack.extend(tree.children(node).into_iter().filter(|&child| tree.lengths[child] == 0.0));
             }
         }
-        if here.len() > 1 && here.iter().fold(u32::MAX, |shared, &tip| shared & tips[tip]) == 0 {
+        if here.len() > 1 && here.iter().fold(StateSet::MAX, |shared, &tip| shared & tips[tip]) == 0 {
             let names: Vec<String> =
                 here.iter().take(8).map(|&tip| format!("\"{}\"", data.species[rows[tip]])).collect();
             return Error::new(

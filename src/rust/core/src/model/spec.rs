@@ -1,5 +1,6 @@
 //! What a user gives: data, a choice of model, and priors.
 
+use super::history::{read_sets, StateSet};
 use crate::numerics::H;
 use serde::{Deserialize, Serialize};
 
@@ -8,8 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Data {
     pub species: Vec<String>,
     pub state_names: Vec<String>,
-    /// The states that each species may be in, one bit a state.
-    pub states: Vec<u32>,
+    /// The states that each species may be in.
+    #[serde(deserialize_with = "read_sets")]
+    pub states: Vec<StateSet>,
     pub traits: Vec<Trait>,
     #[serde(default)]
     pub covariates: Vec<Covariate>,

@@ -1,5 +1,6 @@
 //! The states' relative rates, and which states share one.
 
+use super::history::{members, StateSet, MOST_STATES};
 use super::spec::{Priors, StateEffect};
 use crate::numerics::{log_gamma, Draw, Rng};
 use serde::{Deserialize, Serialize};
@@ -9,13 +10,13 @@ pub struct StateRates {
     /// Their mean is 1.
     pub rates: Vec<f64>,
     /// For each state, the states that share its rate, one bit a state.
-    pub blocks: Vec<u32>,
+    pub blocks: Vec<StateSet>,
 }
 
 impl StateRates {
     pub fn from_rates(rates: Vec<f64>) -> Self {
         let block = |rate: &f64| {
-            rates.iter().enumerate().map(|(state, other)| u32::from(other == rate) << state).sum()
+            rates.iter().enumerate().map(|(state, other)| StateSet::from(other == rate) << state).sum()
         };
         let mut state_rates = Self { blocks: rates.iter().map(block).collect(), rates };
         state_rates.normalise();
@@ -68,7 +69,7 @@ impl StateRates {
         mean
     }
 
-    pub fn set_block(&mut self, block: u32, rate: f64) {
+    pub fn set_block(&mut self, block: StateSet, rate: f64) {
         for state in members(block) {
             (self.rates[state], self.blocks[state]) = (rate, block);
         }
@@ -92,13 +93,9 @@ impl StateRates {
     }
 }
 
-pub fn members(block: u32) -> impl Iterator<Item = usize> {
-    (0..32 - block.leading_zeros() as usize).filter(move |state| block >> state & 1 == 1)
-}
-
 /// The ways to place `left` more states, given `blocks` blocks so far.
 fn completions(left: usize, blocks: usize) -> f64 {
-    let mut ways = [1.0; super::history::MOST_STATES + 2];
+    let mut ways = [1.0; MOST_STATES + 2];
     for _ in 0..left {
         (blocks..blocks + left).for_each(|count| ways[count] = count as f64 * ways[count] + ways[count + 1]);
     }
@@ -137,6 +134,8 @@ mod tests {
         let counts: Vec<f64> = (1..=8).map(|states| super::completions(states, 0)).collect();
         assert_eq!(counts, [1.0, 2.0, 5.0, 15.0, 52.0, 203.0, 877.0, 4140.0]);
         assert_eq!(super::completions(20, 0), 51_724_158_235_372.0);
+        assert!((super::completions(50, 0) / 1.857_242_687_710_782_7e47 - 1.0).abs() < 1e-12);
+        assert!(super::chance_that_a_pair_differs(super::MOST_STATES) < 1.0);
         assert_eq!(super::chance_that_a_pair_differs(3), 0.75);
     }
 }

@@ -5,6 +5,7 @@ mod node_states;
 mod painting;
 mod parsimony;
 mod process;
+mod state_sets;
 mod transitions;
 
 pub use bridges::Bridges;
@@ -12,13 +13,12 @@ pub use node_states::NodeStates;
 pub use painting::Painting;
 pub use parsimony::{hops, parsimony_count};
 pub use process::{Generator, Process, ProcessModel};
+pub use state_sets::{all_states, members, read_sets, StateSet, MOST_STATES};
 pub use transitions::{Exposure, Transitions};
 
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;
 use serde::{Deserialize, Serialize};
-
-pub const MOST_STATES: usize = 20;
 
 /// The time in `state` that a transition ends, `until` that fraction of the way down a branch.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The fewest transitions that explain the tips.
 
+use super::StateSet;
 use crate::tree::Tree;
 
 /// The fewest transitions from each state to each other, row by row; infinite if there is no way.
@@ -22,7 +23,12 @@ pub fn hops(n_states: usize, allowed: impl Fn(usize, usize) -> bool) -> Vec<f64>
 
 /// Sankoff's count, with no change allowed on a branch of no length. If no history is possible,
 /// the error is the lowest node at which that shows.
-pub fn parsimony_count(tree: &Tree, tips: &[u32], hops: &[f64], may_be_root: &[bool]) -> Result<f64, usize> {
+pub fn parsimony_count(
+    tree: &Tree,
+    tips: &[StateSet],
+    hops: &[f64],
+    may_be_root: &[bool],
+) -> Result<f64, usize> {
     let n_states = may_be_root.len();
     let mut costs = vec![0.0; tree.n_nodes() * n_states];
     for (cell, cost) in costs.iter_mut().enumerate().take(tips.len() * n_states) {

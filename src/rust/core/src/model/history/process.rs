@@ -3,12 +3,13 @@
 //! Every transition model is a grouping of the cells of Q, with one rate a group. The prior is
 //! lognormal on their overall rate and Dirichlet on their shares.
 
-use super::{hops, MOST_STATES};
+use super::hops;
 use crate::model::spec::{Priors, Structure, TransitionKind};
 use crate::numerics::{log_gamma, log_normal_density, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
 /// The prior is cut off where the fastest state would be left this often on the longest branch,
 /// or over the whole tree. That bounds the time and memory of a sweep.
@@ -51,9 +52,7 @@ impl Generator {
     /// Grassmann, Taksar & Heyman (1985).
     fn settle(&mut self) {
         let n = self.exits.len();
-        let mut scratch = [0.0; MOST_STATES * MOST_STATES];
-        let rates = &mut scratch[..n * n];
-        rates.copy_from_slice(&self.rates);
+        let mut rates = self.rates.clone();
         for last in (1..n).rev() {
             let exit: f64 = rates[last * n..][..last].iter().sum();
             for from in 0..last {
@@ -89,7 +88,7 @@ impl ProcessModel {
     pub fn new(n_states: usize, structure: &Structure, priors: &Priors, mean_rate: f64) -> Result<Self> {
         let kind = structure.transitions;
         let allowed = |from, to| from != to && !structure.forbidden.contains(&[from, to]);
-        let mut keys = Vec::new();
+        let mut keys = HashMap::new();
         let mut group_of = |from: usize, to: usize| {
             let key = match kind {
                 TransitionKind::Er | TransitionKind::Painted => [0, 0],
@@ -97,10 +96,8 @@ impl ProcessModel {
                 TransitionKind::Sym => [from.min(to), from.max(to)],
                 TransitionKind::Ard => [from, to],
             };
-            keys.iter().position(|known| *known == key).unwrap_or_else(|| {
-                keys.push(key);
-                keys.len() - 1
-            })
+            let next = keys.len();
+            *keys.entry(key).or_insert(next)
         };
         let cells = (0..n_states * n_states).map(|cell| (cell / n_states, cell % n_states));
         let groups: Vec<_> = cells.map(|(from, to)| allowed(from, to).then(|| group_of(from, to))).collect();

@@ -1,6 +1,6 @@
 //! What a chain keeps at hand about its Markov process.
 
-use super::{segments, Bridges, Generator, History, NodeStates, Process, ProcessModel};
+use super::{segments, Bridges, Generator, History, NodeStates, Process, ProcessModel, StateSet};
 use crate::numerics::Rng;
 use crate::tree::Tree;
 use rand::RngCore;
@@ -16,7 +16,7 @@ pub struct Transitions {
 
 impl Transitions {
     /// `tips` holds the states that each tip may be in, one bit a state.
-    pub fn new(model: &ProcessModel, tips: &[u32], process: &Process) -> Self {
+    pub fn new(model: &ProcessModel, tips: &[StateSet], process: &Process) -> Self {
         Self {
             generator: model.generator(process),
             bridges: Bridges::new(2 * tips.len() - 1, model.n_states, &model.hops()),

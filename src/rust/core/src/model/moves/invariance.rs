@@ -455,6 +455,13 @@ fn history_with_optima() {
 }
 
 #[test]
+fn history_among_shortlists() {
+    let many = |case: Case| case.incomplete().with(|case| case.scenario.state_names = names(7));
+    many(case(Ucln)).check(Update::GivenInnovations);
+    many(full(Combined)).check(Update::GivenAncestors);
+}
+
+#[test]
 fn transition_rates() {
     for transitions in
         [TransitionKind::Averaged, TransitionKind::Er, TransitionKind::Sym, TransitionKind::Ard]

@@ -5,7 +5,7 @@ use super::shifts::follow_state_rates;
 use super::standardisation::{Scalars, Standardisation};
 use super::{Chain, Move};
 use crate::model::likelihood::Kernel;
-use crate::model::state_rates::{members, StateRates};
+use crate::model::{history::members, state_rates::StateRates};
 use crate::model::{rates::Role, spec::StateEffect, state::Proposal, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{log_normal_density, Draw};

@@ -4,7 +4,7 @@ use super::{Chain, Move};
 use crate::model::history::{Exposure, Generator, Process, ProcessModel};
 use crate::model::{likelihood::Kernel, TraitModel};
 use crate::numerics::steps::{bactrian, slice_sample, Tally};
-use crate::numerics::{log_normal_density, Draw, Rng};
+use crate::numerics::{log_gamma, Draw, Rng};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -100,22 +100,24 @@ impl Conditional<'_> {
         process.rates.iter_mut().for_each(|rate| *rate *= factor);
     }
 
-    /// A lognormal near the posterior of one group's rate, or of a rate common to all.
+    /// The shape and rate of a gamma near the posterior of one group's rate, or of a rate common to
+    /// all. With many states, its errors multiply.
     fn guess(&self, group: Option<usize>) -> (f64, f64) {
         let (model, exposure) = (self.model, self.exposure);
         let prior_count = model.log_rate_sd.powi(-2);
         let prior_rate = model.log_rate_mean.exp() / (model.n_states - 1) as f64;
         let count = exposure.n_transitions() + prior_count;
-        let pooled = count / (exposure.times.iter().sum::<f64>() + prior_count / prior_rate);
-        let Some(group) = group else { return (pooled.ln(), 1.1 / count.sqrt()) };
-        let count = exposure.counts[group] + model.concentration + 0.5;
-        ((count / (exposure.times[group] + (model.concentration + 0.5) / pooled)).ln(), 1.1 / count.sqrt())
+        let time = exposure.times.iter().sum::<f64>() + prior_count / prior_rate;
+        let Some(group) = group else { return (count, time) };
+        let concentration = model.concentration.max(0.2);
+        (exposure.counts[group] + concentration, exposure.times[group] + concentration * time / count)
     }
 
     fn log_jump_weight(&mut self, process: &Process) -> f64 {
         let log_guess = |group: Option<usize>| {
-            let (mean, sd) = self.guess(group);
-            log_normal_density(process.rates[group.unwrap_or(0)].ln(), mean, sd)
+            let (shape, rate) = self.guess(group);
+            let scaled = rate * process.rates[group.unwrap_or(0)];
+            shape * scaled.ln() - scaled - log_gamma(shape)
         };
         let log_proposal = if process.free {
             (0..self.model.n_groups).map(Some).map(log_guess).sum()
@@ -128,8 +130,8 @@ impl Conditional<'_> {
     /// Between equal and free rates, with the rates drawn afresh.
     fn jump(&mut self, process: &mut Process, spare: &mut Process, rng: &mut Rng) -> bool {
         let mut draw = |group| {
-            let (mean, sd) = self.guess(group);
-            (mean + sd * rng.normal()).exp()
+            let (shape, rate) = self.guess(group);
+            rng.gamma(shape) / rate
         };
         spare.free = !process.free;
         if spare.free {

@@ -1,12 +1,12 @@
 //! Histories that are drawn without looking at the traits, which then judge them.
 
 use super::Absorption;
-use crate::model::history::Process;
+use crate::model::history::{Process, StateSet};
 use crate::model::likelihood::Kernel;
 use crate::model::moves::Chain;
 use crate::model::state::Proposal;
 use crate::numerics::steps::{StepSize, Tally};
-use crate::numerics::{rows::Rows, Draw};
+use crate::numerics::Draw;
 use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,6 @@ pub struct Blind {
 struct Buffers {
     proposal: Proposal,
     process: Process,
-    weights: Rows,
     depths: Vec<f64>,
 }
 
@@ -82,35 +81,25 @@ impl Blind {
     pub fn redraw_near_root<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         let (model, tree, state, rng) =
             (chain.model, chain.tree, chain.likelihood.state(), &mut *chain.sweep.rng);
-        let (Some(pull), Buffers { proposal, weights, depths, .. }) = (&model.pull, &mut self.buffers) else {
+        let (Some(pull), Buffers { proposal, depths, .. }) = (&model.pull, &mut self.buffers) else {
             return;
         };
-        let (n, reach) = (model.n_states(), pull.height * rng.uniform().powi(2));
+        let reach = pull.height * rng.uniform().powi(2);
         let (bridges, root, node_states) = chain.transitions.bridges(tree);
         depths.resize(tree.n_nodes(), 0.0);
         depths[tree.root()] = 0.0;
-        weights.shape(tree.n_nodes(), n * n);
-        for (node, parent) in tree.branches_downward() {
-            depths[node] = depths[parent] + tree.lengths[node];
-            let (row, end) = (weights.row_mut(node), state.history.state(node));
-            if depths[node] <= reach {
-                row.copy_from_slice(bridges.chances.row(node));
-                continue;
-            }
-            row.fill(0.0);
-            for from in 0..n {
-                row[from * n + end] =
-                    if depths[parent] <= reach { bridges.chance(node, from, end) } else { 1.0 };
-            }
-        }
-        if !node_states.prune(tree, weights, root).is_finite() {
+        tree.branches_downward()
+            .for_each(|(node, parent)| depths[node] = depths[parent] + tree.lengths[node]);
+        let allowed =
+            |node: usize| if depths[node] <= reach { StateSet::MAX } else { 1 << state.history.states[node] };
+        if !node_states.prune_among(tree, &bridges.chances, root, allowed).is_finite() {
             return;
         }
         proposal.begin(state);
         let mut scores = Absorption::of(model, state, chain.sweep.power)
             .map(|each| (each, std::mem::take(&mut proposal.background.factors[each.place].scores)));
         let (history, mut log_ratio) = (proposal.new_history(state), 0.0);
-        node_states.draw(tree, weights, root, &mut history.states, rng);
+        node_states.draw(tree, &bridges.chances, root, &mut history.states, rng);
         if history.states == state.history.states {
             return;
         }
