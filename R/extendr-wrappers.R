@@ -29,7 +29,7 @@ rust_read_characters <- function(path, encoding) .Call(wrap__rust_read_character
 rust_read_partition <- function(path, encoding, n_sites) .Call(wrap__rust_read_partition, path, encoding, n_sites)
 rust_read_trees <- function(path, encoding, rooted) .Call(wrap__rust_read_trees, path, encoding, rooted)
 rust_count_patterns <- function(spec) .Call(wrap__rust_count_patterns, spec)
-rust_inferred_histories <- function(stored) .Call(wrap__rust_inferred_histories, stored)
+rust_inferred_histories <- function(stored, character) .Call(wrap__rust_inferred_histories, stored, character)
 rust_sampled_trees <- function(stored) .Call(wrap__rust_sampled_trees, stored)
 rust_credible_tree <- function(stored) .Call(wrap__rust_credible_tree, stored)
 rust_check_substitution <- function(stored, draws, seed) .Call(wrap__rust_check_substitution, stored, draws, seed)

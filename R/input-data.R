@@ -45,7 +45,7 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   if (specimens) tell_of_idle_specimens(traits, rows)
   data <- list(
     species = as.list(species), state_names = as.list(states$names),
-    states = state_sets(states$allowed), traits = traits
+    states = if (!is.null(state)) state_sets(states$allowed), traits = traits
   )
   data$axes <- reduced$kept
   if (!is.null(covariates)) {

@@ -58,7 +58,7 @@ read_paintings <- function(trees, species, root = NULL) {
   })
   list(
     trees = unname(trees), states = states,
-    bits = as.integer(at_tips %*% 2^(seq_along(states) - 1)),
+    bits = state_sets(at_tips),
     guessed_roots = unlist(Filter(function(root) isTRUE(attr(root, "guessed")), roots))
   )
 }

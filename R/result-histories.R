@@ -30,7 +30,7 @@ state_histories <- function(fit, n = 100, tree = NULL) {
 run_histories <- function(run, states, n) {
   # Only an MCC tree has clades, and a history may not fit its shape.
   if (!is.null(run$tree$clades)) {
-    found <- from_rust(rust_inferred_histories(run$stored))
+    found <- from_rust(rust_inferred_histories(run$stored, run$character))
     return(Map(found$trees, found$histories, f = function(tree, history) {
       simmap_maker(dated_phylo(tree, run$tree$tip.label), states)(history)
     }))

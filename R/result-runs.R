@@ -71,7 +71,10 @@ at_nodes <- function(runs, nodes = function(tree) integer(), raised = 0) {
   lapply(unname(runs), function(run) {
     nodes <- as.integer(nodes(run$tree))
     if (!is.null(run$own_nodes)) nodes <- run$own_nodes[nodes]
-    list(stored = run$stored, nodes = nodes - 1L, raised = rep_len(raised, length(nodes)))
+    list(
+      stored = run$stored, nodes = nodes - 1L, raised = rep_len(raised, length(nodes)),
+      character = run$character
+    )
   })
 }
 

@@ -66,13 +66,16 @@ fn credible(model: &SequenceModel, archives: &[&Archive]) -> Outcome<Credible> {
 
 /// Every kept history of a joint run, each with its own tree.
 #[extendr]
-fn rust_inferred_histories(stored: Robj) -> List {
+fn rust_inferred_histories(stored: Robj, character: Robj) -> List {
     reply(|| {
         let AnyModel::Joint(model) = AnyModel::of_run(&stored)? else { return Err(wrong_kind()) };
         let Archived { model, archives } = archived(*model, &stored)?;
         let samples = model.samples(&archives, |tree| field(&cladewise(tree)[1..], |&node| Some(node)));
         let trees = List::from_values(field(&samples, |sample| phylo(&sample.tree)));
-        Ok(list!(trees = trees, histories = histories_list(&Posterior::new(samples, 1)?)))
+        Ok(list!(
+            trees = trees,
+            histories = histories_list(&Posterior::new(samples, 1)?.of_character(parse(&character)?))
+        ))
     })
 }
 

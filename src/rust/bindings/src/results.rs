@@ -1,7 +1,8 @@
 //! Results on the branches, nodes and tips of a fit's trees.
 //!
 //! `sources` is a list with an entry for each run: the run as `stored`, the `nodes` asked
-//! about, counted from 0, and how far each is `raised` up its edge.
+//! about, counted from 0, and how far each is `raised` up its edge. Any `character` is the one
+//! whose states are reported, counted from 0.
 
 use crate::analyses::{archived, wrong_kind, AnyModel};
 use crate::convert::{element, field, parse, reply, Outcome};
@@ -24,16 +25,17 @@ fn samples(run: &Robj) -> Outcome<Vec<Sample>> {
 }
 
 fn open(sources: &List, most_draws: usize) -> Outcome<Posterior> {
-    let mut all = Vec::new();
+    let (mut all, mut character) = (Vec::new(), None);
     for source in sources.values() {
         let part = |name: &str| element(&source, name);
         let (nodes, raised): (Vec<usize>, Vec<f64>) = (parse(&part("nodes")?)?, parse(&part("raised")?)?);
+        character = parse(&part("character")?)?;
         for mut sample in samples(&part("stored")?)? {
             sample.choose(&nodes, raised.iter().copied());
             all.push(sample);
         }
     }
-    Posterior::new(all, most_draws)
+    Ok(Posterior::new(all, most_draws)?.of_character(character))
 }
 
 /// Replies with the `columns` that `work` makes and the number of `draws` behind them.

@@ -21,7 +21,7 @@ const MOST_UNSEEN: f64 = 5.0;
 /// or else the likest. `rows` gives each tip's row in the data.
 pub fn invent_character(mut spec: Spec, tree: &Tree, rows: &[usize], rng: &mut Rng) -> Result<Vec<StateSet>> {
     let (real, n_states) = (spec.data.states.clone(), spec.data.state_names.len());
-    let changes = fewest_transitions(&spec, tree, rows)?.max(1.0);
+    let changes = fewest_transitions(&spec, tree, rows)?[0].max(1.0);
     let mut counts = species_counts(&real, n_states);
     let unit = unit_generator(&counts, &spec.structure);
     counts.sort_by(f64::total_cmp);
@@ -39,7 +39,7 @@ pub fn invent_character(mut spec: Spec, tree: &Tree, rows: &[usize], rng: &mut R
         let shortfall = counts.iter().zip(&found).map(|(real, found)| real / found).fold(1.0, f64::max);
         let mut mismatch = shortfall.log(SPECIES_FACTOR);
         if mismatch < best.0 {
-            let ratio = fewest_transitions(&spec, tree, rows)? / changes;
+            let ratio = fewest_transitions(&spec, tree, rows)?[0] / changes;
             mismatch = mismatch.max(ratio.log(CHANGES_FACTOR).abs());
         }
         if mismatch < best.0 {

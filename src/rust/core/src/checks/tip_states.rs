@@ -1,7 +1,7 @@
 //! The discrete character alone, with its history summed out. Stepping stones through this model
 //! give the probability of the tip states.
 
-use crate::model::history::{Bridges, Generator, NodeStates, Process, ProcessModel, StateSet};
+use crate::model::history::{Bridges, Generator, JointProcess, NodeStates, Process, StateSet};
 use crate::model::{scales::Scales, spec::Spec, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{Draw, Rng};
@@ -14,7 +14,7 @@ const MOST_SINGLE_MOVES: usize = 12;
 
 #[derive(Clone, Debug)]
 pub struct TipStates {
-    process: ProcessModel,
+    process: JointProcess,
     tips: Vec<StateSet>,
     tree: Tree,
 }
@@ -33,10 +33,10 @@ impl TipStates {
     }
 
     /// None outside the prior's support.
-    fn log_likelihood(&self, process: &Process, work: &mut Pruning) -> Option<f64> {
+    fn log_likelihood(&self, process: &[Process], work: &mut Pruning) -> Option<f64> {
         self.process.fill(process, &mut work.generator);
         let is_allowed = work.generator.fastest_exit() <= Generator::speed_limit(&self.tree)
-            && process.rates.iter().all(|rate| rate.is_normal());
+            && process.iter().flat_map(|each| &each.rates).all(|rate| rate.is_normal());
         is_allowed.then(|| {
             work.bridges.prepare(&work.generator, &self.tree);
             work.node_states.prune(&self.tree, &work.bridges.chances, &work.generator.root)
@@ -46,8 +46,8 @@ impl TipStates {
     /// `decide` hears the heated log likelihood ratio.
     fn offer(
         &self,
-        trial: Process,
-        state: &mut Process,
+        trial: Vec<Process>,
+        state: &mut Vec<Process>,
         work: &mut Pruning,
         power: f64,
         decide: impl FnOnce(f64) -> bool,
@@ -60,7 +60,7 @@ impl TipStates {
 }
 
 impl Model for TipStates {
-    type State = Process;
+    type State = Vec<Process>;
     /// For all rates together, and for one.
     type Tuning = [StepSize; 2];
     type Workspace = Pruning;
@@ -70,7 +70,7 @@ impl Model for TipStates {
         vec![Column::logged("transition_rate")]
     }
 
-    fn start(&self, rng: &mut Rng) -> Process {
+    fn start(&self, rng: &mut Rng) -> Vec<Process> {
         self.process.draw(Generator::speed_limit(&self.tree), rng)
     }
 
@@ -78,7 +78,7 @@ impl Model for TipStates {
         [StepSize::new(0.8), StepSize::new(1.0)]
     }
 
-    fn workspace(&self, state: &Process) -> Pruning {
+    fn workspace(&self, state: &Vec<Process>) -> Pruning {
         let n_states = self.process.n_states;
         let mut work = Pruning {
             generator: Generator::default(),
@@ -90,39 +90,47 @@ impl Model for TipStates {
         work
     }
 
-    fn sweep(&self, state: &mut Process, strides: &mut [StepSize; 2], work: &mut Pruning, sweep: &mut Sweep) {
-        let model = &self.process;
-        if model.free_probability > 0.0 {
-            // The prior makes the shares independent of the overall rate, so it cancels.
-            let drawn = model.draw(f64::INFINITY, sweep.rng);
-            let trial = model.with_overall_rate(drawn.rates, model.overall_rate(&state.rates), drawn.free);
-            self.offer(trial, state, work, sweep.power, |log_ratio| sweep.rng.accepts(log_ratio));
-        }
-        let singles = if state.free { model.n_groups.min(MOST_SINGLE_MOVES) } else { 0 };
-        for turn in 0..=singles {
-            let stride = &mut strides[usize::from(turn > 0)];
-            let (mut trial, factor) = (state.clone(), stride.offset(sweep.rng).exp());
-            match turn {
-                0 => trial.rates.iter_mut().for_each(|rate| *rate *= factor),
-                _ => trial.rates[sweep.rng.index(model.n_groups)] *= factor,
+    fn sweep(
+        &self,
+        state: &mut Vec<Process>,
+        strides: &mut [StepSize; 2],
+        work: &mut Pruning,
+        sweep: &mut Sweep,
+    ) {
+        for (character, model) in self.process.each.iter().enumerate() {
+            if model.free_probability > 0.0 {
+                // The prior makes the shares independent of the overall rate, so it cancels.
+                let (drawn, mut trial) = (model.draw(f64::INFINITY, sweep.rng), state.clone());
+                let overall = model.overall_rate(&state[character].rates);
+                trial[character] = model.with_overall_rate(drawn.rates, overall, drawn.free);
+                self.offer(trial, state, work, sweep.power, |log_ratio| sweep.rng.accepts(log_ratio));
             }
-            let prior = model.log_prior(&trial) - model.log_prior(state);
-            let power = sweep.power;
-            self.offer(trial, state, work, power, |ratio| {
-                stride.decide(ratio + prior, sweep.tuning, sweep.rng)
-            });
+            let singles = if state[character].free { model.n_groups.min(MOST_SINGLE_MOVES) } else { 0 };
+            for turn in 0..=singles {
+                let stride = &mut strides[usize::from(turn > 0)];
+                let (mut trial, factor) = (state.clone(), stride.offset(sweep.rng).exp());
+                match turn {
+                    0 => trial[character].rates.iter_mut().for_each(|rate| *rate *= factor),
+                    _ => trial[character].rates[sweep.rng.index(model.n_groups)] *= factor,
+                }
+                let prior = model.log_prior(&trial[character]) - model.log_prior(&state[character]);
+                let power = sweep.power;
+                self.offer(trial, state, work, power, |ratio| {
+                    stride.decide(ratio + prior, sweep.tuning, sweep.rng)
+                });
+            }
         }
     }
 
-    fn heated_log_likelihood(&self, _: &Process, work: &Pruning) -> f64 {
+    fn heated_log_likelihood(&self, _: &Vec<Process>, work: &Pruning) -> f64 {
         work.log_likelihood
     }
 
-    fn report(&self, state: &Process, _: &Pruning, row: &mut Vec<f64>) {
-        row.push(self.process.overall_rate(&state.rates));
+    fn report(&self, state: &Vec<Process>, _: &Pruning, row: &mut Vec<f64>) {
+        row.push(self.process.overall_rate(state));
     }
 
-    fn archive(&self, _: &Process, _: &mut ()) {}
+    fn archive(&self, _: &Vec<Process>, _: &mut ()) {}
 
     fn check_archives(&self, _: &[&()], _: f64) -> Vec<DiscreteCheck> {
         Vec::new()
@@ -134,13 +142,13 @@ impl Model for TipStates {
 }
 
 impl Storable for TipStates {
-    fn store_state(&self, state: &Process) -> Arrays {
+    fn store_state(&self, state: &Vec<Process>) -> Arrays {
         let mut arrays = Arrays::default();
         self.process.put(state, &mut arrays);
         arrays
     }
 
-    fn restore_state(&self, arrays: &Arrays) -> Result<Process> {
+    fn restore_state(&self, arrays: &Arrays) -> Result<Vec<Process>> {
         self.process.restore(arrays)
     }
 }

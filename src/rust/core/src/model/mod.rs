@@ -2,12 +2,13 @@
 //!
 //! | Part | Owns |
 //! | --- | --- |
-//! | [`history`], [`state_rates`], [`rates`], [`covariance`], [`pull`], [`tips`] | Parameters and priors |
+//! | [`characters`], [`history`], [`state_rates`], [`rates`], [`covariance`], [`pull`], [`tips`] | Parameters and priors |
 //! | [`likelihood`] | The kernels, and all that is cached of them |
 //! | `moves` | The updates, each with its tuning and buffers |
 //! | [`sampler`] | A sweep |
 
 pub mod archive;
+pub mod characters;
 pub mod covariance;
 pub mod evidence;
 mod fixed_tree;
@@ -35,7 +36,8 @@ pub use fixed_tree::FixedTree;
 use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
-use history::{all_states, Generator, History, ProcessModel, StateSet};
+use characters::{Character, Labels};
+use history::{all_states, Generator, History, JointProcess, StateSet};
 use pull::PullModel;
 use rates::Factors;
 use scales::Scales;
@@ -60,7 +62,9 @@ pub struct ScaledCovariate {
 pub struct TraitModel {
     pub structure: Structure,
     pub priors: Priors,
-    pub process: ProcessModel,
+    pub process: JointProcess,
+    /// For each character.
+    pub labels: Vec<Labels>,
     pub factors: Factors,
     pub pull: Option<PullModel>,
     pub tips: Tips,
@@ -82,8 +86,9 @@ impl TraitModel {
         let n_states = data.state_names.len();
         let mut priors = spec.priors.clone();
         priors.background_mean = priors.background_mean.map(|bound| bound / scales.time);
-        let mean_rate = scales.expected_transitions / scales.tree_length;
-        check_priors_suit_tree(&priors, &structure, mean_rate, tree)?;
+        let (characters, mean_rates) =
+            (Character::list(&structure, &data.state_names)?, scales.transition_rates());
+        check_priors_suit_tree(&priors, &structure, mean_rates.iter().sum(), tree)?;
 
         let mut observations = observations::gather(tree, rows, data)?;
         let tied_species = ties::blur(tree, &mut observations).len();
@@ -99,7 +104,8 @@ impl TraitModel {
         let is_combined = structure.background == spec::BackgroundKind::Combined;
         let factor_time = if is_combined { scales.height(spec, tree) } else { scales.time };
         Ok(Self {
-            process: ProcessModel::new(n_states, &structure, &priors, mean_rate)?,
+            process: JointProcess::new(&characters, &priors, &mean_rates)?,
+            labels: characters.iter().map(Character::labels).collect(),
             factors: Factors::new(structure.background, &priors, factor_time),
             pull: PullModel::new(spec, scales, &tips, tree)?,
             covariates: data
@@ -124,6 +130,12 @@ impl TraitModel {
 
     pub fn n_states(&self) -> usize {
         self.state_names.len()
+    }
+
+    /// Each character's number with each of its own states.
+    pub fn own_states(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let characters = self.process.each.iter().enumerate();
+        characters.flat_map(|(character, each)| (0..each.n_states).map(move |state| (character, state)))
     }
 
     pub fn n_traits(&self) -> usize {

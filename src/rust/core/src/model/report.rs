@@ -1,8 +1,8 @@
 //! The reported parameters, in the user's units.
 
-use super::covariance::Covariance;
 use super::spec::{StateEffect, TransitionKind};
 use super::TraitModel;
+use super::{characters::Labels, covariance::Covariance, history::Process, state_rates::StateRates};
 use super::{sampler::Workspace, state::State};
 use crate::numerics::log_normal_density;
 use crate::run::Column;
@@ -42,7 +42,9 @@ impl TraitModel {
         work: &Workspace,
         mut put: impl FnMut(Arguments, bool, f64),
     ) {
-        self.describe_state_rates(state, &mut put);
+        for (labels, rates) in self.labels.iter().zip(state.state_rates.each()) {
+            self.describe_state_rates(labels, rates, &mut put);
+        }
         let unit = self.rate_unit(&state.covariance);
         put(format_args!("background_mean"), LOGGED, state.background.mean * unit);
         for (factor, values) in self.factors.each.iter().zip(&state.background.factors) {
@@ -69,9 +71,13 @@ impl TraitModel {
     }
 
     #[inline(always)]
-    fn describe_state_rates(&self, state: &State, put: &mut impl FnMut(Arguments, bool, f64)) {
-        let (names, rates, effect) =
-            (&self.state_names, &state.state_rates.rates, self.structure.state_effect);
+    fn describe_state_rates(
+        &self,
+        Labels { suffix, states: names }: &Labels,
+        state_rates: &StateRates,
+        put: &mut impl FnMut(Arguments, bool, f64),
+    ) {
+        let (rates, effect) = (&state_rates.rates, self.structure.state_effect);
         if effect == StateEffect::None {
             return;
         }
@@ -85,9 +91,9 @@ impl TraitModel {
             .skip(1)
             .for_each(|(name, rate)| put(format_args!("rate_ratio[{name}]"), LOGGED, rate / rates[0]));
         if effect == StateEffect::Test {
-            put(format_args!("state_dependent"), PLAIN, f64::from(u8::from(state.state_rates.differ())));
+            put(format_args!("state_dependent{suffix}"), PLAIN, f64::from(u8::from(state_rates.differ())));
             for (a, b) in pairs(names.len()).filter(|_| names.len() > 2) {
-                let differ = state.state_rates.blocks[a] != state.state_rates.blocks[b];
+                let differ = state_rates.blocks[a] != state_rates.blocks[b];
                 put(
                     format_args!("states_differ[{},{}]", names[a], names[b]),
                     PLAIN,
@@ -163,8 +169,28 @@ impl TraitModel {
 
     #[inline(always)]
     fn describe_process(&self, state: &State, work: &Workspace, put: &mut impl FnMut(Arguments, bool, f64)) {
-        let (model, names, rates) = (&self.process, &self.state_names, &state.process.rates);
-        put(format_args!("transition_rate"), LOGGED, model.overall_rate(rates));
+        for (character, exposure) in work.transitions.exposure.each.iter().enumerate() {
+            self.describe_transition_rates(character, &state.process[character], put);
+            if self.labels.len() > 1 {
+                put(
+                    format_args!("n_transitions{}", self.labels[character].suffix),
+                    PLAIN,
+                    exposure.n_transitions(),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn describe_transition_rates(
+        &self,
+        character: usize,
+        process: &Process,
+        put: &mut impl FnMut(Arguments, bool, f64),
+    ) {
+        let (model, Labels { suffix, states: names }, rates) =
+            (&self.process.each[character], &self.labels[character], &process.rates);
+        put(format_args!("transition_rate{suffix}"), LOGGED, model.overall_rate(rates));
         if model.free_probability == 0.0 {
             return;
         }
@@ -172,11 +198,11 @@ impl TraitModel {
             let total: f64 = rates.iter().sum();
             for (name, rate) in names.iter().zip(rates) {
                 // Equal frequencies are a point mass, which rounding would hide from the diagnostics.
-                let share = if state.process.free { rate / total } else { 1.0 / names.len() as f64 };
+                let share = if process.free { rate / total } else { 1.0 / names.len() as f64 };
                 put(format_args!("state_frequency[{name}]"), PLAIN, share);
             }
             if model.jumps() {
-                put(format_args!("asymmetric"), PLAIN, f64::from(u8::from(state.process.free)));
+                put(format_args!("asymmetric{suffix}"), PLAIN, f64::from(u8::from(process.free)));
             }
             return;
         }
@@ -189,7 +215,7 @@ impl TraitModel {
         if model.kind == TransitionKind::Ard && model.root_frequencies.is_none() {
             names
                 .iter()
-                .zip(&work.transitions.generator().root)
+                .zip(&model.generator(process).root)
                 .for_each(|(name, &share)| put(format_args!("state_frequency[{name}]"), PLAIN, share));
         }
     }

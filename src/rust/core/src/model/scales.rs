@@ -1,6 +1,7 @@
 //! What the priors take from the data. These are measured once an analysis, and are the same for
 //! every chain and tree.
 
+use super::characters::{Character, Digit};
 use super::history::{parsimony_count, ProcessModel, StateSet};
 use super::likelihood::{Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
 use super::spec::{PullKind, Spec};
@@ -20,16 +21,24 @@ pub struct Scales {
     pub time: f64,
     pub tree_length: f64,
     pub expected_transitions: f64,
+    /// Its parts, if there are several characters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected_by_character: Vec<f64>,
 }
 
 impl Scales {
     /// For priors that are stated in the user's own units.
     pub fn plain(spec: &Spec, tree: &Tree) -> Self {
+        let (count, each) = (
+            spec.structure.characters.len(),
+            spec.priors.expected_transitions.unwrap_or(FEWEST_EXPECTED_TRANSITIONS),
+        );
         Self {
             traits: vec![1.0; spec.data.traits.len()],
             time: 1.0,
             tree_length: spec.priors.tree_length.unwrap_or(tree.total_length()),
-            expected_transitions: spec.priors.expected_transitions.unwrap_or(FEWEST_EXPECTED_TRANSITIONS),
+            expected_transitions: each * count.max(1) as f64,
+            expected_by_character: vec![each; count],
         }
     }
 
@@ -39,7 +48,9 @@ impl Scales {
         let observations = gather(tree, rows, &spec.data)?;
         let fewest = if spec.structure.is_painted() { 0.0 } else { fewest_transitions(spec, tree, rows)? };
         if spec.priors.expected_transitions.is_none() {
-            scales.expected_transitions = fewest.max(FEWEST_EXPECTED_TRANSITIONS);
+            let expected = fewest.iter().map(|count| count.max(FEWEST_EXPECTED_TRANSITIONS));
+            scales.expected_transitions = expected.clone().sum();
+            scales.expected_by_character.iter_mut().zip(expected).for_each(|(part, count)| *part = count);
         }
         if spec.priors.unit_free {
             scales.time = tree.mean_height();
@@ -69,6 +80,12 @@ impl Scales {
         Ok(scales)
     }
 
+    /// The prior mean of each character's transition rate.
+    pub fn transition_rates(&self) -> Vec<f64> {
+        let (parts, total) = (&self.expected_by_character[..], [self.expected_transitions]);
+        if parts.is_empty() { &total } else { parts }.iter().map(|count| count / self.tree_length).collect()
+    }
+
     /// The unit of time in the priors that the paper lacks, whose defaults suit only a tree's height.
     pub fn height(&self, spec: &Spec, tree: &Tree) -> f64 {
         if spec.priors.unit_free {
@@ -91,6 +108,9 @@ impl Scales {
             time: mean(&|scales| scales.time),
             tree_length: mean(&|scales| scales.tree_length),
             expected_transitions: mean(&|scales| scales.expected_transitions),
+            expected_by_character: (0..each[0].expected_by_character.len())
+                .map(|place| mean(&|scales| scales.expected_by_character[place]))
+                .collect(),
         }
     }
 }
@@ -116,13 +136,24 @@ fn variance_and_rate(
     [variance, kernel.prune_columns(tree, &Branches::brownian(lengths, 1))[0].0[0] / (count - 1.0)]
 }
 
-pub fn fewest_transitions(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<f64> {
-    let (data, structure) = (&spec.data, &spec.structure);
-    let hops = ProcessModel::new(data.state_names.len(), structure, &spec.priors, 1.0)?.hops();
+/// For each character.
+pub fn fewest_transitions(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<Vec<f64>> {
+    let characters = Character::list(&spec.structure, &spec.data.state_names)?;
+    let digits = Digit::each(characters.iter().map(Character::n_states));
+    characters.iter().zip(digits).map(|each| fewest_of_character(spec, each, tree, rows)).collect()
+}
+
+fn fewest_of_character(
+    spec: &Spec,
+    (character, digit): (&Character, Digit),
+    tree: &Tree,
+    rows: &[usize],
+) -> Result<f64> {
+    let (data, hops) = (&spec.data, ProcessModel::new(character, &spec.priors, 1.0)?.hops());
     let may_be_root =
-        |state: usize| structure.root_frequencies.as_ref().is_none_or(|frequencies| frequencies[state] > 0.0);
-    let may_be_root: Vec<bool> = (0..data.state_names.len()).map(may_be_root).collect();
-    let tips: Vec<StateSet> = rows.iter().map(|&row| data.states[row]).collect();
+        |state: usize| character.root_frequencies.as_ref().is_none_or(|frequencies| frequencies[state] > 0.0);
+    let may_be_root: Vec<bool> = (0..character.n_states()).map(may_be_root).collect();
+    let tips: Vec<StateSet> = rows.iter().map(|&row| digit.of_set(data.states[row])).collect();
     parsimony_count(tree, &tips, &hops, &may_be_root).map_err(|node| {
         let (mut stack, mut here) = (vec![node], Vec::new());
         while let Some(node) = stack.pop() {

@@ -17,6 +17,7 @@ use serde::Deserialize;
 /// Values to use in place of draws from the prior.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Chosen {
+    /// Character by character.
     pub state_rates: Option<Vec<f64>>,
     pub background_mean: Option<f64>,
     pub background_sd: Option<f64>,
@@ -84,10 +85,11 @@ impl Scenario {
             let mut state = model.draw_from(&model.priors, tree, rng);
             self.chosen.apply(&mut state, model, tree, rng)?;
             let tips = &state.history.states[..tree.n_tips()];
-            let share = |state: usize| {
-                tips.iter().filter(|&&tip| usize::from(tip) == state).count() as f64 / tips.len() as f64
+            let share = |(character, state): (usize, usize)| {
+                let digit = model.process.digits[character];
+                tips.iter().filter(|&&tip| digit.of(tip.into()) == state).count() as f64 / tips.len() as f64
             };
-            if self.least_share.is_none_or(|least| (0..model.n_states()).all(|state| share(state) > least)) {
+            if self.least_share.is_none_or(|least| model.own_states().all(|state| share(state) > least)) {
                 return Ok(state);
             }
         }
@@ -102,7 +104,9 @@ impl Scenario {
 impl Chosen {
     fn apply(&self, state: &mut State, model: &TraitModel, tree: &Tree, rng: &mut Rng) -> Result<()> {
         if let Some(rates) = &self.state_rates {
-            state.state_rates = StateRates::from_rates(rates.clone());
+            let mut rates = rates.iter().copied();
+            let each = model.process.each.iter().map(|each| rates.by_ref().take(each.n_states).collect());
+            state.state_rates = StateRates::product(each.map(StateRates::from_rates));
         }
         state.background.mean = self.background_mean.unwrap_or(state.background.mean);
         for (factor, values) in model.factors.each.iter().zip(&mut state.background.factors) {
@@ -149,8 +153,9 @@ impl Chosen {
         state.covariance = Covariance::from_factor(&factor);
 
         if let Some(rate) = self.transition_rate {
-            state.process =
-                model.process.with_overall_rate(state.process.rates.clone(), rate, state.process.free);
+            for (process, each) in state.process.iter_mut().zip(&model.process.each) {
+                *process = each.with_overall_rate(process.rates.clone(), rate, process.free);
+            }
             let generator = model.process.generator(&state.process);
             if generator.fastest_exit() > Generator::speed_limit(tree) {
                 return Err(Error::new("limit", "`transition_rate` is too high for this tree.", "Lower it."));

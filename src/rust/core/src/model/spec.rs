@@ -1,5 +1,6 @@
 //! What a user gives: data, a choice of model, and priors.
 
+use super::characters::Character;
 use super::history::{read_sets, StateSet};
 use crate::numerics::H;
 use serde::{Deserialize, Serialize};
@@ -113,6 +114,10 @@ pub struct Structure {
     /// Whether the root is drawn from its state's stationary distribution, not set to its optimum.
     pub stationary_root: bool,
     pub noise: bool,
+    /// Empty unless there are several. Each then has its own transitions, and the data's states are
+    /// their combinations.
+    #[serde(default)]
+    pub characters: Vec<Character>,
 }
 
 impl Structure {
@@ -134,6 +139,7 @@ impl Structure {
             shared_optimum: false,
             stationary_root: false,
             noise: false,
+            characters: Vec::new(),
         }
     }
 }

@@ -25,7 +25,12 @@ impl TraitModel {
                 .clone()
                 .unwrap_or_else(|| History::simulate(tree, &self.process.generator(&process), rng)),
             process,
-            state_rates: StateRates::draw(self.n_states(), self.structure.state_effect, priors, rng),
+            state_rates: StateRates::product(
+                self.process
+                    .each
+                    .iter()
+                    .map(|each| StateRates::draw(each.n_states, self.structure.state_effect, priors, rng)),
+            ),
             background: Background {
                 mean: self.draw_mean(rng),
                 factors: self.factors.draw(priors, tree, rng),

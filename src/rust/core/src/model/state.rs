@@ -14,7 +14,8 @@ use std::mem::swap;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
     pub history: History,
-    pub process: Process,
+    /// For each character.
+    pub process: Vec<Process>,
     pub state_rates: StateRates,
     pub background: Background,
     pub covariance: Covariance,
@@ -60,8 +61,7 @@ pub struct Proposal {
 impl Proposal {
     /// Starts from no change.
     pub fn begin(&mut self, state: &State) {
-        self.state_rates.rates.clone_from(&state.state_rates.rates);
-        self.state_rates.blocks.clone_from(&state.state_rates.blocks);
+        self.state_rates.copy_from(&state.state_rates);
         self.background.copy_from(&state.background);
         self.pull.copy_from(&state.pull);
         (self.noise_sd, self.has_history) = (state.noise.mean_sd(), false);

@@ -1,8 +1,9 @@
 //! The states' relative rates, and which states share one.
 
+use super::characters::Digit;
 use super::history::{members, StateSet, MOST_STATES};
 use super::spec::{Priors, StateEffect};
-use crate::numerics::{log_gamma, Draw, Rng};
+use crate::numerics::{elementary::exp, log_gamma, Draw, Rng};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,6 +12,10 @@ pub struct StateRates {
     pub rates: Vec<f64>,
     /// For each state, the states that share its rate, one bit a state.
     pub blocks: Vec<StateSet>,
+    /// Empty unless there are several characters. The rates are then products of theirs, as of the
+    /// last [`StateRates::normalise`], and only they have blocks.
+    #[serde(default)]
+    characters: Vec<StateRates>,
 }
 
 impl StateRates {
@@ -18,9 +23,62 @@ impl StateRates {
         let block = |rate: &f64| {
             rates.iter().enumerate().map(|(state, other)| StateSet::from(other == rate) << state).sum()
         };
-        let mut state_rates = Self { blocks: rates.iter().map(block).collect(), rates };
+        let blocks = rates.iter().map(block).collect();
+        let mut state_rates = Self::new(rates, blocks);
         state_rates.normalise();
         state_rates
+    }
+
+    pub fn new(rates: Vec<f64>, blocks: Vec<StateSet>) -> Self {
+        Self { rates, blocks, characters: Vec::new() }
+    }
+
+    /// Of the combinations of characters with these rates.
+    pub fn product(characters: impl IntoIterator<Item = Self>) -> Self {
+        let mut characters = Vec::from_iter(characters);
+        if characters.len() == 1 {
+            return characters.remove(0);
+        }
+        let mut product = Self { characters, ..Self::default() };
+        product.multiply_out();
+        product
+    }
+
+    fn multiply_out(&mut self) {
+        self.rates.clear();
+        self.rates.push(1.0);
+        for character in &self.characters {
+            let stride = self.rates.len();
+            (1..character.rates.len()).for_each(|_| self.rates.extend_from_within(..stride));
+            for (rates, factor) in self.rates.chunks_exact_mut(stride).zip(&character.rates) {
+                rates.iter_mut().for_each(|rate| *rate *= factor);
+            }
+        }
+    }
+
+    /// Each character's own rates.
+    pub fn each(&self) -> &[Self] {
+        if self.characters.is_empty() {
+            std::slice::from_ref(self)
+        } else {
+            &self.characters
+        }
+    }
+
+    pub fn each_mut(&mut self) -> &mut [Self] {
+        if self.characters.is_empty() {
+            std::slice::from_mut(self)
+        } else {
+            &mut self.characters
+        }
+    }
+
+    /// Copies `other` without allocating.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.rates.clone_from(&other.rates);
+        self.blocks.clone_from(&other.blocks);
+        self.characters.resize_with(other.characters.len(), Self::default);
+        self.characters.iter_mut().zip(&other.characters).for_each(|(own, other)| own.copy_from(other));
     }
 
     pub fn draw(n_states: usize, effect: StateEffect, priors: &Priors, rng: &mut Rng) -> Self {
@@ -36,16 +94,16 @@ impl StateRates {
     }
 
     pub fn differ(&self) -> bool {
-        self.blocks[0].count_ones() as usize != self.blocks.len()
+        self.each().iter().any(|each| each.blocks[0].count_ones() as usize != each.blocks.len())
     }
 
     /// The first state of each block.
-    pub fn leaders(&self) -> impl Iterator<Item = usize> + '_ {
+    fn leaders(&self) -> impl Iterator<Item = usize> + '_ {
         (0..self.blocks.len()).filter(|&state| self.blocks[state].trailing_zeros() as usize == state)
     }
 
     /// The place of a state's block among the leaders.
-    pub fn block_number(&self, state: usize) -> usize {
+    fn block_number(&self, state: usize) -> usize {
         self.leaders().take_while(|&leader| leader < self.blocks[state].trailing_zeros() as usize).count()
     }
 
@@ -59,6 +117,11 @@ impl StateRates {
 
     /// Restores a mean of 1, and returns the factor by which the background mean must make up.
     pub fn normalise(&mut self) -> f64 {
+        if !self.characters.is_empty() {
+            let mean = self.characters.iter_mut().map(Self::normalise).product();
+            self.multiply_out();
+            return mean;
+        }
         // Equal rates are a point mass, which rounding would hide from the diagnostics.
         let mean = if self.differ() {
             self.rates.iter().sum::<f64>() / self.rates.len() as f64
@@ -77,11 +140,18 @@ impl StateRates {
 
     /// The Dirichlet density of the blocks' log ratios, without its constant.
     pub fn log_density(&self, concentration: f64) -> f64 {
-        let total: f64 = self.leaders().map(|state| self.rates[state]).sum();
-        concentration * self.leaders().map(|state| (self.rates[state] / total).ln()).sum::<f64>()
+        let log_shares = |each: &Self| {
+            let total = each.total_of_blocks();
+            each.leaders().map(|state| (each.rates[state] / total).ln()).sum::<f64>()
+        };
+        concentration * self.each().iter().map(log_shares).sum::<f64>()
     }
 
-    /// The probability of this partition, and the constant of its Dirichlet.
+    fn total_of_blocks(&self) -> f64 {
+        self.leaders().map(|state| self.rates[state]).sum()
+    }
+
+    /// The probability of one character's partition, and the constant of its Dirichlet.
     pub fn log_constant(&self, priors: &Priors) -> f64 {
         let (blocks, concentration) = (self.leaders().count() as f64, priors.state_concentration);
         let partition = if self.differ() {
@@ -90,6 +160,83 @@ impl StateRates {
             1.0 - priors.dependence_probability
         };
         partition.ln() + log_gamma(blocks * concentration) - blocks * log_gamma(concentration)
+    }
+}
+
+/// The free log rates: one for each block of each character. A state's is the sum of its blocks'.
+#[derive(Clone, Debug, Default)]
+pub struct Blocks {
+    /// Character by character: the block of each of its own states, and of each combination.
+    of_own: Vec<usize>,
+    of_combination: Vec<usize>,
+    n_combinations: usize,
+    /// For each block, how many its character has.
+    peers: Vec<f64>,
+}
+
+impl Blocks {
+    pub fn prepare(&mut self, state_rates: &StateRates) {
+        self.n_combinations = state_rates.rates.len();
+        self.of_own.clear();
+        self.of_combination.clear();
+        self.peers.clear();
+        let digits = Digit::each(state_rates.each().iter().map(|each| each.rates.len()));
+        for (each, digit) in state_rates.each().iter().zip(digits) {
+            let (start, first, count) = (self.of_own.len(), self.count(), each.leaders().count());
+            self.of_own.extend((0..digit.n_states).map(|state| first + each.block_number(state)));
+            self.of_combination
+                .extend((0..self.n_combinations).map(|state| self.of_own[start + digit.of(state)]));
+            self.peers.resize(first + count, count as f64);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.peers.len()
+    }
+
+    /// Each state with each of its blocks.
+    #[inline(always)]
+    pub fn memberships(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        (0..self.n_combinations).cycle().zip(self.of_combination.iter().copied())
+    }
+
+    /// Writes the blocks' log rates.
+    pub fn read(&self, state_rates: &StateRates, logs: &mut [f64]) {
+        let rates = state_rates.each().iter().flat_map(|each| &each.rates);
+        rates.zip(&self.of_own).for_each(|(rate, &block)| logs[block] = rate.ln());
+    }
+
+    /// From the blocks' `logs`, sets the states' logs and their rates, which are left to be normalised.
+    #[inline(always)]
+    pub fn write(&self, logs: &[f64], state_logs: &mut [f64], state_rates: &mut StateRates) {
+        state_logs[..self.n_combinations].fill(0.0);
+        self.memberships().for_each(|(state, block)| state_logs[state] += logs[block]);
+        let rates = state_rates.each_mut().iter_mut().flat_map(|each| &mut each.rates);
+        rates.zip(&self.of_own).for_each(|(rate, &block)| *rate = exp(logs[block]));
+        if !state_rates.characters.is_empty() {
+            state_rates.multiply_out();
+        }
+    }
+
+    /// Adds the derivatives of [`StateRates::log_density`].
+    #[inline(always)]
+    pub fn add_prior_gradient(&self, state_rates: &StateRates, concentration: f64, by_block: &mut [f64]) {
+        let mut blocks = by_block.iter_mut().zip(&self.peers);
+        for each in state_rates.each() {
+            let total = each.total_of_blocks();
+            for (state, (by, peers)) in each.leaders().zip(&mut blocks) {
+                *by += concentration * (1.0 - peers * each.rates[state] / total);
+            }
+        }
+    }
+
+    /// Roughly each log rate's sd, from the `information` on each state's beside the others'.
+    pub fn set_scales(&self, information: &[f64], concentration: f64, scales: &mut [f64]) {
+        scales.fill(concentration);
+        for (state, block) in self.memberships() {
+            scales[block] += self.peers[block] / (self.peers[block] - 1.0).max(1.0) * information[state];
+        }
+        scales.iter_mut().for_each(|precision| *precision = precision.sqrt().recip());
     }
 }
 

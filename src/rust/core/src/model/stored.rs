@@ -5,6 +5,9 @@
 //! line in [`TraitModel::arrays`], and one in [`TraitModel::state`] that gives its value in a run
 //! that lacks it ([`Arrays::exactly_or`]).
 //!
+//! With several characters, the history's states are their combinations, and `pair_rate`,
+//! `asymmetric`, `state_rate` and `state_block` run through the characters in turn.
+//!
 //! | Array | Content |
 //! | --- | --- |
 //! | `node_state` | The state at each node |
@@ -23,7 +26,7 @@
 
 use super::archive::{Archive, StateCounts};
 use super::covariance::Covariance;
-use super::history::{History, Process, ProcessModel, Stay};
+use super::history::{History, JointProcess, Process, Stay};
 use super::pull::Pull;
 use super::rates::{Background, Factor, FactorValues};
 use super::state::{Noise, State};
@@ -46,10 +49,14 @@ impl TraitModel {
         let mut arrays = Arrays::default();
         put_history(history, &mut arrays);
         self.process.put(process, &mut arrays);
-        arrays.put_reals("state_rate", state_rates.rates.iter().copied());
+        arrays.put_reals("state_rate", state_rates.each().iter().flat_map(|each| &each.rates).copied());
         arrays.put_integers(
             "state_block",
-            state_rates.blocks.iter().map(|bits| bits.trailing_zeros() as usize),
+            state_rates
+                .each()
+                .iter()
+                .flat_map(|each| &each.blocks)
+                .map(|bits| bits.trailing_zeros() as usize),
         );
         let (factor, rate_unit) = (covariance.factor(), self.rate_unit(covariance));
         let cell = |(row, column)| factor[(row, column)] * self.tips.units[row].scale / rate_unit.sqrt();
@@ -169,13 +176,21 @@ impl TraitModel {
     }
 
     fn state_rates(&self, arrays: &Arrays) -> Result<StateRates> {
-        let n_states = self.n_states();
-        let firsts = arrays.indices("state_block", n_states, n_states)?;
-        let members = |first| {
-            (0..n_states).filter(|&state| firsts[state] == first).fold(0, |bits, state| bits | 1 << state)
-        };
-        let blocks = firsts.iter().copied().map(members).collect();
-        Ok(StateRates { rates: arrays.exactly("state_rate", n_states)?, blocks })
+        let count = self.own_states().count();
+        let mut firsts = arrays.indices("state_block", count, self.n_states())?.into_iter();
+        let mut rates = arrays.exactly("state_rate", count)?.into_iter();
+        Ok(StateRates::product(self.process.each.iter().map(|each| {
+            let firsts = Vec::from_iter(firsts.by_ref().take(each.n_states));
+            let members = |&first: &usize| {
+                (0..each.n_states)
+                    .filter(|&state| firsts[state] == first)
+                    .fold(0, |bits, state| bits | 1 << state)
+            };
+            StateRates::new(
+                rates.by_ref().take(each.n_states).collect(),
+                firsts.iter().map(members).collect(),
+            )
+        })))
     }
 
     /// With it, what turns the mean rate of the user's traits into a rate of the scaled traits.
@@ -230,18 +245,26 @@ impl TraitModel {
     }
 }
 
-impl ProcessModel {
-    pub fn put(&self, process: &Process, arrays: &mut Arrays) {
-        arrays.put_reals("pair_rate", self.generator(process).rates);
-        arrays.put_integers("asymmetric", [usize::from(process.free)]);
+impl JointProcess {
+    pub fn put(&self, processes: &[Process], arrays: &mut Arrays) {
+        let matrices =
+            self.each.iter().zip(processes).flat_map(|(model, process)| model.generator(process).rates);
+        arrays.put_reals("pair_rate", matrices);
+        arrays.put_integers("asymmetric", processes.iter().map(|process| usize::from(process.free)));
     }
 
-    pub fn restore(&self, arrays: &Arrays) -> Result<Process> {
-        let mut rates = vec![0.0; self.n_groups];
-        for (group, rate) in self.groups.iter().zip(arrays.exactly("pair_rate", self.groups.len())?) {
-            group.iter().for_each(|&group| rates[group] = rate);
-        }
-        Ok(Process { rates, free: arrays.integers("asymmetric") == [1] })
+    pub fn restore(&self, arrays: &Arrays) -> Result<Vec<Process>> {
+        let n_cells = self.each.iter().map(|model| model.groups.len()).sum();
+        let mut cells = arrays.exactly("pair_rate", n_cells)?.into_iter();
+        let processes =
+            self.each.iter().zip(arrays.indices("asymmetric", self.each.len(), 2)?).map(|(model, free)| {
+                let mut rates = vec![0.0; model.n_groups];
+                for (group, rate) in model.groups.iter().zip(&mut cells) {
+                    group.iter().for_each(|&group| rates[group] = rate);
+                }
+                Process { rates, free: free == 1 }
+            });
+        Ok(processes.collect())
     }
 }
 

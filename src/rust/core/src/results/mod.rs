@@ -14,7 +14,7 @@ pub use crate::numerics::intervals::Interval;
 pub use rates::{CladeRate, RateKind, Shift, Variation};
 pub use states::Mapping;
 
-use crate::model::{archive::pool, state::State, FixedTree, TraitModel};
+use crate::model::{archive::pool, characters::Digit, state::State, FixedTree, TraitModel};
 use crate::run::Archived;
 use crate::tree::{Place, Tree};
 use crate::{Error, Result};
@@ -60,6 +60,8 @@ impl Sample {
 /// Samples of equal weight, all with the same number of places.
 pub struct Posterior {
     samples: Vec<Sample>,
+    /// The character whose states are reported. Without one, they are all the characters' combinations.
+    character: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +86,11 @@ impl Posterior {
                 seen * size % count < size
             });
         }
-        Ok(Self { samples })
+        Ok(Self { samples, character: None })
+    }
+
+    pub fn of_character(self, character: Option<usize>) -> Self {
+        Self { character, ..self }
     }
 
     pub fn n_draws(&self) -> usize {
@@ -95,8 +101,14 @@ impl Posterior {
         self.samples[0].places.len()
     }
 
+    /// What turns a history's states into the reported ones.
+    fn digit(&self) -> Digit {
+        let process = &self.samples[0].model.process;
+        self.character.map_or(Digit { stride: 1, n_states: process.n_states }, |each| process.digits[each])
+    }
+
     fn n_states(&self) -> usize {
-        self.samples[0].model.n_states()
+        self.digit().n_states
     }
 
     fn draws(&self) -> impl Iterator<Item = Draw<'_>> {

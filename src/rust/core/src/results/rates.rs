@@ -231,7 +231,7 @@ impl Posterior {
     }
 
     /// State by state and trait by trait, the rate at the tree's mean background rate, and the
-    /// stationary variance that the pull would hold it to.
+    /// stationary variance that the pull would hold it to. The second holds only for combinations.
     pub fn state_rates(&self) -> [Vec<Interval>; 2] {
         let width = self.n_states() * self.samples[0].model.n_traits();
         let mut tables = [(); 2].map(|_| Table::new(width, self.n_draws()));
@@ -242,7 +242,8 @@ impl Posterior {
             let traits: Vec<f64> = units
                 .map(|(column, unit)| state.covariance.cell(column, column) * unit.scale.powi(2))
                 .collect();
-            for (each, relative) in state.state_rates.rates.iter().enumerate() {
+            let shown = self.character.map_or(&state.state_rates, |each| &state.state_rates.each()[each]);
+            for (each, relative) in shown.rates.iter().enumerate() {
                 let rates = traits.iter().map(|rate| mean * relative * rate);
                 tables[0].values.extend(rates.clone());
                 tables[1].values.extend(rates.map(|rate| 0.5 * rate / state.regimes().pull(each)));

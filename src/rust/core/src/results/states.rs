@@ -1,7 +1,7 @@
 //! The discrete character's history.
 
 use super::{Draw, Interval, Posterior, Sample, Table};
-use crate::model::history::segments;
+use crate::model::{characters::Digit, history::segments};
 use crate::tree::Place;
 
 /// One history, on the edges above the places.
@@ -32,20 +32,26 @@ impl Draw<'_> {
             .any(|stay| (from < stay.until || from == 0.0) && stay.until <= to)
     }
 
-    fn mapping(&self) -> Mapping {
+    fn mapping(&self, digit: Digit) -> Mapping {
         let (history, mut mapping) = (&self.state.history, Mapping::default());
         for (index, place) in self.places.iter().enumerate() {
-            mapping.states.push(place.map(|place| self.state_at(place.node, place.to)));
+            mapping.states.push(place.map(|place| digit.of(self.state_at(place.node, place.to))));
             let Some(Place { node, from, to }) = place.filter(|&place| self.changes_state(place)) else {
                 continue;
             };
             let inside = segments(&history.paths[node], history.states[node])
                 .filter(|&(_, start, end)| start <= to && end > from)
                 .map(|(state, start, end)| {
-                    (index, state, (end.min(to) - start.max(from)) * self.tree.lengths[node])
+                    (index, digit.of(state), (end.min(to) - start.max(from)) * self.tree.lengths[node])
                 });
             mapping.stays.extend(inside);
         }
+        // Another character's transition ends no stay of this one.
+        mapping.stays.dedup_by(|later, stay| {
+            let goes_on = (later.0, later.1) == (stay.0, stay.1);
+            stay.2 += if goes_on { later.2 } else { 0.0 };
+            goes_on
+        });
         mapping
     }
 }
@@ -81,7 +87,10 @@ impl Posterior {
     pub fn state_probabilities(&self) -> Vec<f64> {
         let mut totals = vec![0.0; self.n_places() * self.n_states()];
         for sample in &self.samples {
-            totals.iter_mut().zip(sample.state_probabilities()).for_each(|(total, each)| *total += each);
+            let (digit, count) = (self.digit(), sample.model.n_states());
+            for (cell, each) in sample.state_probabilities().into_iter().enumerate() {
+                totals[cell / count * digit.n_states + digit.of(cell % count)] += each;
+            }
         }
         for cells in totals.chunks_exact_mut(self.n_states()) {
             let weight: f64 = cells.iter().sum();
@@ -92,14 +101,15 @@ impl Posterior {
 
     /// The number of changes over the whole tree: a row for each state left, a cell for each entered.
     pub fn transition_counts(&self) -> Vec<Interval> {
-        let n_states = self.n_states();
+        let (n_states, digit) = (self.n_states(), self.digit());
         let mut table = Table::new(n_states * n_states, self.n_draws());
         for history in self.draws().map(|draw| &draw.state.history) {
             let mut counts = vec![0.0; table.width];
             for (path, &end) in history.paths.iter().zip(&history.states) {
                 let entered = path.iter().skip(1).map(|stay| stay.state).chain([end]);
                 for (stay, entered) in path.iter().zip(entered) {
-                    counts[usize::from(stay.state) * n_states + usize::from(entered)] += 1.0;
+                    let [from, to] = [stay.state, entered].map(|state| digit.of(state.into()));
+                    counts[from * n_states + to] += f64::from(u8::from(from != to));
                 }
             }
             table.values.extend(counts);
@@ -109,6 +119,6 @@ impl Posterior {
 
     /// One for each draw.
     pub fn mappings(&self) -> impl Iterator<Item = Mapping> + '_ {
-        self.draws().map(|draw| draw.mapping())
+        self.draws().map(|draw| draw.mapping(self.digit()))
     }
 }

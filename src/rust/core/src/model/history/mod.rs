@@ -1,6 +1,8 @@
 //! The discrete character's history: the state at every node and the path along every branch.
 
 mod bridges;
+mod exposure;
+mod joint;
 mod node_states;
 mod painting;
 mod parsimony;
@@ -9,12 +11,14 @@ mod state_sets;
 mod transitions;
 
 pub use bridges::Bridges;
+pub use exposure::{Exposure, Exposures};
+pub use joint::JointProcess;
 pub use node_states::NodeStates;
 pub use painting::Painting;
 pub use parsimony::{hops, parsimony_count};
 pub use process::{Generator, Process, ProcessModel};
 pub use state_sets::{all_states, members, read_sets, StateSet, MOST_STATES};
-pub use transitions::{Exposure, Transitions};
+pub use transitions::Transitions;
 
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;

@@ -1,10 +1,11 @@
-//! The Markov process of the discrete character, and its prior.
+//! The Markov process of one discrete character, and its prior.
 //!
 //! Every transition model is a grouping of the cells of Q, with one rate a group. The prior is
 //! lognormal on their overall rate and Dirichlet on their shares.
 
 use super::hops;
-use crate::model::spec::{Priors, Structure, TransitionKind};
+use crate::model::characters::Character;
+use crate::model::spec::{Priors, TransitionKind};
 use crate::numerics::{log_gamma, log_normal_density, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
@@ -85,9 +86,9 @@ pub struct ProcessModel {
 
 impl ProcessModel {
     /// `mean_rate` is the prior mean of the overall rate.
-    pub fn new(n_states: usize, structure: &Structure, priors: &Priors, mean_rate: f64) -> Result<Self> {
-        let kind = structure.transitions;
-        let allowed = |from, to| from != to && !structure.forbidden.contains(&[from, to]);
+    pub fn new(character: &Character, priors: &Priors, mean_rate: f64) -> Result<Self> {
+        let (n_states, kind) = (character.n_states(), character.transitions);
+        let allowed = |from, to| from != to && !character.forbidden.contains(&[from, to]);
         let mut keys = HashMap::new();
         let mut group_of = |from: usize, to: usize| {
             let key = match kind {
@@ -105,7 +106,7 @@ impl ProcessModel {
         if n_groups == 0 {
             return Err(Error::new("transitions", "Every transition is forbidden.", "Allow at least one."));
         }
-        if structure.root_frequencies.is_none()
+        if character.root_frequencies.is_none()
             && hops(n_states, allowed).iter().any(|count| count.is_infinite())
         {
             return Err(Error::new(
@@ -123,7 +124,7 @@ impl ProcessModel {
             n_states,
             groups,
             n_groups,
-            root_frequencies: structure.root_frequencies.clone(),
+            root_frequencies: character.root_frequencies.clone(),
             log_rate_mean: mean_rate.ln() - 0.5 * priors.transition_sd.powi(2),
             log_rate_sd: priors.transition_sd,
             concentration,

@@ -1,6 +1,6 @@
 //! What a chain keeps at hand about its Markov process.
 
-use super::{segments, Bridges, Generator, History, NodeStates, Process, ProcessModel, StateSet};
+use super::{Bridges, Exposures, Generator, History, JointProcess, NodeStates, Process, StateSet};
 use crate::numerics::Rng;
 use crate::tree::Tree;
 use rand::RngCore;
@@ -11,22 +11,22 @@ pub struct Transitions {
     bridges_are_current: bool,
     node_states: NodeStates,
     /// Of the history, from the move of the transition rates to the end of the sweep.
-    pub exposure: Exposure,
+    pub exposure: Exposures,
 }
 
 impl Transitions {
     /// `tips` holds the states that each tip may be in, one bit a state.
-    pub fn new(model: &ProcessModel, tips: &[StateSet], process: &Process) -> Self {
+    pub fn new(model: &JointProcess, tips: &[StateSet], process: &[Process]) -> Self {
         Self {
             generator: model.generator(process),
             bridges: Bridges::new(2 * tips.len() - 1, model.n_states, &model.hops()),
             bridges_are_current: false,
             node_states: NodeStates::new(tips, model.n_states),
-            exposure: Exposure::default(),
+            exposure: Exposures::default(),
         }
     }
 
-    pub fn set_process(&mut self, model: &ProcessModel, process: &Process) {
+    pub fn set_process(&mut self, model: &JointProcess, process: &[Process]) {
         model.fill(process, &mut self.generator);
         self.bridges_are_current = false;
     }
@@ -65,63 +65,5 @@ impl Transitions {
         for node in 0..tree.n_nodes() {
             bridges.draw(node, history.ends(tree, node), rng.next_u64(), &mut history.paths[node]);
         }
-    }
-}
-
-/// What a history says about its process.
-#[derive(Clone, Debug, Default)]
-pub struct Exposure {
-    /// Transitions in each group of rates, and the time during which they could have happened.
-    pub counts: Vec<f64>,
-    pub times: Vec<f64>,
-    state_times: Vec<f64>,
-    root_state: usize,
-}
-
-impl Exposure {
-    pub fn measure(&mut self, model: &ProcessModel, tree: &Tree, history: &History) {
-        let n = model.n_states;
-        for (totals, count) in [
-            (&mut self.counts, model.n_groups),
-            (&mut self.times, model.n_groups),
-            (&mut self.state_times, n),
-        ] {
-            totals.clear();
-            totals.resize(count, 0.0);
-        }
-        self.root_state = history.state(tree.root());
-        for ((path, &end), length) in history.paths.iter().zip(&history.states).zip(&tree.lengths) {
-            if path.is_empty() {
-                self.state_times[usize::from(end)] += length;
-                continue;
-            }
-            let mut before = usize::from(path[0].state);
-            for (state, from, to) in segments(path, end) {
-                self.state_times[state] += length * (to - from);
-                if let Some(group) = model.groups[before * n + state] {
-                    self.counts[group] += 1.0;
-                }
-                before = state;
-            }
-        }
-        for (row, time) in model.groups.chunks_exact(n).zip(&self.state_times) {
-            row.iter().flatten().for_each(|&group| self.times[group] += time);
-        }
-    }
-
-    pub fn n_transitions(&self) -> f64 {
-        self.counts.iter().sum()
-    }
-
-    /// The time spent in each state.
-    pub fn state_times(&self) -> &[f64] {
-        &self.state_times
-    }
-
-    /// The log density of the history: root frequency, waiting times and jump rates.
-    pub fn log_density(&self, process: &Process, generator: &Generator) -> f64 {
-        let groups = process.rates.iter().zip(&self.counts).zip(&self.times);
-        let along: f64 = groups.map(|((rate, count), time)| count * rate.ln() - time * rate).sum();
-        along + generator.root[self.root_state].ln()
     }
 }

@@ -214,7 +214,7 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
     }
 
     /// The traits do not see the transition rates.
-    pub fn process_mut(&mut self) -> (&mut Process, &History) {
+    pub fn process_mut(&mut self) -> (&mut [Process], &History) {
         (&mut self.state.process, &self.state.history)
     }
 

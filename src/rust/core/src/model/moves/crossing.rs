@@ -19,7 +19,8 @@ const LONGEST_EXCURSION: u32 = 20_000;
 const WEAR: f64 = 0.002;
 
 /// Where a state's log rate, less the mean of the others', lies on the grid.
-pub fn grid_position(rates: &StateRates, state: usize) -> f64 {
+pub fn grid_position(rates: &StateRates, (character, state): (usize, usize)) -> f64 {
+    let rates = &rates.each()[character];
     let (own, total) = (rates.rates[state].ln(), rates.rates.iter().map(|rate| rate.ln()).sum::<f64>());
     (own - (total - own) / (rates.rates.len() - 1) as f64) / CELL_WIDTH + 0.5 * (CELLS - 1) as f64
 }
@@ -27,7 +28,8 @@ pub fn grid_position(rates: &StateRates, state: usize) -> f64 {
 /// A log weight for each cell of one state's grid.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Umbrella {
-    pub state: usize,
+    /// A character, and one of its states.
+    pub state: (usize, usize),
     pub log_weights: Vec<f64>,
 }
 
@@ -59,7 +61,8 @@ impl Crossing {
 
     /// Equal rates are a point mass, which the ordinary sweep enters and leaves.
     fn weight(&self, rates: &StateRates) -> f64 {
-        self.umbrellas.iter().filter(|_| rates.differ()).map(|umbrella| umbrella.weight(rates)).sum()
+        let covering = self.umbrellas.iter().filter(|umbrella| rates.each()[umbrella.state.0].differ());
+        covering.map(|umbrella| umbrella.weight(rates)).sum()
     }
 
     /// Draws the level given the state. Heated chains stay at home.

@@ -26,7 +26,7 @@ impl Effort {
         if chain.model.factors.find(Role::Own).is_some() || chain.model.structure.is_painted() {
             return 0;
         }
-        let log_rate = chain.model.process.overall_rate(&chain.likelihood.state().process.rates).ln();
+        let log_rate = chain.model.process.overall_rate(&chain.likelihood.state().process).ln();
         if let Some(weight) = chain.sweep.adaptation_weight() {
             self.0.add(&[log_rate, f64::from(u8::from(evidence_is_strong(chain)))], weight);
             return 0;

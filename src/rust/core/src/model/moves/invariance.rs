@@ -13,7 +13,7 @@ use crate::model::simulate::{plain_model, Chosen, Scenario};
 use crate::model::spec::{
     BackgroundKind, Covariate, Priors, PullKind, StateEffect, Structure, TransitionKind,
 };
-use crate::model::{rates::Role, state::State, TraitModel};
+use crate::model::{characters::Character, rates::Role, state::State, TraitModel};
 use crate::numerics::{random::stream, running::RunningMoments, Draw, Rng};
 use crate::tree::Tree;
 use crate::with_kernel;
@@ -134,13 +134,13 @@ impl Update {
             Self::Local => history.local.update(chain),
             Sweep => Tuning::sweep(&mut tuning.effort, &mut tuning.crossing, &mut tuning.moves, chain),
             Self::Crossing => {
-                let umbrella = |state: usize| Umbrella {
-                    state,
+                let umbrella = |character: usize, state: usize| Umbrella {
+                    state: (character, state),
                     log_weights: (0..CELLS)
                         .map(|cell| 2.0 * (0.4 * (cell + 3 * state) as f64).sin() - 0.5)
                         .collect(),
                 };
-                tuning.crossing.umbrellas = vec![umbrella(0), umbrella(1)];
+                tuning.crossing.umbrellas = vec![umbrella(0, 0), umbrella(chain.model.labels.len() - 1, 1)];
                 Sweep.run(tuning, chain);
                 while tuning.crossing.is_away() {
                     Sweep.run(tuning, chain);
@@ -164,6 +164,23 @@ impl Case {
 
     fn testing(self) -> Self {
         self.with(|case| case.scenario.structure.state_effect = StateEffect::Test)
+    }
+
+    /// With an ordered character of three states, and another of two.
+    fn two_characters(mut self) -> Self {
+        let character = |name: &str, n_states, transitions, forbidden| Character {
+            name: name.into(),
+            state_names: names(n_states),
+            transitions,
+            forbidden,
+            root_frequencies: None,
+        };
+        self.scenario.state_names = names(6);
+        self.scenario.structure.characters = vec![
+            character("a", 3, TransitionKind::Ard, vec![[0, 2], [2, 0]]),
+            character("b", 2, TransitionKind::Averaged, Vec::new()),
+        ];
+        self
     }
 
     /// A model of simulated data, with the state that made them.
@@ -351,6 +368,7 @@ fn the_joint_gradient_is_that_of_the_density() {
         full(Rlc),
         full(Combined).testing().incomplete(),
         wide,
+        full(Combined).testing().two_characters(),
     ] {
         for power in [1.0, 0.4].repeat(10) {
             let (model, mut state) = case.draw(&tree, &mut rng);
@@ -462,6 +480,16 @@ fn history_among_shortlists() {
 }
 
 #[test]
+fn several_characters() {
+    let default = full(Combined).testing().incomplete().two_characters();
+    for update in [Move("TransitionRates"), Move("StateRateMoves"), Move("JointRates"), Update::Blind, Sweep]
+    {
+        default.check(update);
+    }
+    case(Constant).testing().two_characters().check(Update::Crossing);
+}
+
+#[test]
 fn transition_rates() {
     for transitions in
         [TransitionKind::Averaged, TransitionKind::Er, TransitionKind::Sym, TransitionKind::Ard]
@@ -541,8 +569,12 @@ fn moves_of_the_tree() {
                 model.accept_tree(trees[1], &mut state, &mut work, 1.0);
                 let on_first = if sign > 0.0 { &before } else { &state };
                 let transitions = on_first.history.paths.iter().map(Vec::len).sum::<usize>() as f64;
-                let values =
-                    [1.0, transitions, f64::from(on_first.history.states[8]), on_first.process.rates[0].ln()];
+                let values = [
+                    1.0,
+                    transitions,
+                    f64::from(on_first.history.states[8]),
+                    on_first.process[0].rates[0].ln(),
+                ];
                 flows
                     .iter_mut()
                     .zip(values)

@@ -8,7 +8,7 @@ use super::{Chain, Move, PINNED};
 use crate::model::likelihood::{Gradient, Kernel, Likelihood};
 use crate::model::rates::Role;
 use crate::model::state::Proposal;
-use crate::model::TraitModel;
+use crate::model::{state_rates::Blocks, TraitModel};
 use crate::numerics::elementary::{dot, exp, sum};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory};
 use crate::numerics::lanes::dot_lanes;
@@ -61,7 +61,7 @@ struct Buffers {
     gradient: Gradient,
     scalars: Scalars,
     by_scalar: Scalars,
-    block_of: Vec<usize>,
+    blocks: Blocks,
     /// The derivatives in the log rates and the log pulls, by branch and by state.
     by_branch: [Vec<f64>; 3],
     by_state: Vec<[f64; 2]>,
@@ -88,7 +88,7 @@ struct Target<'a, 'b, K> {
 impl<K: Kernel> Target<'_, '_, K> {
     /// Sets the proposal.
     fn place(&mut self, position: &[f64]) {
-        let Buffers { standardisation, proposal, scalars, block_of, .. } = self.buffers;
+        let Buffers { standardisation, proposal, scalars, blocks, .. } = self.buffers;
         let (coordinates, rest) = position.split_at(standardisation.dimensions());
         let (pulls, last) = rest[PULLS..].split_at(proposal.pull.rates.len());
         if let Some(pull) = &self.model.pull {
@@ -103,12 +103,8 @@ impl<K: Kernel> Target<'_, '_, K> {
         scalars.level =
             rest[LEVEL] + dot(&self.ridge, &ridge_terms(self.model, rest, proposal.pull.mean_rate()));
         (scalars.spreads, scalars.root) = ([rest[SPREADS], rest[SPREADS + 1]], last[ROOT]);
-        for ((log_rate, rate), &block) in
-            scalars.log_rates.iter_mut().zip(&mut proposal.state_rates.rates).zip(&*block_of)
-        {
-            (*log_rate, *rate) = (last[BLOCKS + block], exp(last[BLOCKS + block]));
-        }
-        scalars.log_rates[block_of.len()..].fill(last[TREND]);
+        blocks.write(&last[BLOCKS..], &mut scalars.log_rates, &mut proposal.state_rates);
+        scalars.log_rates[self.model.n_states()..].fill(last[TREND]);
         scalars.pull_trend = standardisation.pull_trend(proposal.pull.mean_rate());
         standardisation.place(self.tree, coordinates, scalars, &mut proposal.background);
         proposal.background.mean *= proposal.state_rates.normalise();
@@ -131,7 +127,7 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
                 gradient,
                 scalars,
                 by_scalar,
-                block_of,
+                blocks,
                 by_branch,
                 by_state,
             } = self.buffers;
@@ -187,22 +183,18 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
             }
             let (by_pulls, by_last) = by_rest[PULLS..].split_at_mut(proposal.pull.rates.len());
             let (rates, concentration) = (&proposal.state_rates.rates, model.priors.state_concentration);
-            let leaders_total: f64 = proposal.state_rates.leaders().map(|state| rates[state]).sum();
-            let n_blocks = (by_last.len() - BLOCKS) as f64;
             (by_last[ROOT], by_last[TREND]) =
                 (by_scalar.root, by_scalar.log_rates[rates.len()..].iter().sum());
             for (state, shares) in standardisation.shares().take(rates.len()).enumerate() {
-                by_last[BLOCKS + block_of[state]] += by_scalar.log_rates[state]
+                by_state[state][0] = by_scalar.log_rates[state]
                     + power * (by_state[state][0] + dot(shares, by_state_rate))
                     + by_mean * rates[state] / rates.len() as f64;
                 if let Some(by) = by_pulls.get_mut(state.min(by_pulls.len().max(1) - 1)) {
                     *by += power * (by_state[state][1] + dot(shares, by_pull));
                 }
             }
-            for state in proposal.state_rates.leaders() {
-                by_last[BLOCKS + block_of[state]] +=
-                    concentration * (1.0 - n_blocks * rates[state] / leaders_total);
-            }
+            blocks.memberships().for_each(|(state, block)| by_last[BLOCKS + block] += by_state[state][0]);
+            blocks.add_prior_gradient(&proposal.state_rates, concentration, &mut by_last[BLOCKS..]);
             if let Some(pull) = &model.pull {
                 let along_ridge =
                     (by_scalar.level * self.ridge[3] * pull.log_shrinkage(proposal.pull.mean_rate()).1
@@ -258,7 +250,7 @@ impl JointRates {
     pub(super) fn follow_trajectory<K: Kernel>(&mut self, chain: &mut Chain<K>, moves_state_rates: bool) {
         self.begin(chain);
         if !moves_state_rates {
-            let n_blocks = chain.likelihood.state().state_rates.leaders().count();
+            let n_blocks = self.buffers.blocks.count();
             self.trajectory.scales.iter_mut().rev().take(n_blocks).for_each(|scale| *scale = 0.0);
         }
         let (
@@ -297,7 +289,7 @@ impl JointRates {
     /// Sets the trajectory's position and scales from the state.
     fn begin<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         let (model, tree, state) = (chain.model, chain.tree, chain.likelihood.state());
-        let Buffers { standardisation, proposal, gradient, scalars, block_of, by_branch, by_state, .. } =
+        let Buffers { standardisation, proposal, gradient, scalars, blocks, by_branch, by_state, .. } =
             &mut self.buffers;
         proposal.begin(state);
         standardisation.prepare(model, tree, &state.history, chain.approximation);
@@ -306,11 +298,10 @@ impl JointRates {
             by.resize(tree.n_nodes(), 0.0);
         }
         by_state.resize(model.n_states(), [0.0; 2]);
-        block_of.clear();
-        block_of.extend((0..model.n_states()).map(|member| state.state_rates.block_number(member)));
+        blocks.prepare(&state.state_rates);
 
-        let (count, n_blocks) = (standardisation.dimensions(), state.state_rates.leaders().count());
-        self.trajectory.resize(count + self.moments.len() + BLOCKS + n_blocks);
+        let count = standardisation.dimensions();
+        self.trajectory.resize(count + self.moments.len() + BLOCKS + blocks.count());
         let (coordinates, rest) = self.trajectory.position.split_at_mut(count);
         standardisation.standardise(tree, state, (coordinates, scalars), chain.sweep.rng);
         rest[SPREADS..NOISE].copy_from_slice(&scalars.spreads);
@@ -324,10 +315,7 @@ impl JointRates {
                 .for_each(|(logit, rate)| *logit = (rate / (pull.most_rate - rate)).ln());
         }
         (last[ROOT], last[TREND]) = (scalars.root, scalars.log_rates[model.n_states()..].iter().sum());
-        block_of
-            .iter()
-            .zip(&scalars.log_rates)
-            .for_each(|(block, &log_rate)| last[BLOCKS + block] = log_rate);
+        blocks.read(&state.state_rates, &mut last[BLOCKS..]);
 
         self.trajectory.scales.fill(1.0);
         let (learnt, last) = self.trajectory.scales[count..].split_at_mut(self.moments.len());
@@ -348,13 +336,11 @@ impl JointRates {
                 + model.factors.spread_scales[place].powi(-2))
             .powf(-0.5)
         });
-        last[BLOCKS..].fill(model.priors.state_concentration);
-        let others = n_blocks as f64 / (n_blocks as f64 - 1.0).max(1.0);
-        block_of
-            .iter()
-            .zip(&standardisation.state_information)
-            .for_each(|(block, information)| last[BLOCKS + block] += others * information);
-        last[BLOCKS..].iter_mut().for_each(|precision| *precision = precision.sqrt().recip());
+        blocks.set_scales(
+            &standardisation.state_information,
+            model.priors.state_concentration,
+            &mut last[BLOCKS..],
+        );
         chain.likelihood.begin(proposal);
     }
 

@@ -37,7 +37,7 @@ struct Follower {
 impl Move for StateRateMoves {
     fn new(model: &TraitModel) -> Option<Self> {
         let step = StepSize::new(5.0 / (model.n_contrasts() + 5.0).sqrt());
-        Some(Self { steps: vec![step; model.n_states()], ..Self::default() })
+        Some(Self { steps: vec![step; model.own_states().count()], ..Self::default() })
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
@@ -45,7 +45,7 @@ impl Move for StateRateMoves {
         // With lognormal factors the joint move does this work, but for some corners.
         let is_due = chain.sweep.number % chain.approximation.single_period == 0;
         let rounds = if model.factors.are_lognormal() { usize::from(is_due) } else { 2 };
-        let jumps = if model.structure.state_effect == StateEffect::Test { 2 * model.n_states() } else { 0 };
+        let jumps = if model.structure.state_effect == StateEffect::Test { 2 * self.steps.len() } else { 0 };
         if rounds + jumps > 0 {
             self.begin(chain);
             (0..rounds).for_each(|_| self.step_each_block(chain, |_| 0.0));
@@ -110,17 +110,17 @@ impl StateRateMoves {
         log_ratio
     }
 
-    /// The log posterior ratio of adding offsets to the log rates. The background mean slides along
+    /// The log posterior ratio of adding offsets to a character's log rates. The background mean slides along
     /// a bound that it meets, so this serves the survey and not the posterior.
     pub(super) fn try_offsets<K: Kernel>(
         &mut self,
         chain: &mut Chain<K>,
+        character: usize,
         offset: impl Fn(usize) -> f64,
     ) -> f64 {
         self.begin(chain);
         self.proposal.begin(chain.likelihood.state());
-        self.proposal
-            .state_rates
+        self.proposal.state_rates.each_mut()[character]
             .rates
             .iter_mut()
             .enumerate()
@@ -141,31 +141,34 @@ impl StateRateMoves {
         chain: &mut Chain<K>,
         log_weight: impl Fn(&StateRates) -> f64,
     ) {
-        for leader in 0..chain.model.n_states() {
+        for (place, (character, leader)) in chain.model.own_states().enumerate() {
             let state = chain.likelihood.state();
-            let (block, rate) = (state.state_rates.blocks[leader], state.state_rates.rates[leader]);
+            let own = &state.state_rates.each()[character];
+            let (block, rate) = (own.blocks[leader], own.rates[leader]);
             if block.trailing_zeros() as usize != leader {
                 continue;
             }
             self.proposal.begin(state);
-            self.proposal
-                .state_rates
-                .set_block(block, rate * self.steps[leader].offset(chain.sweep.rng).exp());
+            self.proposal.state_rates.each_mut()[character]
+                .set_block(block, rate * self.steps[place].offset(chain.sweep.rng).exp());
             let log_weight_ratio = log_weight(&self.proposal.state_rates) - log_weight(&state.state_rates);
             let log_ratio = self.log_ratio(chain) + log_weight_ratio;
-            if self.steps[leader].decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
+            if self.steps[place].decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
                 self.accept(chain);
             }
         }
     }
 
-    /// Picks two states, and splits their block or merges their blocks. The mean log rate,
+    /// Picks two states of a character, and splits their block or merges their blocks. The mean log rate,
     /// weighted by time in each state, stays as it is.
     pub(super) fn split_or_merge<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         self.proposal.begin(chain.likelihood.state());
-        let (rng, present, n_states) =
-            (&mut *chain.sweep.rng, &chain.likelihood.state().state_rates, chain.model.n_states());
-        let first = rng.index(n_states);
+        let rng = &mut *chain.sweep.rng;
+        let Some((character, first)) = chain.model.own_states().nth(rng.index(self.steps.len())) else {
+            return;
+        };
+        let present = &chain.likelihood.state().state_rates.each()[character];
+        let n_states = present.rates.len();
         let second = (first + 1 + rng.index(n_states - 1)) % n_states;
         let union = present.blocks[first] | present.blocks[second];
         let splitting = present.blocks[first] == present.blocks[second];
@@ -177,7 +180,7 @@ impl StateRateMoves {
         } else {
             present.blocks[second]
         };
-        let times = chain.transitions.exposure.state_times();
+        let times = &chain.transitions.exposure.each[character].state_times;
         let time = |block| members(block).map(|state| times[state] + 1e-300).sum::<f64>();
         let upper_share = time(upper) / time(union);
         let gap = if splitting {
@@ -185,7 +188,7 @@ impl StateRateMoves {
         } else {
             (present.rates[second] / present.rates[first]).ln()
         };
-        let proposed = &mut self.proposal.state_rates;
+        let proposed = &mut self.proposal.state_rates.each_mut()[character];
         if splitting {
             proposed.set_block(upper, present.rates[first] * ((1.0 - upper_share) * gap).exp());
             proposed.set_block(union & !upper, present.rates[first] * (-upper_share * gap).exp());

@@ -38,14 +38,16 @@ pub struct Survey {
 
 impl Survey {
     /// Every state, but of two the second tells all.
-    fn states(model: &TraitModel) -> Range<usize> {
-        usize::from(model.n_states() == 2)..model.n_states()
+    fn states(model: &TraitModel) -> impl Iterator<Item = (usize, usize)> + '_ {
+        model
+            .own_states()
+            .filter(|&(character, state)| state > 0 || model.process.each[character].n_states > 2)
     }
 
     /// The rounds for each cell that the budget allows, over all passes.
     fn allowance(model: &TraitModel) -> usize {
         let node_cost = model.n_traits() + 2 * model.n_states().pow(2);
-        BUDGET / (2 * CELLS * Self::states(model).len() * node_cost) / model.n_nodes()
+        BUDGET / (2 * CELLS * Self::states(model).count() * node_cost) / model.n_nodes()
     }
 
     pub fn suits(model: &TraitModel) -> bool {
@@ -59,8 +61,9 @@ impl Survey {
     /// From where the chain is. None if the likelihood fails on the way.
     pub fn make<K: Kernel>(moves: &mut [AnyMove], chain: &mut Chain<K>, heated: bool) -> Option<Self> {
         let (mut survey, allowance) = (Self::default(), Self::allowance(chain.model));
-        let blocks = &mut chain.likelihood.state_mut().state_rates.blocks;
-        blocks.iter_mut().enumerate().for_each(|(state, block)| *block = 1 << state);
+        for each in chain.likelihood.state_mut().state_rates.each_mut() {
+            each.blocks.iter_mut().enumerate().for_each(|(state, block)| *block = 1 << state);
+        }
         let ordinary = chain.likelihood.state().state_rates.clone();
         for state in Self::states(chain.model) {
             let ordinary_cell = nearest_cell(grid_position(&ordinary, state));
@@ -114,7 +117,8 @@ fn nearest_cell(position: f64) -> usize {
 
 /// The passes along one state's log ratio.
 struct Scan {
-    state: usize,
+    /// A character, and one of its states.
+    state: (usize, usize),
     /// What is added to each cell's log density in judging whether it has weight.
     favours: [f64; CELLS],
     /// The rise in log density from each cell to the next as seen going up, and going down, times
@@ -126,7 +130,7 @@ struct Scan {
 }
 
 impl Scan {
-    fn new(model: &TraitModel, state: usize) -> Self {
+    fn new(model: &TraitModel, state: (usize, usize)) -> Self {
         // Equal rates weigh on the two middle cells, where the prior's density is about a quarter.
         let odds = model.priors.dependence_probability.recip() - 1.0;
         let mut favours = [0.0; CELLS];
@@ -161,10 +165,11 @@ impl Scan {
         update_all_but_state_rates(moves, chain, |steps, chain| {
             let step =
                 (position - grid_position(&chain.likelihood.state().state_rates, self.state)) * CELL_WIDTH;
-            let times = chain.transitions.exposure.state_times();
-            let share = times[self.state] / times.iter().sum::<f64>();
-            log_ratio =
-                steps.try_offsets(chain, |state| step * (f64::from(u8::from(state == self.state)) - share));
+            let (character, own) = self.state;
+            let times = &chain.transitions.exposure.each[character].state_times;
+            let share = times[own] / times.iter().sum::<f64>();
+            log_ratio = steps
+                .try_offsets(chain, character, |state| step * (f64::from(u8::from(state == own)) - share));
             if log_ratio.is_finite() {
                 steps.accept(chain);
                 self.step_the_others(steps, chain);
@@ -175,17 +180,20 @@ impl Scan {
 
     /// Steps of the other states' rates that keep this one's position.
     fn step_the_others<K: Kernel>(&self, steps: &mut StateRateMoves, chain: &mut Chain<K>) {
-        let n_others = chain.model.n_states() - 1;
-        for _ in 1..n_others.min(4) {
-            let other = (self.state + 1 + chain.sweep.rng.index(n_others)) % (n_others + 1);
-            let step = 0.4 * chain.sweep.rng.normal();
-            let log_ratio = steps.try_offsets(chain, |state| match state {
-                _ if state == other => step,
-                _ if state == self.state => step / n_others as f64,
-                _ => 0.0,
-            });
-            if chain.sweep.rng.accepts(log_ratio) {
-                steps.accept(chain);
+        for (character, each) in chain.model.process.each.iter().enumerate() {
+            let (n_others, is_own) = (each.n_states - 1, character == self.state.0);
+            for _ in usize::from(is_own)..n_others.min(4) {
+                let held = if is_own { self.state.1 } else { 0 };
+                let other = (held + 1 + chain.sweep.rng.index(n_others)) % (n_others + 1);
+                let step = 0.4 * chain.sweep.rng.normal();
+                let log_ratio = steps.try_offsets(chain, character, |state| match state {
+                    _ if state == other => step,
+                    _ if state == held && is_own => step / n_others as f64,
+                    _ => 0.0,
+                });
+                if chain.sweep.rng.accepts(log_ratio) {
+                    steps.accept(chain);
+                }
             }
         }
     }

@@ -22,17 +22,26 @@ impl Move for TransitionRates {
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        let (model, (process, history)) = (&chain.model.process, chain.likelihood.process_mut());
-        chain.transitions.exposure.measure(model, chain.tree, history);
-        self.spare.rates.resize(model.n_groups, 0.0);
-        let (exposure, speed_limit) = (&chain.transitions.exposure, Generator::speed_limit(chain.tree));
-        Conditional { model, exposure, speed_limit, generator: &mut self.generator }.update(
-            process,
-            &mut self.spare,
-            &mut self.jumps,
-            chain.sweep.rng,
-        );
-        chain.transitions.set_process(model, process);
+        let (joint, (processes, history)) = (&chain.model.process, chain.likelihood.process_mut());
+        chain.transitions.exposure.measure(joint, chain.tree, history);
+        for (character, (model, exposure)) in
+            joint.each.iter().zip(&chain.transitions.exposure.each).enumerate()
+        {
+            // The limit is on the characters' rates together.
+            let mut speed_limit = Generator::speed_limit(chain.tree);
+            for other in (0..processes.len()).filter(|&other| other != character) {
+                joint.each[other].fill(&processes[other], &mut self.generator);
+                speed_limit -= self.generator.fastest_exit();
+            }
+            self.spare.rates.resize(model.n_groups, 0.0);
+            Conditional { model, exposure, speed_limit, generator: &mut self.generator }.update(
+                &mut processes[character],
+                &mut self.spare,
+                &mut self.jumps,
+                chain.sweep.rng,
+            );
+        }
+        chain.transitions.set_process(joint, processes);
     }
 
     fn tallies(&self) -> Vec<(&'static str, Tally)> {

@@ -22,7 +22,7 @@ pub struct Blind {
 #[derive(Clone, Debug, Default)]
 struct Buffers {
     proposal: Proposal,
-    process: Process,
+    processes: Vec<Process>,
     depths: Vec<f64>,
 }
 
@@ -40,11 +40,13 @@ impl Blind {
     /// Moves a transition rate with the history summed out, and draws a whole history. Unless the
     /// traits `judge` the pair, it is exact only where they do not see the history.
     pub fn redraw_all<K: Kernel>(&mut self, chain: &mut Chain<K>, judge: bool) {
-        let (model, tree, Buffers { proposal, process, .. }) =
+        let (joint, tree, Buffers { proposal, processes, .. }) =
             (&chain.model.process, chain.tree, &mut self.buffers);
         let (present, transitions, rng) =
             (&chain.likelihood.state().process, &mut *chain.transitions, &mut *chain.sweep.rng);
-        process.clone_from(present);
+        processes.clone_from(present);
+        let character = if joint.each.len() > 1 { rng.index(joint.each.len()) } else { 0 };
+        let (model, process) = (&joint.each[character], &mut processes[character]);
         let before = model.log_prior(process) + transitions.prune(tree);
         let one_group = process.free && rng.coin();
         let step = &mut self.steps[usize::from(one_group)];
@@ -53,11 +55,11 @@ impl Blind {
         process.rates[first..if one_group { first + 1 } else { model.n_groups }]
             .iter_mut()
             .for_each(|rate| *rate *= factor);
-        transitions.set_process(model, process);
-        if !step.decide(model.log_prior(process) + transitions.prune(tree) - before, chain.sweep.tuning, rng)
-        {
-            process.clone_from(present);
-            transitions.set_process(model, process);
+        let log_prior = model.log_prior(process);
+        transitions.set_process(joint, processes);
+        if !step.decide(log_prior + transitions.prune(tree) - before, chain.sweep.tuning, rng) {
+            processes.clone_from(present);
+            transitions.set_process(joint, processes);
             transitions.prune(tree);
         }
         let accepted = if judge {
@@ -70,9 +72,9 @@ impl Blind {
         };
         let present = chain.likelihood.process_mut().0;
         if accepted {
-            std::mem::swap(present, process);
+            present.swap_with_slice(processes);
         } else {
-            chain.transitions.set_process(model, present);
+            chain.transitions.set_process(joint, present);
         }
     }
 
