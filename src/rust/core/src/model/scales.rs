@@ -46,7 +46,8 @@ impl Scales {
     pub fn measure(spec: &Spec, tree: &Tree, rows: &[usize]) -> Result<Self> {
         let mut scales = Self::plain(spec, tree);
         let observations = gather(tree, rows, &spec.data)?;
-        let fewest = if spec.structure.is_painted() { 0.0 } else { fewest_transitions(spec, tree, rows)? };
+        let fewest =
+            if spec.structure.is_painted() { vec![0.0] } else { fewest_transitions(spec, tree, rows)? };
         if spec.priors.expected_transitions.is_none() {
             let expected = fewest.iter().map(|count| count.max(FEWEST_EXPECTED_TRANSITIONS));
             scales.expected_transitions = expected.clone().sum();
