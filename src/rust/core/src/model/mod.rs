@@ -101,12 +101,10 @@ impl TraitModel {
             tips.uncertain.clear();
             tip_states.fill(all_states(n_states));
         }
-        let is_combined = structure.background == spec::BackgroundKind::Combined;
-        let factor_time = if is_combined { scales.height(spec, tree) } else { scales.time };
         Ok(Self {
             process: JointProcess::new(&characters, &priors, &mean_rates)?,
             labels: characters.iter().map(Character::labels).collect(),
-            factors: Factors::new(structure.background, &priors, factor_time),
+            factors: Factors::new(structure.background, &priors, scales.time, scales.height(spec, tree)),
             pull: PullModel::new(spec, scales, &tips, tree)?,
             covariates: data
                 .covariates
@@ -186,9 +184,10 @@ impl TraitModel {
     /// The inverse of [`TraitModel::fill_tips`] without noise.
     fn take_true_values(&self, rows: &Rows, state: &mut State) {
         for tip in (0..self.n_tips()).filter(|&tip| self.tips.has_data[tip]) {
-            for (column, value) in rows.row(tip).iter().enumerate() {
-                state.noise.true_values[tip * self.n_traits() + column] =
-                    value + self.covariate_part(state, tip, column);
+            let first = tip * self.n_traits();
+            state.noise.true_values[first..][..self.n_traits()].copy_from_slice(rows.row(tip));
+            for column in (0..self.n_traits()).filter(|_| !self.covariates.is_empty()) {
+                state.noise.true_values[first + column] += self.covariate_part(state, tip, column);
             }
         }
     }

@@ -95,7 +95,7 @@ impl PullModel {
             most_rate: MOST_PULL / deepest,
             optimum_priors: priors.optimum.map(scaled),
             spread_mean: priors.optimum_sd,
-            height: tree.mean_height(),
+            height: mean(at_tips),
             fork_age: deepest - mean(at_forks),
             root_slack: if has_tip_at_root { ROOT_SLACK * deepest } else { 0.0 },
         };
@@ -122,11 +122,9 @@ impl PullModel {
         }
     }
 
-    /// Roughly the log of how many times a pull shrinks a typical contrast's variance, and its
-    /// derivative in the pull.
-    pub fn log_shrinkage(&self, rate: f64) -> (f64, f64) {
-        let age = 2.0 * self.fork_age;
-        ((age * rate).ln_1p(), age / (1.0 + age * rate))
+    /// Roughly the log of how many times a pull shrinks a typical contrast's variance.
+    pub fn log_shrinkage(&self, rate: f64) -> f64 {
+        (2.0 * self.fork_age * rate).ln_1p()
     }
 
     /// Whether [`Pull::spread`] is a parameter.
@@ -134,10 +132,9 @@ impl PullModel {
         self.optima_differ && self.optimum_priors.is_none()
     }
 
-    /// The density of a log rate, without its constant, and its derivative.
-    pub fn log_prior(&self, log_rate: f64) -> (f64, f64) {
-        let score = (log_rate - self.log_rate_mean) / self.log_rate_sd;
-        (-0.5 * score * score, -score / self.log_rate_sd)
+    /// The density of a log rate, without its constant.
+    pub fn log_prior(&self, log_rate: f64) -> f64 {
+        -0.5 * ((log_rate - self.log_rate_mean) / self.log_rate_sd).powi(2)
     }
 
     /// A flat centre is drawn from the standard normal that stands in for it in a heated chain.

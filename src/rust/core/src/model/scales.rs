@@ -132,9 +132,9 @@ fn variance_and_rate(
     let mut kernel = OrnsteinUhlenbeck::new(tree.n_nodes(), 1);
     for (tip, known) in known.into_iter().enumerate() {
         let (mean, variance) = known.map_or((0.0, VAGUE), |(mean, noise)| (mean - centre, noise / variance));
-        kernel.set_tip(tip, Message { mean: Lanes::splat(mean), variance: Lanes::splat(variance) });
+        kernel.set_tip(tip, Message { mean: Lanes([mean, 0.0, 0.0, 0.0]), variance: Lanes::splat(variance) });
     }
-    [variance, kernel.prune_columns(tree, &Branches::brownian(lengths, 1))[0].0[0] / (count - 1.0)]
+    [variance, kernel.prune(tree, &Branches::brownian(lengths, 1)).squares / (count - 1.0)]
 }
 
 /// For each character.

@@ -1,7 +1,7 @@
 //! Hamiltonian trajectories, for any density with a gradient.
 
 use super::elementary::dot;
-use super::{steps::StepSize, Draw, Rng};
+use super::{Draw, Rng};
 
 const MOST_STEPS: f64 = 21.0;
 
@@ -44,12 +44,12 @@ impl Trajectory {
     pub fn integrate(
         &mut self,
         density: &mut impl LogDensity,
-        step_size: &StepSize,
+        step_size: f64,
         duration: f64,
         rng: &mut Rng,
     ) -> f64 {
-        let duration = duration.min(3.0 * step_size.size * MOST_STEPS);
-        let steps = (duration / (3.0 * step_size.size) + rng.uniform()).floor().max(1.0);
+        let duration = duration.min(3.0 * step_size * MOST_STEPS);
+        let steps = (duration / (3.0 * step_size) + rng.uniform()).floor().max(1.0);
         let (stages, step) = (3 * steps as usize, duration / steps * (0.85 + 0.3 * rng.uniform()));
         self.momentum.fill_with(|| rng.normal());
         let mut log_ratio = 0.5 * dot(&self.momentum, &self.momentum);

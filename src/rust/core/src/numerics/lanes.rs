@@ -99,5 +99,35 @@ impl SubAssign for Lanes {
 
 #[inline(always)]
 pub fn dot_lanes(left: &[Lanes], right: &[Lanes]) -> f64 {
-    left.iter().zip(right).fold(Lanes::ZERO, |sum, (&a, &b)| sum + a * b).sum()
+    let mut sums = Lanes::ZERO;
+    for (&a, &b) in left.iter().zip(right) {
+        sums += a * b;
+    }
+    sums.sum()
+}
+
+/// A product of positive numbers that neither overflows nor needs a log for each.
+#[derive(Clone, Copy)]
+pub struct LogProduct {
+    mantissas: Lanes,
+    exponents: [i64; LANES],
+}
+
+impl LogProduct {
+    pub const ONE: Self = Self { mantissas: Lanes::ONE, exponents: [0; LANES] };
+
+    #[inline(always)]
+    pub fn multiply(&mut self, factors: Lanes) {
+        let products = self.mantissas * factors;
+        for lane in 0..LANES {
+            let bits = products.0[lane].to_bits();
+            self.exponents[lane] += (bits >> 52) as i64 - 1023;
+            self.mantissas.0[lane] = f64::from_bits(bits & ((1 << 52) - 1) | 1.0f64.to_bits());
+        }
+    }
+
+    #[inline(always)]
+    pub fn ln(self) -> Lanes {
+        self.mantissas.ln() + Lanes(self.exponents.map(|exponent| exponent as f64)) * std::f64::consts::LN_2
+    }
 }

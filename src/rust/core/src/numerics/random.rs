@@ -12,6 +12,17 @@ pub fn stream(seed: u64, index: usize) -> Rng {
     rng
 }
 
+/// The weight that covers `point`, when all are laid end to end.
+#[inline(always)]
+pub fn index_at(weights: &[f64], point: f64) -> usize {
+    let (mut passed, mut chosen) = (0.0, 0);
+    for weight in &weights[..weights.len() - 1] {
+        passed += weight;
+        chosen += usize::from(passed <= point);
+    }
+    chosen
+}
+
 /// The distributions that the samplers draw from.
 pub trait Draw: rand::RngCore + Sized {
     /// Uniform on [0, 1).
@@ -50,14 +61,7 @@ pub trait Draw: rand::RngCore + Sized {
     /// An index drawn in proportion to `weights`. A weight of zero is never chosen.
     #[inline(always)]
     fn weighted(&mut self, weights: &[f64]) -> usize {
-        let point = self.uniform() * weights.iter().sum::<f64>();
-        let mut passed = 0.0;
-        let mut chosen = 0;
-        for weight in &weights[..weights.len() - 1] {
-            passed += weight;
-            chosen += usize::from(passed <= point);
-        }
-        chosen
+        index_at(weights, self.uniform() * weights.iter().sum::<f64>())
     }
 
     /// A point of the simplex from a symmetric Dirichlet distribution.

@@ -1,6 +1,6 @@
 //! One-dimensional moves that need no tuning by hand.
 
-use super::{Draw, Rng};
+use super::{running::RunningMoments, Draw, Rng};
 use serde::{Deserialize, Serialize};
 
 /// How often a move was tried and accepted after warm-up.
@@ -85,6 +85,37 @@ impl StepSize {
             let gain = (2.0 / f64::from(self.updates).powf(0.6)).max(0.02);
             self.size =
                 (self.size * (gain * (chance - self.target)).exp()).clamp(1e-9 * self.largest, self.largest);
+        }
+    }
+}
+
+/// Steps of one number that take turns: across its mean to about as far on the other side
+/// (Thawornwattana, Dalquen & Yang 2018), and at random. Both are symmetric.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MirrorStep {
+    pub walk: StepSize,
+    pub moments: RunningMoments,
+}
+
+impl MirrorStep {
+    pub fn new(walk: StepSize) -> Self {
+        Self { walk, moments: RunningMoments::new(&[0.0], 1.0) }
+    }
+
+    /// Learns from the present value if there is a `weight`.
+    pub fn offset(&mut self, x: f64, mirrors: bool, weight: Option<f64>, rng: &mut Rng) -> f64 {
+        if !mirrors {
+            return self.walk.offset(rng);
+        }
+        weight.inspect(|&weight| self.moments.add(&[x], weight));
+        2.0 * (self.moments.mean(0) - x) + 0.5 * self.moments.sd(0) * rng.normal()
+    }
+
+    pub fn decide(&mut self, log_ratio: f64, mirrors: bool, tuning: bool, rng: &mut Rng) -> bool {
+        if mirrors {
+            rng.accepts(log_ratio)
+        } else {
+            self.walk.decide(log_ratio, tuning, rng)
         }
     }
 }

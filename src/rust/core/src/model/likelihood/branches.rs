@@ -1,12 +1,11 @@
 //! What each branch does to the traits: it multiplies them by a decay, adds a shift, and adds a
 //! normal innovation. Under Brownian motion the decay is 1 and the shift 0.
 
-use super::Gradient;
 use crate::model::history::{path_average, segments, History};
 use crate::model::rates::Background;
 use crate::model::{state::State, TraitModel};
 use crate::numerics::elementary::decay;
-use crate::numerics::lanes::{dot_lanes, Lanes};
+use crate::numerics::lanes::Lanes;
 use crate::numerics::rows::{columns, Rows};
 use crate::tree::Tree;
 use crate::{unrolled, vectorized};
@@ -20,10 +19,22 @@ pub struct Regimes<'a> {
     pub pulls: &'a [f64],
 }
 
+#[inline(always)]
+fn forgetting(exponent: f64) -> (f64, f64) {
+    let (left, mean) = decay(exponent);
+    (left, 0.5 * mean * (1.0 + left))
+}
+
 impl Regimes<'_> {
     #[inline(always)]
     pub fn pull(&self, state: usize) -> f64 {
         self.pulls.get(state).or(self.pulls.first()).copied().unwrap_or(0.0)
+    }
+
+    /// The decay over a `time` in a state, and the share of the variance made then that is left.
+    #[inline(always)]
+    pub fn forgetting(&self, state: usize, time: f64) -> (f64, f64) {
+        forgetting(self.pull(state) * time)
     }
 
     /// The state-driven rate and the decay over `segments` of a branch, each a state and the
@@ -39,8 +50,8 @@ impl Regimes<'_> {
         let (mut rate, mut total_decay) = (0.0, 1.0);
         shift.fill(Lanes::ZERO);
         for (state, from, to) in segments {
-            let (left, mean) = decay(self.pull(state) * (to - from) * length);
-            rate = rate * left * left + self.rates[state] * (to - from) * 0.5 * mean * (1.0 + left);
+            let (left, kept) = self.forgetting(state, (to - from) * length);
+            rate = rate * left * left + self.rates[state] * (to - from) * kept;
             total_decay *= left;
             for (shift, &optimum) in shift.iter_mut().zip(optima.lanes(state)) {
                 *shift = *shift * left + optimum * (1.0 - left);
@@ -67,8 +78,6 @@ pub struct Branches {
     pub flat_root: bool,
     /// The branches on which the state changes.
     mixed: Vec<usize>,
-    /// On the others, the derivative of the log variance in the log pull.
-    forgetting: Vec<f64>,
     scratch: Vec<f64>,
 }
 
@@ -162,12 +171,9 @@ impl Branches {
                 *pull = regimes.pulls[usize::from(state)];
             });
         }
-        self.forgetting.resize(self.decays.len(), 0.0);
-        let outputs = self.decays.iter_mut().zip(&mut self.state_driven).zip(&mut self.forgetting);
-        for (((pull, rate), forgetting), length) in outputs.zip(&tree.lengths) {
-            let (left, mean) = decay(*pull * length);
-            let kept = 0.5 * mean * (1.0 + left);
-            (*pull, *rate, *forgetting) = (left, *rate * kept, left * left / kept - 1.0);
+        for ((pull, rate), length) in self.decays.iter_mut().zip(&mut self.state_driven).zip(&tree.lengths) {
+            let (left, kept) = forgetting(*pull * length);
+            (*pull, *rate) = (left, *rate * kept);
         }
         self.decays[tree.root()] = 0.0;
     }
@@ -189,67 +195,6 @@ impl Branches {
                 let segments = segments(&history.paths[node], history.states[node]);
                 (self.state_driven[node], self.decays[node]) =
                     regimes.along(segments, tree.lengths[node], &self.optima, self.shifts.lanes_mut(node));
-            }
-        })
-    }
-
-    /// The derivative in the weight that a branch's shift gives to a state's optimum.
-    #[inline(always)]
-    fn by_optimum(&self, gradient: &Gradient, node: usize, state: usize) -> f64 {
-        dot_lanes(gradient.shifts.lanes(node), self.optima.lanes(state))
-    }
-
-    /// The chain rule through [`Branches::set`]. It turns the derivatives in the log variances into
-    /// those in each state's log rate and log pull. Branches without a transition get theirs by
-    /// branch, in place and in `by_pull`; the others get zero there, and add to `by_state`.
-    pub fn differentiate(
-        &self,
-        (model, tree, history): (&TraitModel, &Tree, &History),
-        regimes: Regimes,
-        gradient: &Gradient,
-        [by_rate, by_pull]: [&mut [f64]; 2],
-        by_state: &mut [[f64; 2]],
-    ) {
-        vectorized!({
-            let Some(pull) = &model.pull else {
-                for &node in &self.mixed {
-                    let weight = std::mem::take(&mut by_rate[node]) / self.state_driven[node];
-                    for (state, from, to) in segments(&history.paths[node], history.states[node]) {
-                        by_state[state][0] += weight * regimes.rates[state] * (to - from);
-                    }
-                }
-                return;
-            };
-            let (n, width, optima) = (by_pull.len(), self.shifts.width(), self.optima.all_lanes());
-            let (states, decays, lengths) = (&history.states[..n], &self.decays[..n], &tree.lengths[..n]);
-            unrolled!(width in [1, 2, 3] => for (node, by_shift) in gradient.shifts.all_lanes().chunks_exact(width).take(n).enumerate() {
-                let state = usize::from(states[node]);
-                let by_optimum = dot_lanes(by_shift, &optima[state * width..][..width]);
-                by_pull[node] = regimes.pull(state) * lengths[node] * (decays[node] * by_optimum - gradient.log_decays[node]);
-            });
-            for ((by_pull, by_rate), forgetting) in by_pull.iter_mut().zip(&*by_rate).zip(&self.forgetting) {
-                *by_pull += by_rate * forgetting;
-            }
-            by_pull[tree.root()] = if pull.stationary_root { -by_rate[tree.root()] } else { 0.0 };
-            for &node in &self.mixed {
-                let weight = std::mem::take(&mut by_rate[node]) / self.state_driven[node];
-                by_pull[node] = 0.0;
-                // The rate and the shift so far, and the decay that is still to come.
-                let (mut rate, mut shift, mut later) = (0.0, 0.0, self.decays[node]);
-                for (state, from, to) in segments(&history.paths[node], history.states[node]) {
-                    let exponent = regimes.pull(state) * (to - from) * tree.lengths[node];
-                    let ((left, mean), optimum) = (decay(exponent), self.by_optimum(gradient, node, state));
-                    let (full, kept) = (regimes.rates[state] * (to - from), 0.5 * mean * (1.0 + left));
-                    later /= left;
-                    by_state[state][0] += weight * later * later * full * kept;
-                    by_state[state][1] += exponent
-                        * (later * left * (optimum - shift) - gradient.log_decays[node])
-                        + weight
-                            * later
-                            * later
-                            * (full * (left * left - kept) - 2.0 * exponent * left * left * rate);
-                    (rate, shift) = (rate * left * left + full * kept, shift * left + optimum * (1.0 - left));
-                }
             }
         })
     }

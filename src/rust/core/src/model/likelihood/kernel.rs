@@ -35,8 +35,7 @@ impl Contrasts {
 pub struct Gradient {
     pub variances: Vec<f64>,
     pub shifts: Rows,
-    /// Only from a kernel that has decays and noise.
-    pub log_decays: Vec<f64>,
+    /// Only from a kernel that has noise.
     pub log_noise: f64,
 }
 
@@ -59,14 +58,13 @@ pub trait Kernel: Send + Sync + 'static {
     /// Passes messages from the tips to the root. The methods that take `&self` read those.
     fn prune(&mut self, tree: &Tree, branches: &Branches) -> Contrasts;
 
-    /// Prunes, then passes the derivatives down. The contrasts come only if `wants_value`.
-    fn differentiate(
-        &mut self,
-        tree: &Tree,
-        branches: &Branches,
-        gradient: &mut Gradient,
-        wants_value: bool,
-    ) -> Option<Contrasts>;
+    /// Comes before [`Kernel::differentiate`], and puts a copy of the branches' `variances` in the
+    /// units that it takes.
+    fn prepare_gradient(&mut self, _: &Tree, _: &Branches, _variances: &mut [f64]) {}
+
+    /// For branches that differ from the prepared ones only in their variances and noise. It steers
+    /// trajectories, whose ends [`Kernel::prune`] judges.
+    fn differentiate(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient);
 
     /// Visits every internal node, parents first, and leaves the messages current. They must be so
     /// at the start, unless `visit` may scale `CLADES`.

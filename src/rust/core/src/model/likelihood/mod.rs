@@ -8,6 +8,7 @@ mod branches;
 mod brownian;
 mod kernel;
 mod ornstein_uhlenbeck;
+mod rescaled;
 mod scatter;
 mod whitening;
 
@@ -15,6 +16,7 @@ pub use branches::{Branches, Regimes};
 pub use brownian::Brownian;
 pub use kernel::{is_vague, Ancestors, Contrasts, Gradient, Kernel, Star, VAGUE};
 pub use ornstein_uhlenbeck::{Message, OrnsteinUhlenbeck};
+pub use rescaled::{NoisyBrownian, Rescaling};
 pub use scatter::Scatter;
 pub use whitening::Whitening;
 
@@ -206,13 +208,6 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
         (self.state, &self.cache.branches, &self.cache.ancestors)
     }
 
-    /// To change the tips, given the likelihood as it was.
-    pub fn tips_mut(&mut self) -> (&mut State, &Branches, &Whitening, &Rows) {
-        self.cache.set_branches(self.model, self.tree, self.state);
-        self.cache.forget_tips();
-        (self.state, &self.cache.branches, &self.cache.whitening, &self.cache.whitened)
-    }
-
     /// The traits do not see the transition rates.
     pub fn process_mut(&mut self) -> (&mut [Process], &History) {
         (&mut self.state.process, &self.state.history)
@@ -297,18 +292,12 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
         (self.cache.messages_are_current, self.cache.contrasts) = (true, None);
     }
 
-    /// Readies the evaluation of proposals with this history and these optima.
-    pub fn begin(&mut self, proposal: &Proposal) {
-        self.cache.set_tips(self.model, self.state);
-        let Cache { proposed, whitening, .. } = self.cache;
-        proposed.find_transitions(proposal.history(self.state));
+    fn set_proposed(&mut self, tree: &Tree, proposal: &Proposal) {
+        let (history, Cache { proposed, whitening, .. }) = (proposal.history(self.state), &mut *self.cache);
+        proposed.find_transitions(history);
         if self.model.pull.is_some() {
             whitening.whiten(proposal.pull.optima(self.model), &mut proposed.optima);
         }
-    }
-
-    fn set_proposed(&mut self, tree: &Tree, proposal: &Proposal) {
-        let (history, proposed) = (proposal.history(self.state), &mut self.cache.proposed);
         proposed.noise = proposal.noise_sd.powi(2);
         proposed.set(self.model, tree, history, proposal.regimes(), &proposal.background);
         self.cache.messages_are_current = false;
@@ -322,24 +311,27 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
     /// The same, on another tree. Whoever accepts it must move on to that tree.
     pub fn log_ratio_on(&mut self, tree: &Tree, proposal: &Proposal) -> f64 {
         let present = self.contrasts();
-        self.begin(proposal);
         self.set_proposed(tree, proposal);
         let proposed = self.cache.kernel.prune(tree, &self.cache.proposed);
         self.cache.proposed_contrasts = Some(proposed);
         proposed.log_likelihood() - present.log_likelihood()
     }
 
-    /// After [`Likelihood::begin`]. The log likelihood is NaN unless `wants_value`.
-    pub fn differentiate(
-        &mut self,
-        proposal: &Proposal,
-        gradient: &mut Gradient,
-        wants_value: bool,
-    ) -> (f64, &State, &Branches) {
-        self.set_proposed(self.tree, proposal);
-        let Cache { kernel, proposed, proposed_contrasts, .. } = self.cache;
-        *proposed_contrasts = kernel.differentiate(self.tree, proposed, gradient, wants_value);
-        (proposed_contrasts.map_or(f64::NAN, |contrasts| contrasts.log_likelihood()), self.state, proposed)
+    /// Comes before [`Likelihood::differentiate`], and gives the present `variances` in its units.
+    pub fn prepare_gradient(&mut self, variances: &mut Vec<f64>) {
+        self.cache.set_branches(self.model, self.tree, self.state);
+        variances.clone_from(&self.cache.branches.variances);
+        self.cache.kernel.prepare_gradient(self.tree, &self.cache.branches, variances);
+    }
+
+    /// At other variances and noise, with all else as it is.
+    pub fn differentiate(&mut self, variances: &mut Vec<f64>, noise_sd: f64, gradient: &mut Gradient) {
+        let Cache { kernel, branches, .. } = self.cache;
+        let noise = std::mem::replace(&mut branches.noise, noise_sd.powi(2));
+        std::mem::swap(&mut branches.variances, variances);
+        kernel.differentiate(self.tree, branches, gradient);
+        std::mem::swap(&mut branches.variances, variances);
+        (branches.noise, self.cache.messages_are_current) = (noise, false);
     }
 
     /// Straight after [`Likelihood::log_ratio`], the likelihood of that proposal.

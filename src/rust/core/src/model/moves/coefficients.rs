@@ -5,14 +5,14 @@
 use super::{Chain, Move};
 use crate::model::regression::{Design, Regression};
 use crate::model::{likelihood::Kernel, pull::PullModel, rates::Role, state::Proposal, TraitModel};
-use crate::numerics::steps::{StepSize, Tally};
+use crate::numerics::steps::{MirrorStep, StepSize, Tally};
 use crate::numerics::Draw;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Coefficients {
-    spread_step: StepSize,
-    pull_steps: Vec<StepSize>,
+    spread_step: MirrorStep,
+    pull_steps: Vec<MirrorStep>,
     #[serde(skip)]
     design: Option<Box<Design>>,
     #[serde(skip)]
@@ -35,9 +35,9 @@ fn log_density(pull: &PullModel, regression: &Regression, spread: f64) -> f64 {
 impl Move for Coefficients {
     fn new(model: &TraitModel) -> Option<Self> {
         (model.n_optima() + model.covariates.len() > 0).then(|| Self {
-            spread_step: StepSize::aiming_at(0.4, 0.7, 3.0),
+            spread_step: MirrorStep::new(StepSize::aiming_at(0.4, 0.7, 3.0)),
             pull_steps: vec![
-                StepSize::aiming_at(0.35, 0.5, 3.0);
+                MirrorStep::new(StepSize::aiming_at(0.35, 0.5, 3.0));
                 model.pull.as_ref().map_or(0, |pull| pull.n_rates)
             ],
             design: None,
@@ -58,11 +58,18 @@ impl Move for Coefficients {
             marginal.spread =
                 if pull.has_spread() { state.pull.spread } else { f64::from(pull.optima_differ) };
             marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
-            (0..pull.n_rates).for_each(|index| self.step_pull(chain, pull, index, &mut marginal));
-            (0..2).filter(|_| pull.has_spread()).for_each(|_| self.step_spread(chain, pull, &mut marginal));
+            for mirrors in [false, true] {
+                (0..pull.n_rates)
+                    .for_each(|index| self.step_pull(chain, pull, (index, mirrors), &mut marginal));
+                if pull.has_spread() {
+                    self.step_spread(chain, pull, mirrors, &mut marginal);
+                }
+            }
         }
         let Some(mut optima) = marginal.regression.draw(marginal.spread, chain.sweep.rng) else { return };
-        let state = chain.likelihood.state_mut();
+        let likelihood = &mut chain.likelihood;
+        let state =
+            if model.covariates.is_empty() { likelihood.rates_mut().0 } else { likelihood.state_mut() };
         (state.slopes, state.pull.optima) = (optima.split_off(state.pull.optima.len()), optima);
         if model.pull.as_ref().is_some_and(PullModel::has_spread) {
             state.pull.spread = marginal.spread;
@@ -71,17 +78,34 @@ impl Move for Coefficients {
 
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
         vec![
-            ("spread of optima", self.spread_step.tally),
-            ("half-life", self.pull_steps.iter().map(|step| step.tally).sum()),
+            ("spread of optima", self.spread_step.walk.tally),
+            ("half-life", self.pull_steps.iter().map(|step| step.walk.tally).sum()),
         ]
     }
 }
 
 impl Coefficients {
-    fn step_spread<K: Kernel>(&mut self, chain: &mut Chain<K>, pull: &PullModel, marginal: &mut Marginal) {
-        let spread = marginal.spread * self.spread_step.offset(chain.sweep.rng).exp();
+    fn step_spread<K: Kernel>(
+        &mut self,
+        chain: &mut Chain<K>,
+        pull: &PullModel,
+        mirrors: bool,
+        marginal: &mut Marginal,
+    ) {
+        let offset = self.spread_step.offset(
+            marginal.spread.ln(),
+            mirrors,
+            chain.sweep.adaptation_weight(),
+            chain.sweep.rng,
+        );
+        let spread = marginal.spread * offset.exp();
         let proposed = log_density(pull, &marginal.regression, spread);
-        if self.spread_step.decide(proposed - marginal.log_density, chain.sweep.tuning, chain.sweep.rng) {
+        if self.spread_step.decide(
+            proposed - marginal.log_density,
+            mirrors,
+            chain.sweep.tuning,
+            chain.sweep.rng,
+        ) {
             (marginal.spread, marginal.log_density) = (spread, proposed);
         }
     }
@@ -91,7 +115,7 @@ impl Coefficients {
         &mut self,
         chain: &mut Chain<K>,
         pull: &PullModel,
-        index: usize,
+        (index, mirrors): (usize, bool),
         marginal: &mut Marginal,
     ) {
         let (Self { proposal, design: Some(design), pull_steps, .. }, state) =
@@ -101,7 +125,8 @@ impl Coefficients {
         };
         proposal.begin(state);
         let (before, step) = (state.pull.rates[index], &mut pull_steps[index]);
-        let rate = before * step.offset(chain.sweep.rng).exp();
+        let rate = before
+            * step.offset(before.ln(), mirrors, chain.sweep.adaptation_weight(), chain.sweep.rng).exp();
         proposal.pull.rates[index] = rate;
         let [old, new] = [&state.pull, &proposal.pull].map(|each| each.mean_rate());
         let (factors, background) = (&chain.model.factors, &mut proposal.background);
@@ -109,7 +134,7 @@ impl Coefficients {
             background.factors[place].spread -= 2.0 * (new - old);
             background.mean *= (2.0 * (new - old) * pull.height).exp();
         } else {
-            background.mean *= (pull.log_shrinkage(new).0 - pull.log_shrinkage(old).0).exp();
+            background.mean *= (pull.log_shrinkage(new) - pull.log_shrinkage(old)).exp();
         }
         let trend_prior_ratio = factors.trend_prior(background).0 - factors.trend_prior(&state.background).0;
         let spread = marginal.spread * if pull.has_spread() { (old / new).sqrt() } else { 1.0 };
@@ -128,10 +153,10 @@ impl Coefficients {
                 chain.likelihood.proposed(),
             );
             proposed.log_density = log_density(pull, &proposed.regression, spread);
-            log_ratio += proposed.log_density - marginal.log_density + pull.log_prior(rate.ln()).0
-                - pull.log_prior(before.ln()).0;
+            log_ratio += proposed.log_density - marginal.log_density + pull.log_prior(rate.ln())
+                - pull.log_prior(before.ln());
         }
-        if step.decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
+        if step.decide(log_ratio, mirrors, chain.sweep.tuning, chain.sweep.rng) {
             chain.likelihood.accept(proposal);
             *marginal = proposed;
         }

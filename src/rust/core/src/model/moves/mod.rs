@@ -19,6 +19,7 @@ mod state_rates;
 mod survey;
 mod tip_values;
 mod transition_rates;
+mod variances;
 
 pub use approximation::RateApproximation;
 pub use covariance::match_covariance;

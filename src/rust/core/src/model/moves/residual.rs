@@ -5,7 +5,7 @@
 
 use crate::model::TraitModel;
 use crate::numerics::lanes::{Lanes, LANES};
-use crate::numerics::{steps::bactrian, Draw, Rng};
+use crate::numerics::{random::index_at, steps::bactrian, Draw, Rng};
 use nalgebra::{Matrix3, Matrix4, Vector3};
 
 /// In the units of a covariance that is not normalised, and with which the background mean stays.
@@ -144,7 +144,9 @@ impl NoiseGrid {
         if total < 1.0 {
             return (self.present, f64::NAN);
         }
-        let lane = rng.weighted(&weights);
+        // Half a turn round the circle of weights leaves the present lane whenever it can.
+        let place = weights[..self.present].iter().sum::<f64>() + rng.uniform();
+        let lane = index_at(&weights, (place + 0.5 * total) % total);
         *residual = options[lane].0;
         if !self.has_errors {
             let (proposed, log_density) =

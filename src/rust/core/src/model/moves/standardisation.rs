@@ -104,10 +104,6 @@ impl Standardisation {
         self.n * self.factors.iter().flatten().count()
     }
 
-    pub fn shares(&self) -> impl Iterator<Item = &[f64]> {
-        self.shares.chunks_exact(self.n)
-    }
-
     pub fn total_curvature(&self) -> f64 {
         self.total_curvature
     }
@@ -230,11 +226,6 @@ impl Standardisation {
         }
     }
 
-    /// The trend that a pull of this rate looks like, if the model has a trend to make up for it.
-    pub fn pull_trend(&self, rate: f64) -> f64 {
-        self.trend.map_or(0.0, |_| 2.0 * rate)
-    }
-
     /// Finds the coordinates of a state's rates.
     pub fn standardise(
         &mut self,
@@ -249,7 +240,7 @@ impl Standardisation {
             scalars.spreads = [own, inherited].map(|factor| factor.map_or(0.0, |factor| factor.spread));
             scalars.log_rates.clear();
             scalars.log_rates.extend(rates.iter().map(|rate| rate.ln()));
-            scalars.pull_trend = self.pull_trend(pull.mean_rate());
+            scalars.pull_trend = self.trend.map_or(0.0, |_| 2.0 * pull.mean_rate());
             scalars
                 .log_rates
                 .extend(self.trend.map(|place| background.factors[place].spread + scalars.pull_trend));
@@ -308,7 +299,7 @@ impl Standardisation {
     ) {
         vectorized!({
             let (n, root) = (self.n, self.root_mean(scalars) + scalars.root * self.root_sd(scalars));
-            let [centres, own_slopes, own_sds, step_slopes, step_sds, keeps, nodes, above] =
+            let [centres, above, nodes, own_slopes, own_sds, step_slopes, step_sds, keeps] =
                 columns(&mut self.buffers, n);
             let (own_coordinates, step_coordinates) =
                 coordinates.split_at(if self.factors[0].is_some() { n } else { 0 });
@@ -368,10 +359,17 @@ impl Standardisation {
         })
     }
 
-    /// After placing: a branch's log rate as the approximation sees it, without any shifts.
+    /// After placing: the branches' log rates as the approximation sees them, without any shifts,
+    /// and a term to add to each.
     #[inline(always)]
-    pub fn log_rate(&self, node: usize, scalars: &Scalars) -> f64 {
-        self.buffers[node] - self.auxiliary + scalars.level
+    pub fn log_rates(&self, scalars: &Scalars) -> (&[f64], f64) {
+        (&self.buffers[..self.n], scalars.level - self.auxiliary)
+    }
+
+    /// After placing: the log of any inherited factor at the top and the bottom of each branch.
+    #[inline(always)]
+    pub fn inherited_ends(&self) -> Option<[&[f64]; 2]> {
+        self.factors[1].map(|_| [1, 2].map(|column| &self.buffers[column * self.n..][..self.n]))
     }
 
     /// After placing: the log density of the scores and the auxiliary normal.
@@ -387,7 +385,7 @@ impl Standardisation {
     pub fn log_jacobian(&mut self, scalars: &Scalars) -> f64 {
         vectorized!({
             let mut total = self.root_sd(scalars).ln();
-            let [_, _, own_sds, _, step_sds, _, _, _, logs] = columns(&mut self.buffers, self.n);
+            let [_, _, _, _, own_sds, _, step_sds, _, logs] = columns(&mut self.buffers, self.n);
             for (sds, factor) in [own_sds, step_sds].into_iter().zip(self.factors) {
                 if factor.is_some() {
                     logs.iter_mut().zip(sds).for_each(|(log, sd)| *log = ln(*sd));
@@ -399,17 +397,18 @@ impl Standardisation {
     }
 
     /// After placing: the chain rule, with the two terms above. It takes the derivatives in each
-    /// branch's log rate, and those of the priors in the log mean and in the trend.
+    /// branch's log rate, the shares of those at the branches' lower ends, and the priors' derivatives
+    /// in the log mean and in the trend.
     pub fn differentiate(
         &mut self,
         tree: &Tree,
         (coordinates, scalars, background): (&[f64], &Scalars, &Background),
-        (by_rate, [by_mean, by_trend]): (&[f64], [f64; 2]),
+        ([by_rate, lower_shares], [by_mean, by_trend]): ([&[f64]; 2], [f64; 2]),
         (by_coordinate, by_scalar): (&mut [f64], &mut Scalars),
     ) {
         vectorized!({
             let (n, root_sd) = (self.n, self.root_sd(scalars));
-            let [_, own_slopes, own_sds, step_slopes, step_sds, keeps, nodes, above, by_centre, parts, by_node] =
+            let [_, _, _, own_slopes, own_sds, step_slopes, step_sds, keeps, by_centre, parts, by_node] =
                 columns(&mut self.buffers, n);
             let own_count = if self.factors[0].is_some() { n } else { 0 };
             let (by_own, by_step) = by_coordinate.split_at_mut(own_count);
@@ -421,20 +420,21 @@ impl Standardisation {
                 let (spread, scores) = (scalars.spreads[0], &background.factors[place].scores[..n]);
                 let (coordinates, by_own) = (&coordinates[..n], &mut by_own[..n]);
                 for node in 0..n {
-                    let (curvature, direct) = (curvatures[node], by_weight * curvatures[node]);
+                    let (curvature, direct) =
+                        (curvatures[node], by_rate[node] + by_weight * curvatures[node]);
                     let score = Score { spread, slope: own_slopes[node], curvature, sd: own_sds[node] };
-                    let by = score.pull_back(coordinates[node], scores[node], by_rate[node] + direct);
+                    let by = score.pull_back(coordinates[node], scores[node], direct);
                     (by_own[node], by_centre[node], parts[node]) = (by[0], direct - by[1] * curvature, by[2]);
                 }
                 by_scalar.spreads[0] += sum(parts);
             } else {
-                by_centre.iter_mut().zip(curvatures).for_each(|(by, curvature)| *by = by_weight * curvature);
+                (0..n).for_each(|node| by_centre[node] = by_rate[node] + by_weight * curvatures[node]);
             }
             by_scalar.log_rates.clear();
             for shares in self.shares.chunks_exact(n) {
                 by_scalar.log_rates.push(dot(shares, by_centre));
             }
-            let mut by_root = by_scalar.level + sum(by_centre);
+            let mut by_root = by_mean + sum(by_centre);
             if let Some(place) = self.factors[1] {
                 let (roots, step_curvatures, couplings) =
                     (&self.root_lengths[..n], &self.step_curvatures[..n], &self.step_couplings[..n]);
@@ -443,15 +443,15 @@ impl Standardisation {
                     &background.factors[place].scores[..n],
                     &mut by_step[..n],
                 );
-                for node in 0..n {
-                    let lower = by_rate[node] / (1.0 + exp(above[node] - nodes[node]));
+                for (node, lower_share) in lower_shares[..n].iter().enumerate() {
+                    let tilt = by_rate[node] * (lower_share - 0.5);
                     let through_score = scores[node]
                         * scalars.spreads[1]
                         * roots[node]
                         * step_sds[node].powi(2)
                         * couplings[node];
-                    by_node[node] = lower + 0.5 * by_centre[node];
-                    parts[node] = by_rate[node] - lower + 0.5 * by_centre[node] + through_score;
+                    by_node[node] = 0.5 * by_centre[node] + tilt;
+                    parts[node] = 0.5 * by_centre[node] - tilt + through_score;
                 }
                 for fork in tree.forks() {
                     let [parent, left, right] = fork.nodes();
@@ -481,8 +481,7 @@ impl Standardisation {
             }
             by_scalar.root = by_root * root_sd;
             if let Some(by) = by_scalar.log_rates.last_mut().filter(|_| self.trend.is_some()) {
-                let direct = by_trend + dot(by_rate, &self.shares[self.shares.len() - n..]);
-                (*by, by_scalar.pull_trend) = (*by + direct, by_scalar.level * self.height - direct);
+                *by += by_trend;
             }
             by_scalar
                 .log_rates

@@ -7,7 +7,7 @@
 use super::residual::{NoiseGrid, Residual};
 use super::{Chain, Move};
 use crate::model::covariance::Covariance;
-use crate::model::likelihood::{Ancestors, Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
+use crate::model::likelihood::{Branches, Kernel, Message, NoisyBrownian, Rescaling, Whitening, VAGUE};
 use crate::model::state::State;
 use crate::model::tips::observations::combine;
 use crate::model::tips::{Cell, Specimens, UncertainTrait};
@@ -19,7 +19,7 @@ use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::run::Sweep;
 use crate::tree::Tree;
 use crate::vectorized;
-use nalgebra::{DMatrix, Matrix4, Vector3};
+use nalgebra::{DMatrix, DVector, Matrix4, Vector3};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,16 +32,21 @@ pub struct TipValues {
 
 #[derive(Clone, Debug)]
 struct Buffers {
-    kernel: OrnsteinUhlenbeck,
+    kernel: NoisyBrownian,
+    /// For the traits as they are, but with rescaled variances.
     branches: Branches,
-    ancestors: Ancestors,
+    rescaling: Rescaling,
     tips: Vec<Tip>,
-    /// The whitened tips and optima, then what a unit of each trait adds to a whitened row.
+    /// The tips' true values, rescaled.
+    values: Rows,
+    whitening: Whitening,
+    /// What a unit of each trait adds to the whitened traits, as the covariance changes.
     whitened: Rows,
-    /// Each of those rows' residual, then three predictors: random mixtures of the other traits.
-    projections: Vec<Lanes>,
-    /// What takes those four from a row.
+    /// What takes from the whitened traits a residual and three predictors, which are random
+    /// mixtures of the other traits; each trait's weight in those four; and each tip's four.
     directions: Rows,
+    weights: Vec<Lanes>,
+    projections: Vec<Lanes>,
 }
 
 /// One trait at one tip.
@@ -57,68 +62,90 @@ struct Tip {
 
 impl Move for TipValues {
     fn new(model: &TraitModel) -> Option<Self> {
-        let steps = vec![[(); 2].map(|_| StepSize::aiming_at(0.45, 0.3, 3.0)); model.n_traits()];
+        let steps = vec![[(); 2].map(|_| StepSize::aiming_at(0.5, 0.3, 3.0)); model.n_traits()];
         (model.structure.noise || !model.tips.uncertain.is_empty()).then_some(Self { steps, buffers: None })
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        chain.likelihood.condition_on_true_values(chain.sweep.rng);
-        let (model, (state, branches, whitening, tips)) = (chain.model, chain.likelihood.tips_mut());
+        let (model, tree) = (chain.model, chain.tree);
         let buffers = self.buffers.get_or_insert_with(|| Box::new(Buffers::new(model)));
-        buffers.branches.copy_variances(branches);
-        buffers.branches.find_transitions(&state.history);
-        let optima = (0..model.n_optima()).map(|each| branches.optima.lanes(each));
-        let rows = [tips.all_lanes()]
-            .into_iter()
-            .chain(optima)
-            .chain((0..model.n_traits()).map(|column| whitening.direction(column)));
-        buffers
-            .whitened
-            .all_lanes_mut()
-            .iter_mut()
-            .zip(rows.flatten())
-            .for_each(|(own, &lanes)| *own = lanes);
-        buffers.update(model, chain.tree, state, &mut self.steps, &mut chain.sweep);
+        buffers.branches.copy_variances(chain.likelihood.branches().1);
+        chain.likelihood.condition_on_true_values(chain.sweep.rng);
+        let state = chain.likelihood.state_mut();
+        let branch_sd = (sum(&buffers.branches.variances) / tree.n_nodes() as f64).sqrt();
+        buffers.rescale(model, tree, state);
+        buffers.update((model, tree), state, (&mut self.steps, branch_sd), &mut chain.sweep);
     }
 }
 
 impl Buffers {
     fn new(model: &TraitModel) -> Self {
-        let (n_nodes, n_rows) = (model.n_nodes(), model.n_tips() + model.n_optima() + model.n_traits());
+        let (n_tips, n_traits, mut kernel) = (model.n_tips(), model.n_traits(), NoisyBrownian::default());
+        kernel.resize(model.n_nodes(), 1);
         Self {
-            kernel: OrnsteinUhlenbeck::new(n_nodes, LANES),
-            branches: Branches::new(model, LANES),
-            ancestors: Ancestors { values: Rows::zeros(n_nodes, LANES), squares: vec![0.0; n_nodes] },
-            tips: vec![Tip::default(); model.n_tips()],
-            whitened: Rows::zeros(n_rows, model.n_traits()),
-            projections: vec![Lanes::ZERO; n_rows],
-            directions: Rows::zeros(LANES, model.n_traits()),
+            kernel,
+            branches: Branches::new(model, n_traits),
+            rescaling: Rescaling::default(),
+            tips: vec![Tip::default(); n_tips],
+            values: Rows::zeros(n_tips, n_traits),
+            whitening: Whitening::default(),
+            whitened: Rows::zeros(n_traits, n_traits),
+            directions: Rows::zeros(LANES, n_traits),
+            weights: vec![Lanes::ZERO; n_traits],
+            projections: vec![Lanes::ZERO; n_tips],
         }
+    }
+
+    /// Given the branches' variances and decays.
+    fn rescale(&mut self, model: &TraitModel, tree: &Tree, state: &State) {
+        let Self { branches, rescaling, values, whitening, whitened, .. } = self;
+        if model.pull.is_some() {
+            for (row, optimum) in state.pull.optima(model).enumerate() {
+                branches.optima.row_mut(row).copy_from_slice(optimum);
+            }
+            branches.find_transitions(&state.history);
+            branches.set_shifts(tree, &state.history, state.regimes());
+        }
+        model.fill_tips(state, false, values);
+        let mut variances = std::mem::take(&mut branches.variances);
+        vectorized!({
+            rescaling.set(tree, branches, &mut variances);
+            for tip in 0..tree.n_tips() {
+                for (block, lanes) in values.lanes_mut(tip).iter_mut().enumerate() {
+                    *lanes = rescaling.apply(tip, block, *lanes);
+                }
+            }
+        });
+        if branches.flat_root {
+            variances[tree.root()] = VAGUE;
+        }
+        branches.variances = variances;
+        whitening.set(&state.covariance, model.structure.correlated, &[]);
+        (0..model.n_traits())
+            .for_each(|column| whitened.lanes_mut(column).copy_from_slice(whitening.direction(column)));
     }
 
     fn update(
         &mut self,
-        model: &TraitModel,
-        tree: &Tree,
+        (model, tree): (&TraitModel, &Tree),
         state: &mut State,
-        steps: &mut [[StepSize; 2]],
+        (steps, branch_sd): (&mut [[StepSize; 2]], f64),
         sweep: &mut Sweep,
     ) {
         let (power, has_noise, factor) = (sweep.power, model.structure.noise, state.covariance.factor());
         let mut covariance = if has_noise { factor * factor.transpose() } else { DMatrix::zeros(0, 0) };
-        let branch_sd = (sum(&self.branches.variances) / tree.n_nodes() as f64).sqrt();
         for (column, steps) in steps.iter_mut().enumerate() {
             let index = model.tips.uncertain.iter().position(|each| each.column == column);
             if index.is_none() && !has_noise {
                 continue;
             }
             self.gather(model, state, (column, index), power);
-            let has_errors = self.tips.iter().any(|tip| tip.variance.is_normal());
+            let has_errors = index.is_some() && self.tips.iter().any(|tip| tip.variance.is_normal());
             let give_way = has_noise && has_errors && sweep.rng.coin();
             let step = &mut steps[usize::from(give_way)];
             let moves_slopes = has_noise && model.structure.correlated && power > 0.0;
             let n_predictors = if moves_slopes { (model.n_traits() - 1).min(LANES - 1) } else { 0 };
-            let rate = self.project(model, column, n_predictors, sweep.rng);
+            let rate = self.project(column, n_predictors, sweep.rng);
             let mut residual = Residual {
                 rate,
                 explained: 0.0,
@@ -133,12 +160,12 @@ impl Buffers {
                     ((variance - rate).max(0.0), covariance.trace() - variance);
                 residual.noise_sd = state.noise.sds[column];
                 if n_predictors > 0 {
-                    let products = self.products(model, tree, state, (residual, power));
-                    let present = Vector3::from_fn(|index, _| {
-                        self.covariance_with(model, &covariance, column, 1 + index)
-                    });
+                    let products = self.products(tree, (residual, power));
+                    let with_trait = self.weights.iter().zip(covariance.column(column));
+                    let present = with_trait.fold(Lanes::ZERO, |sum, (&weights, &cell)| sum + weights * cell);
+                    let present = Vector3::from_column_slice(&present.0[1..]);
                     slopes = residual.change_slopes(model, products, (present, n_predictors), sweep.rng);
-                    self.add_slopes(model, &mut covariance, column, slopes);
+                    self.add_slopes(&mut covariance, column, slopes);
                 }
                 grid = Some(NoiseGrid::new(
                     &residual,
@@ -147,13 +174,13 @@ impl Buffers {
                     sweep.rng,
                 ));
             }
-            let chance = self.draw((model, tree, state), (&mut residual, grid), slopes, sweep);
+            let chance = self.draw((model, tree), (&mut residual, grid), slopes, sweep);
             if has_noise {
                 (state.noise.sds[column], covariance[(column, column)]) =
                     (residual.noise_sd, residual.explained + residual.rate);
                 step.adapt(chance, sweep.tuning);
             }
-            self.rewhiten([rate, residual.rate], slopes);
+            self.rewhiten(column, [rate, residual.rate], slopes);
             self.scatter(model, state, (column, index), sweep.rng);
         }
         let mean = state.background.mean * covariance.trace() / model.n_traits() as f64;
@@ -187,8 +214,8 @@ impl Buffers {
 
     /// Chooses the predictors, which are orthogonal to each other and to the residual in the whitened
     /// traits, and fills the projections. Returns the residual's rate.
-    fn project(&mut self, model: &TraitModel, column: usize, n_predictors: usize, rng: &mut Rng) -> f64 {
-        let own = self.whitened.lanes(model.n_tips() + model.n_optima() + column);
+    fn project(&mut self, column: usize, n_predictors: usize, rng: &mut Rng) -> f64 {
+        let own = self.whitened.lanes(column);
         let rate = dot_lanes(own, own).recip();
         self.directions.all_lanes_mut().fill(Lanes::ZERO);
         self.directions.lanes_mut(0).iter_mut().zip(own).for_each(|(out, &part)| *out = part * rate);
@@ -203,41 +230,33 @@ impl Buffers {
             self.directions.row_mut(index).iter_mut().for_each(|part| *part /= norm);
         }
         vectorized!({
-            let rows = self.whitened.all_lanes().chunks_exact(own.len());
-            for (projections, row) in self.projections.iter_mut().zip(rows) {
-                *projections = Lanes::ZERO;
-                for lane in 0..=n_predictors {
-                    projections.0[lane] = dot_lanes(self.directions.lanes(lane), row);
+            for (weights, row) in
+                self.weights.iter_mut().zip(self.whitened.all_lanes().chunks_exact(own.len()))
+            {
+                for (lane, weight) in weights.0.iter_mut().enumerate() {
+                    *weight = dot_lanes(self.directions.lanes(lane), row);
                 }
+            }
+            for (tip, projections) in self.projections.iter_mut().enumerate() {
+                let (values, mut sums) = (self.values.row(tip), [Lanes::ZERO; 2]);
+                for (weights, values) in self.weights.chunks_exact(2).zip(values.chunks_exact(2)) {
+                    (0..2).for_each(|side| sums[side] += weights[side] * values[side]);
+                }
+                if values.len() % 2 == 1 {
+                    sums[0] += self.weights[values.len() - 1] * values[values.len() - 1];
+                }
+                *projections = sums[0] + sums[1];
             }
         });
         rate
     }
 
-    /// The rate of covariance between a trait and a predictor.
-    fn covariance_with(
-        &self,
-        model: &TraitModel,
-        covariance: &DMatrix<f64>,
-        column: usize,
-        lane: usize,
-    ) -> f64 {
-        let weights = &self.projections[model.n_tips() + model.n_optima()..];
-        weights.iter().zip(covariance.column(column)).map(|(weights, cell)| weights.0[lane] * cell).sum()
-    }
-
     /// Changes a trait's covariances with the others, which its variance has yet to follow.
-    fn add_slopes(
-        &self,
-        model: &TraitModel,
-        covariance: &mut DMatrix<f64>,
-        column: usize,
-        slopes: Vector3<f64>,
-    ) {
-        for other in (0..model.n_traits()).filter(|&other| other != column) {
-            let change: f64 = (0..3)
-                .map(|index| slopes[index] * self.covariance_with(model, covariance, other, 1 + index))
-                .sum();
+    fn add_slopes(&self, covariance: &mut DMatrix<f64>, column: usize, slopes: Vector3<f64>) {
+        let of_trait = |weights: &Lanes| dot(&weights.0[1..], slopes.as_slice());
+        let changes =
+            &*covariance * DVector::from_iterator(self.weights.len(), self.weights.iter().map(of_trait));
+        for (other, change) in changes.iter().enumerate().filter(|&(other, _)| other != column) {
             covariance[(other, column)] += change;
             covariance[(column, other)] = covariance[(other, column)];
         }
@@ -246,45 +265,25 @@ impl Buffers {
     /// Gives the kernel the columns that `pick` makes of the projections, with the observations'
     /// pull on the residual in `observed` lanes. Variances count in units of one over `precision`.
     #[inline(always)]
-    fn load(
-        &mut self,
-        (model, tree, state): Setting,
-        pick: impl Fn(Lanes) -> Lanes,
-        observed: Lanes,
-        (noise, precision): (Lanes, Lanes),
-    ) {
-        for (number, (tip, &projections)) in self.tips.iter().zip(&self.projections).enumerate() {
+    fn load(&mut self, pick: impl Fn(Lanes) -> Lanes, observed: Lanes, (noise, precision): (Lanes, Lanes)) {
+        let tips = self.tips.iter().zip(&self.projections).zip(&self.rescaling.scales);
+        for (message, ((tip, &projections), scale)) in self.kernel.messages.iter_mut().zip(tips) {
             let variance = if tip.variance.is_finite() {
-                (noise + Lanes::splat(tip.variance)) * precision
+                (noise + Lanes::splat(tip.variance)) * precision * (scale * scale)
             } else {
                 Lanes::splat(VAGUE)
             };
-            self.kernel.set_tip(
-                number,
-                Message { mean: pick(projections) + observed * (tip.mean - tip.value), variance },
-            );
-        }
-        if model.pull.is_some() {
-            let optima = self.branches.optima.all_lanes_mut().iter_mut();
-            optima
-                .zip(&self.projections[model.n_tips()..])
-                .for_each(|(optimum, &projections)| *optimum = pick(projections));
-            self.branches.set_shifts(tree, &state.history, state.regimes());
+            *message =
+                Message { mean: pick(projections) + observed * ((tip.mean - tip.value) * scale), variance };
         }
     }
 
     /// The heated sums of products of the contrasts in the residual and the predictors.
-    fn products(
-        &mut self,
-        model: &TraitModel,
-        tree: &Tree,
-        state: &State,
-        (residual, power): (Residual, f64),
-    ) -> Matrix4<f64> {
+    fn products(&mut self, tree: &Tree, (residual, power): (Residual, f64)) -> Matrix4<f64> {
         let noise = (Lanes::splat(residual.noise_sd.powi(2)), Lanes::splat(power / residual.rate));
         let sums = vectorized!({
-            self.load((model, tree, state), |projections| projections, Lanes([1.0, 0.0, 0.0, 0.0]), noise);
-            self.kernel.prune_products(tree, &self.branches)
+            self.load(|projections| projections, Lanes([1.0, 0.0, 0.0, 0.0]), noise);
+            self.kernel.prune_products(tree, &self.branches.variances)
         });
         Matrix4::from_fn(|row, column| power * sums[row].0[column])
     }
@@ -293,12 +292,12 @@ impl Buffers {
     /// the predictors have taken `slopes` of the residual. Returns the noise's chance of moving.
     fn draw(
         &mut self,
-        setting: Setting,
+        (model, tree): (&TraitModel, &Tree),
         (residual, grid): (&mut Residual, Option<NoiseGrid>),
         slopes: Vector3<f64>,
         sweep: &mut Sweep,
     ) -> f64 {
-        let ((model, tree, _), power, rng) = (setting, sweep.power, &mut *sweep.rng);
+        let (power, rng) = (sweep.power, &mut *sweep.rng);
         if power == 0.0 {
             residual.noise_sd = grid.map_or(0.0, |_| model.priors.noise_sd * rng.exponential());
             for tip in &mut self.tips {
@@ -310,53 +309,44 @@ impl Buffers {
         let [noise, rates] =
             grid.as_ref().map_or([Lanes::ZERO, Lanes::splat(residual.rate)], NoiseGrid::variances);
         let (weights, precision) = (residual_weights(slopes), Lanes::splat(power) / rates);
-        vectorized!({
+        let [squares, log_determinants] = vectorized!({
             self.load(
-                setting,
                 |projections| Lanes::splat((projections * weights).sum()),
                 Lanes::ONE,
                 (noise, precision),
-            )
+            );
+            self.kernel.prune_columns(tree, &self.branches.variances)
         });
-        let [squares, log_determinants] = self.kernel.prune_columns(tree, &self.branches);
         let (lane, chance) = grid.map_or((0, f64::NAN), |grid| {
-            let free = self
-                .tips
-                .iter()
-                .zip(&model.tips.has_data)
-                .filter(|(tip, &has)| has && tip.variance.is_infinite());
-            let half_count = 0.5 * (power * model.n_contrasts() - free.count() as f64);
+            let unseen = self.tips.iter().filter(|tip| tip.variance.is_infinite()).count() as f64;
+            let free = unseen - (model.n_tips() as f64 - 1.0 - model.tips.contrasts());
+            let half_count = 0.5 * (power * model.n_contrasts() - free);
             grid.choose(model, residual, ([squares * power, log_determinants], half_count), rng)
         });
         let spread = (residual.rate / power).sqrt();
         vectorized!({
-            self.kernel.draw(
-                tree,
-                &self.branches,
-                &mut self.ancestors,
-                #[inline(always)]
-                |_| Lanes::splat(spread * rng.normal()),
-            )
+            let drawn = self.kernel.draw(tree, &self.branches.variances, (lane, spread), rng);
+            let tips = self.tips.iter_mut().zip(drawn).zip(&self.projections).zip(&self.rescaling.scales);
+            for (((tip, drawn), &projections), scale) in tips {
+                tip.change = (drawn - (projections * weights).sum()) / scale;
+            }
         });
-        for ((tip, drawn), &projections) in
-            self.tips.iter_mut().zip(self.ancestors.values.all_lanes()).zip(&self.projections)
-        {
-            tip.change = drawn.0[lane] - (projections * weights).sum();
-        }
         chance
     }
 
-    /// Makes the whitened rows those of the new values under the new covariance.
-    fn rewhiten(&mut self, [old_rate, new_rate]: [f64; 2], slopes: Vector3<f64>) {
-        let (weights, stretch, direction) =
+    /// Takes the new values, and whitens under the new covariance.
+    fn rewhiten(&mut self, column: usize, [old_rate, new_rate]: [f64; 2], slopes: Vector3<f64>) {
+        let (of_residual, stretch, direction) =
             (residual_weights(slopes), (old_rate / new_rate).sqrt(), self.directions.lanes(0));
         vectorized!({
-            let rows = self.whitened.all_lanes_mut().chunks_exact_mut(direction.len());
-            for (number, (row, &projections)) in rows.zip(&self.projections).enumerate() {
-                let residual =
-                    (projections * weights).sum() + self.tips.get(number).map_or(0.0, |tip| tip.change);
-                let change = (stretch * residual - projections.0[0]) / old_rate;
+            for (row, &weights) in
+                self.whitened.all_lanes_mut().chunks_exact_mut(direction.len()).zip(&self.weights)
+            {
+                let change = (stretch * (weights * of_residual).sum() - weights.0[0]) / old_rate;
                 row.iter_mut().zip(direction).for_each(|(value, &part)| *value += part * change);
+            }
+            for (number, (tip, scale)) in self.tips.iter().zip(&self.rescaling.scales).enumerate() {
+                self.values.row_mut(number)[column] += tip.change * scale;
             }
         });
     }
@@ -390,8 +380,6 @@ impl Buffers {
         }
     }
 }
-
-type Setting<'a> = (&'a TraitModel, &'a Tree, &'a State);
 
 /// What makes the new residual of a row's projections.
 fn residual_weights(slopes: Vector3<f64>) -> Lanes {

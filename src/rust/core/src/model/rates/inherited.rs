@@ -29,6 +29,10 @@ impl Factor for Inherited {
         (if self.alone { priors.background_sd } else { priors.inherited_sd }, -0.5)
     }
 
+    fn counts_heights(&self) -> bool {
+        !self.alone
+    }
+
     fn multiply(&self, values: &FactorValues, tree: &Tree, rates: &mut [f64], at_nodes: &mut [f64]) {
         vectorized(
             #[inline(always)]

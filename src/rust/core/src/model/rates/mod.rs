@@ -48,6 +48,11 @@ pub trait Factor: std::fmt::Debug + Sync {
     /// The scale of the prior on its spread, and the power of time in that unit.
     fn spread_prior(&self, priors: &Priors) -> (f64, f64);
 
+    /// Whether that prior counts time in heights of the tree even where the others do not.
+    fn counts_heights(&self) -> bool {
+        true
+    }
+
     /// In units of that scale.
     fn draw_spread(&self, rng: &mut Rng) -> f64 {
         rng.exponential()
@@ -105,12 +110,12 @@ pub struct Factors {
 }
 
 impl Factors {
-    /// The priors count time in units of `time`.
-    pub fn new(kind: BackgroundKind, priors: &Priors, time: f64) -> Self {
+    /// The priors count time in units of `time`, or of the tree's `height`.
+    pub fn new(kind: BackgroundKind, priors: &Priors, time: f64, height: f64) -> Self {
         let each = factors_of(kind);
         let mean = |factor: &&dyn Factor| {
             let (mean, time_power) = factor.spread_prior(priors);
-            mean * time.powf(time_power)
+            mean * if factor.counts_heights() { height } else { time }.powf(time_power)
         };
         Self { spread_scales: each.iter().map(mean).collect(), each }
     }

@@ -57,22 +57,11 @@ impl Kernel for Brownian {
         )
     }
 
-    fn differentiate(
-        &mut self,
-        tree: &Tree,
-        branches: &Branches,
-        gradient: &mut Gradient,
-        wants_value: bool,
-    ) -> Option<Contrasts> {
+    fn differentiate(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient) {
         vectorized!({
-            let (squares, width) =
-                (self.messages.pass_up(tree, &branches.variances), self.messages.means.width());
+            self.messages.pass_up(tree, &branches.variances);
+            let width = self.messages.means.width();
             unrolled!(width in [1, 2, 3] => self.pass_down(tree, &branches.variances, gradient, width));
-            if wants_value {
-                Some(self.messages.sum_up(squares))
-            } else {
-                None
-            }
         })
     }
 

@@ -6,11 +6,11 @@
 
 mod traversal;
 
-use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, VAGUE};
-use crate::numerics::lanes::{vectorized, Lanes, LANES};
+use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, NoisyBrownian, Rescaling, VAGUE};
+use crate::numerics::lanes::{Lanes, LogProduct, LANES};
 use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
-use crate::unrolled;
+use crate::{unrolled, vectorized};
 use traversal::{OuStar, Traversal};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,22 +19,11 @@ pub struct Message {
     pub variance: Lanes,
 }
 
-/// A fork's contrast, kept for the way down.
-#[derive(Clone, Copy, Debug, Default)]
-struct Contrast {
-    /// One over its variance, and the contrast times that.
-    precision: Lanes,
-    weighted: Lanes,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct OrnsteinUhlenbeck {
-    n_traits: usize,
     width: usize,
-    /// Node by node, and fork by fork.
+    /// Node by node; and fork by fork, one over the variance of its contrast.
     messages: Vec<Message>,
-    contrasts: Vec<Contrast>,
-    /// On each branch, the precision of the gap between the messages from its two sides.
     precisions: Vec<Lanes>,
     /// 1 in the lanes that hold a trait.
     live: Vec<Lanes>,
@@ -44,6 +33,9 @@ pub struct OrnsteinUhlenbeck {
     has_data: Vec<bool>,
     n_vague_tips: f64,
     traversal: Traversal,
+    /// For the gradient.
+    rescaling: Rescaling,
+    rescaled: NoisyBrownian,
 }
 
 /// A branch as a kernel reads it.
@@ -77,9 +69,9 @@ impl<'a> Arm<'a> {
     }
 }
 
-/// Two lifted messages, combined into one about their parent.
+/// Two lifted messages, combined into one about their parent; then their contrast's precision and square.
 #[inline(always)]
-fn merge([left, right]: [Message; 2], [a, b]: [f64; 2]) -> (Message, Contrast, Lanes) {
+fn merge([left, right]: [Message; 2], [a, b]: [f64; 2]) -> (Message, Lanes, Lanes) {
     let weights = [right.variance * a, left.variance * b];
     let precision = Lanes::ONE / (weights[0] * a + weights[1] * b);
     let contrast = left.mean * b - right.mean * a;
@@ -87,8 +79,7 @@ fn merge([left, right]: [Message; 2], [a, b]: [f64; 2]) -> (Message, Contrast, L
         mean: (left.mean * weights[0] + right.mean * weights[1]) * precision,
         variance: left.variance * right.variance * precision,
     };
-    let weighted = contrast * precision;
-    (message, Contrast { precision, weighted }, contrast * weighted)
+    (message, precision, contrast * contrast * precision)
 }
 
 impl OrnsteinUhlenbeck {
@@ -101,30 +92,6 @@ impl OrnsteinUhlenbeck {
     /// The message from below, for a kernel of at most four columns.
     pub fn message(&self, node: usize) -> Message {
         self.messages[node]
-    }
-
-    /// Each column's squares and log determinant, for a kernel of at most four columns.
-    pub fn prune_columns(&mut self, tree: &Tree, branches: &Branches) -> [Lanes; 2] {
-        vectorized(
-            #[inline(always)]
-            || {
-                let squares = self.pass_up(tree, branches, 1);
-                [squares, self.log_determinants(tree, branches)]
-            },
-        )
-    }
-
-    /// The contrasts' sums of products, for a kernel of four columns that share their variances.
-    #[inline(always)]
-    pub fn prune_products(&mut self, tree: &Tree, branches: &Branches) -> [Lanes; LANES] {
-        self.pass_up(tree, branches, 1);
-        let (gap, mut sums) = (self.root_gap(tree, branches, 0), [Lanes::ZERO; LANES]);
-        let at_root = Contrast { precision: Lanes::ONE / gap.variance, weighted: gap.mean / gap.variance };
-        for contrast in self.contrasts.iter().chain([&at_root]) {
-            let plain = contrast.weighted * contrast.precision.0[0].recip();
-            sums.iter_mut().zip(contrast.weighted.0).for_each(|(sum, weighted)| *sum += plain * weighted);
-        }
-        sums
     }
 
     #[inline(always)]
@@ -152,13 +119,13 @@ impl OrnsteinUhlenbeck {
     ) -> Lanes {
         let arms = [Arm::of(branches, left, width), Arm::of(branches, right, width)];
         let mut squares = Lanes::ZERO;
-        for (block, contrast) in self.contrasts[slot * width..][..width].iter_mut().enumerate() {
+        for (block, precision) in self.precisions[slot * width..][..width].iter_mut().enumerate() {
             let lifted = [
                 arms[0].lift(self.messages[left * width + block], block),
                 arms[1].lift(self.messages[right * width + block], block),
             ];
             let square;
-            (self.messages[node * width + block], *contrast, square) =
+            (self.messages[node * width + block], *precision, square) =
                 merge(lifted, [arms[0].decay, arms[1].decay]);
             squares += square;
         }
@@ -192,99 +159,20 @@ impl OrnsteinUhlenbeck {
         let vague = (self.n_vague_tips + f64::from(u8::from(branches.flat_root))) * VAGUE.ln();
         let mut total = Lanes::ZERO;
         for (block, &live) in self.live.iter().enumerate() {
-            let mut logs = self.root_gap(tree, branches, block).variance.ln() - Lanes::splat(vague);
-            // The product of two precisions is still within the range of a float.
-            for pair in self.contrasts.chunks(2 * self.width) {
-                logs -= (pair[block].precision
-                    * pair.get(self.width + block).map_or(Lanes::ONE, |next| next.precision))
-                .ln();
-            }
-            total += logs * live;
+            let mut product = LogProduct::ONE;
+            self.precisions
+                .chunks_exact(self.width)
+                .for_each(|precisions| product.multiply(precisions[block]));
+            total +=
+                (self.root_gap(tree, branches, block).variance.ln() - product.ln() - Lanes::splat(vague))
+                    * live;
         }
         total
     }
 
+    /// Turns the node's standard scores into its values. Returns its squared innovation over its variance.
     #[inline(always)]
-    fn pass_down(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient, width: usize) {
-        let (root, live) = (tree.root(), &self.live[..width]);
-        let by_shift = gradient.shifts.all_lanes_mut();
-        let mut by_variance = Lanes::ZERO;
-        for block in 0..width {
-            let gap = self.root_gap(tree, branches, block);
-            let precision = live[block] / gap.variance;
-            let residual = gap.mean * precision;
-            (by_shift[root * width + block], self.precisions[root * width + block]) = (residual, precision);
-            by_variance += residual * residual - precision;
-        }
-        (gradient.variances[root], gradient.log_decays[root]) = (0.5 * by_variance.sum(), 0.0);
-        for (fork, contrasts) in tree.forks().iter().zip(self.contrasts.chunks_exact(width)).rev() {
-            let [node, left, right] = fork.nodes();
-            let (a, b) = (branches.decays[left], branches.decays[right]);
-            let branch = [Lanes::splat(branches.variances[left]), Lanes::splat(branches.variances[right])];
-            let (mut by_variance, mut by_decay) = ([Lanes::ZERO; 2], [Lanes::ZERO; 2]);
-            for (block, contrast) in contrasts.iter().enumerate() {
-                let (here, below) = (node * width + block, [left * width + block, right * width + block]);
-                let (message, residual, precision) =
-                    (self.messages[here], by_shift[here], self.precisions[here]);
-                let own = contrast.precision * live[block];
-                // The node's posterior mean, and its posterior variance as a share of the message's.
-                let (mean, share) =
-                    (message.mean - message.variance * residual, Lanes::ONE - message.variance * precision);
-                for (side, (decay, other)) in [(a, b), (b, -a)].into_iter().enumerate() {
-                    let weight = (self.messages[below[1 - side]].variance + branch[1 - side]) * own * decay;
-                    let residual = residual * weight + contrast.weighted * other;
-                    let precision = own * (other * other) + weight * weight * precision;
-                    (by_shift[below[side]], self.precisions[below[side]]) = (residual, precision);
-                    by_variance[side] += residual * residual - precision;
-                    by_decay[side] += residual * mean - weight * share;
-                }
-            }
-            for (side, (child, decay)) in [(left, a), (right, b)].into_iter().enumerate() {
-                gradient.variances[child] = 0.5 * by_variance[side].sum();
-                gradient.log_decays[child] = decay * by_decay[side].sum();
-            }
-        }
-        let mut by_noise = Lanes::ZERO;
-        for (residuals, precisions) in
-            by_shift.chunks_exact(width).zip(self.precisions.chunks_exact(width)).take(tree.n_tips())
-        {
-            for block in 0..width {
-                by_noise += (residuals[block] * residuals[block] - precisions[block]) * self.noise[block];
-            }
-        }
-        gradient.log_noise = 0.5 * branches.noise * by_noise.sum();
-    }
-
-    /// One joint draw of every node. `normal` gives the scores for a block of lanes.
-    #[inline(always)]
-    pub fn draw(
-        &self,
-        tree: &Tree,
-        branches: &Branches,
-        ancestors: &mut Ancestors,
-        mut normal: impl FnMut(usize) -> Lanes,
-    ) {
-        let (values, width) = (ancestors.values.all_lanes_mut(), self.width);
-        let root = (tree.root(), tree.root(), Arm::above_root(branches, tree, width));
-        self.draw_node(root, values, &mut normal, width);
-        ancestors.squares[tree.root()] = f64::NAN;
-        unrolled!(width in [1] => for fork in tree.forks().iter().rev() {
-            let [parent, left, right] = fork.nodes();
-            for node in [left, right] {
-                ancestors.squares[node] = self.draw_node((node, parent, Arm::of(branches, node, width)), values, &mut normal, width);
-            }
-        });
-    }
-
-    /// Returns its squared innovation over its variance.
-    #[inline(always)]
-    fn draw_node(
-        &self,
-        (node, parent, arm): (usize, usize, Arm),
-        values: &mut [Lanes],
-        normal: &mut impl FnMut(usize) -> Lanes,
-        width: usize,
-    ) -> f64 {
+    fn draw_node(&self, (node, parent, arm): (usize, usize, Arm), values: &mut [Lanes], width: usize) -> f64 {
         let mut squares = Lanes::ZERO;
         for block in 0..width {
             let expected = values[parent * width + block] * arm.decay + arm.shift[block];
@@ -292,8 +180,8 @@ impl OrnsteinUhlenbeck {
             if arm.variance > 0.0 {
                 let precision = Lanes::ONE / (below.variance + Lanes::splat(arm.variance));
                 let sd = (below.variance * precision * arm.variance).sqrt();
-                value =
-                    (below.mean * arm.variance + expected * below.variance) * precision + sd * normal(block);
+                value = (below.mean * arm.variance + expected * below.variance) * precision
+                    + sd * values[node * width + block];
             }
             values[node * width + block] = value;
             squares += (value - expected) * (value - expected);
@@ -308,10 +196,9 @@ impl Kernel for OrnsteinUhlenbeck {
     fn new(n_nodes: usize, n_traits: usize) -> Self {
         let width = n_traits.div_ceil(LANES);
         Self {
-            n_traits,
             width,
             messages: vec![Message::default(); n_nodes * width],
-            contrasts: vec![Contrast::default(); n_nodes / 2 * width],
+            precisions: vec![Lanes::ZERO; n_nodes / 2 * width],
             live: Rows::from_values(&vec![1.0; n_traits], n_traits).all_lanes().to_vec(),
             noise: vec![Lanes::ZERO; width],
             ..Self::default()
@@ -328,39 +215,51 @@ impl Kernel for OrnsteinUhlenbeck {
 
     fn prune(&mut self, tree: &Tree, branches: &Branches) -> Contrasts {
         let width = self.width;
-        vectorized(
-            #[inline(always)]
-            || {
-                let squares = unrolled!(width in [1] => self.pass_up(tree, branches, width)).sum();
-                Contrasts { squares, log_determinant: self.log_determinants(tree, branches).sum() }
-            },
-        )
+        vectorized!({
+            let squares = unrolled!(width in [1, 2, 3] => self.pass_up(tree, branches, width)).sum();
+            Contrasts { squares, log_determinant: self.log_determinants(tree, branches).sum() }
+        })
     }
 
-    fn differentiate(
-        &mut self,
-        tree: &Tree,
-        branches: &Branches,
-        gradient: &mut Gradient,
-        wants_value: bool,
-    ) -> Option<Contrasts> {
-        let width = self.width;
-        self.precisions.resize(self.messages.len(), Lanes::ZERO);
-        vectorized(
-            #[inline(always)]
-            || {
-                let squares = unrolled!(width in [1, 2, 3] => {
-                    let squares = self.pass_up(tree, branches, width).sum();
-                    self.pass_down(tree, branches, gradient, width);
-                    squares
-                });
-                if wants_value {
-                    Some(Contrasts { squares, log_determinant: self.log_determinants(tree, branches).sum() })
-                } else {
-                    None
+    fn prepare_gradient(&mut self, tree: &Tree, branches: &Branches, variances: &mut [f64]) {
+        self.rescaled.resize(tree.n_nodes(), self.width);
+        vectorized!({
+            self.rescaling.set(tree, branches, variances);
+            let tips = self
+                .rescaled
+                .messages
+                .chunks_exact_mut(self.width)
+                .zip(self.messages.chunks_exact(self.width));
+            for (tip, (rescaled, plain)) in tips.take(tree.n_tips()).enumerate() {
+                for (block, (rescaled, plain)) in rescaled.iter_mut().zip(plain).enumerate() {
+                    rescaled.mean = self.rescaling.apply(tip, block, plain.mean);
                 }
-            },
-        )
+            }
+        })
+    }
+
+    fn differentiate(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient) {
+        let (width, Self { rescaled, rescaling, has_data, noise, live, .. }) = (self.width, self);
+        vectorized!({
+            unrolled!(width in [1, 2, 3] => {
+                let (noise, live, mut by_noise) = (&noise[..width], &live[..width], Lanes::ZERO);
+                for ((messages, scale), &has_data) in rescaled.messages.chunks_exact_mut(width).zip(&rescaling.scales).zip(&*has_data) {
+                    let (unit, least) = (branches.noise * scale * scale, if has_data { 0.0 } else { VAGUE });
+                    for block in 0..width {
+                        messages[block].variance = noise[block] * unit + (Lanes::ONE - live[block]) * VAGUE + Lanes::splat(least);
+                    }
+                }
+                rescaled.differentiate(tree, branches, gradient, width);
+                for (tip, scale) in rescaling.scales[..tree.n_tips()].iter().enumerate() {
+                    let mut sum = Lanes::ZERO;
+                    for (block, &noise) in noise.iter().enumerate() {
+                        sum += rescaled.by_message(gradient, tip * width + block) * noise;
+                    }
+                    by_noise += sum * (scale * scale);
+                }
+                gradient.log_noise = 0.5 * branches.noise * by_noise.sum();
+            })
+        })
     }
 
     #[inline(always)]
@@ -379,26 +278,20 @@ impl Kernel for OrnsteinUhlenbeck {
     }
 
     fn draw_ancestors(&self, tree: &Tree, branches: &Branches, ancestors: &mut Ancestors, rng: &mut Rng) {
-        vectorized(
-            #[inline(always)]
-            || {
-                self.draw(
-                    tree,
-                    branches,
-                    ancestors,
-                    #[inline(always)]
-                    |block| {
-                        let mut scores = Lanes::ZERO;
-                        scores
-                            .0
-                            .iter_mut()
-                            .take(self.n_traits - block * LANES)
-                            .for_each(|score| *score = rng.normal());
-                        scores
-                    },
-                )
-            },
-        );
+        let width = self.width;
+        vectorized!({
+            ancestors.values.all_lanes_mut().fill(Lanes::ZERO);
+            (0..tree.n_nodes()).for_each(|node| ancestors.values.row_mut(node).fill_with(|| rng.normal()));
+            let values = ancestors.values.all_lanes_mut();
+            self.draw_node((tree.root(), tree.root(), Arm::above_root(branches, tree, width)), values, width);
+            ancestors.squares[tree.root()] = f64::NAN;
+            unrolled!(width in [1, 2, 3] => for fork in tree.forks().iter().rev() {
+                let [parent, left, right] = fork.nodes();
+                for node in [left, right] {
+                    ancestors.squares[node] = self.draw_node((node, parent, Arm::of(branches, node, width)), values, width);
+                }
+            });
+        });
     }
 
     fn n_contrasts(&self, tree: &Tree) -> usize {

@@ -143,8 +143,8 @@ impl OuStar<'_> {
                 self.branches.variances[left] *= factor;
                 self.branches.variances[right] *= factor;
                 total += self.kernel.join([node, left, right], self.branches, 0, width);
-                for (contrast, &live) in self.kernel.contrasts.iter().zip(&self.kernel.live) {
-                    total -= contrast.precision.ln() * live;
+                for (precision, &live) in self.kernel.precisions.iter().zip(&self.kernel.live) {
+                    total -= precision.ln() * live;
                 }
             }
             -0.5 * total.sum()

@@ -126,7 +126,7 @@ impl Bartlett {
         let mut shape = Shape { buffers: self, target, squares: 0.0 };
         let log_ratio = vectorized(
             #[inline(always)]
-            || trajectory.integrate(&mut shape, &tuning.step, TRAJECTORY, sweep.rng),
+            || trajectory.integrate(&mut shape, tuning.step.size, TRAJECTORY, sweep.rng),
         );
         let squares = shape.squares;
         if let Some(weight) = sweep.adaptation_weight() {

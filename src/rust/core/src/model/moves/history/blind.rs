@@ -15,6 +15,8 @@ pub struct Blind {
     /// For all transition rates together, and for one.
     pub steps: [StepSize; 2],
     pub near_root: Tally,
+    /// The share of whole histories that the traits accepted late in warm-up.
+    acceptance: f64,
     #[serde(skip)]
     buffers: Buffers,
 }
@@ -31,12 +33,18 @@ impl Default for Blind {
         Self {
             steps: [StepSize::new(0.8), StepSize::new(1.0)],
             near_root: Tally::default(),
+            acceptance: 1.0,
             buffers: Buffers::default(),
         }
     }
 }
 
 impl Blind {
+    /// On a large tree the traits refuse nearly every whole history.
+    pub fn is_promising<K: Kernel>(&self, chain: &Chain<K>) -> bool {
+        chain.sweep.tuning || self.acceptance > 0.05
+    }
+
     /// Moves a transition rate with the history summed out, and draws a whole history. Unless the
     /// traits `judge` the pair, it is exact only where they do not see the history.
     pub fn redraw_all<K: Kernel>(&mut self, chain: &mut Chain<K>, judge: bool) {
@@ -70,6 +78,9 @@ impl Blind {
             transitions.draw_history(tree, &mut chain.likelihood.rates_mut().0.history, rng);
             true
         };
+        if judge && chain.sweep.tuning {
+            self.acceptance += 0.05 * (f64::from(u8::from(accepted)) - self.acceptance);
+        }
         let present = chain.likelihood.process_mut().0;
         if accepted {
             present.swap_with_slice(processes);

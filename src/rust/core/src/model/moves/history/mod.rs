@@ -96,8 +96,10 @@ impl Move for HistoryMove {
             self.blind.redraw_near_root(chain);
             if power < 1.0 {
                 self.blind.redraw_all(chain, true);
-            } else {
+            } else if number % 2 == 0 {
                 self.redraw.given_ancestors(chain);
+            } else if self.blind.is_promising(chain) {
+                self.blind.redraw_all(chain, true);
             }
         } else if let Some(absorption) = Absorption::of(model, state, power).filter(|each| each.share > 0.5) {
             self.redraw.holding_variances(chain, absorption.place);

@@ -52,7 +52,7 @@ impl<'a> Paths<'a> {
     fn new(tree: &'a Tree) -> Self {
         let mut order = vec![0; tree.n_nodes()];
         tree.forks().iter().enumerate().for_each(|(place, fork)| order[fork.nodes()[0]] = place + 1);
-        let height = tree.depths()[..tree.n_tips()].iter().sum::<f64>() / tree.n_tips() as f64;
+        let height = tree.mean_height();
         Self { tree, height, order }
     }
 
