@@ -69,7 +69,7 @@ evidence_verdict <- function(test) {
   verdicts[findInterval(test$bayes_factor, c(0, 1 / 20, 1 / 3, 3, 20))]
 }
 
-# What else the data show: different means, inherited rates and noise.
+# What else the data show: different means, inherited rates, a trend in rate and noise.
 other_findings <- function(x) {
   if (x$model$prior_only || !x$convergence$converged) {
     return(character())
@@ -81,6 +81,7 @@ other_findings <- function(x) {
     if (isTRUE(x$optima_test$bayes_factor > least_optima_factor)) {
       "The states differ in their means, and this is allowed for: see `state_optima(fit)`."
     },
+    trend_text(x$rate_trend),
     if (isTRUE(x$inherited_share$lower > least_share[["inherited"]])) {
       paste0(
         "Of the variation in rate that has other causes, ", share_text(x$inherited_share),
@@ -94,6 +95,17 @@ other_findings <- function(x) {
       )
     }
   )
+}
+
+trend_text <- function(trend) {
+  if (isTRUE(trend$lower > 0 || trend$upper < 0)) {
+    times <- log(2) / abs(unlist(trend))
+    words <- if (trend$median < 0) c("fall", "halve") else c("rise", "double")
+    paste0(
+      "Rates ", words[1], " through time: they ", words[2], " in ", brief(times[["median"]]), " (",
+      brief(min(times)), " to ", brief(max(times)), ") units of branch length."
+    )
+  }
 }
 
 share_text <- function(x) {

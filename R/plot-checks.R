@@ -17,7 +17,8 @@ plot.musscrat_backgrounds <- function(x, ...) {
     fail("argument", "These fits have no ratio of rates to draw.", "Print the result instead.")
   }
   table <- shown_pairs(x$table)
-  ratio_figure(table, paste0(table$background, " (", chance_text(table$probability), ")")) +
+  models <- trim(paste(table$background, table$process))
+  ratio_figure(table, paste0(models, " (", chance_text(table$probability), ")")) +
     pair_panels(table$pair) +
     ggplot2::ylab("Background (its probability)")
 }

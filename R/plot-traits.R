@@ -219,6 +219,11 @@ spread_names <- function(drawing, tips, others) {
 shown_optima <- function(fit, details, values, span) {
   states <- state_names(details)
   cells <- optimum_columns(details, colnames(values))
+  if (details$setup$spec$structure$shared_optimum) {
+    cells <- cells[!duplicated(cells$trait), ]
+    cells$state[] <- NA
+    cells$column <- paste0("optimum[", cells$trait, "]")
+  }
   if (!has_columns(fit, cells)) {
     return(NULL)
   }
@@ -228,7 +233,8 @@ shown_optima <- function(fit, details, values, span) {
   held <- function(x) pmin(pmax(x, ends[1, ] - margin), ends[2, ] + margin)
   cells$from <- held(cells$lower)
   cells$to <- held(cells$upper)
-  cells$x <- span * (1.02 + min(0.025, 0.2 / length(states)) * as.integer(cells$state))
+  places <- pmax(as.integer(cells$state), 1, na.rm = TRUE)
+  cells$x <- span * (1.02 + min(0.025, 0.2 / length(states)) * places)
   cells$is_within <- held(cells$median) == cells$median
   cells
 }
@@ -240,6 +246,8 @@ optimum_layers <- function(optima) {
   line <- function(rows, ..., style) {
     if (any(rows)) {
       mapping <- ggplot2::aes(.data$x, ..., colour = .data$state)
+      # An optimum that the states share takes none of their colours.
+      if (anyNA(optima$state)) mapping$colour <- NULL
       rlang::exec(plain_layer, "segment", mapping, optima[rows, ], !!!style, legend = FALSE)
     }
   }

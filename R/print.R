@@ -17,6 +17,7 @@ print.musscrat_summary <- function(x, ...) {
     say(paste("Does", x$state, "change the rate of evolution?"), plain_answer(x))
   } else if (!is.null(x$optima_test) && !x$model$prior_only && x$convergence$converged) {
     say(paste("Does", x$state, "change the optima?"), optima_answer(x$optima_test))
+    say(character(), x$distant_optima)
     x$optima_test <- NULL
   }
   say(other_findings(x), "", describe_analysis(x), "")

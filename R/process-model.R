@@ -8,8 +8,10 @@
 #' `process_model(pull = "none")`.
 #'
 #' # The models of OUwie
-#' Add `background = "constant"` to each of these to get the model as OUwie has it. Any other
-#' background guards it against variation in rate that has another cause.
+#' Add `background = "constant"` to get the model as OUwie has it, and leave out `state` to use a
+#' painted history as it does. Any other background guards against variation in rate that has
+#' another cause. [compare_backgrounds()] weighs the models. OUwie's `sigma.sq` is in
+#' [state_rates()], its `theta` in [state_optima()], and its `alpha` is log(2) over the half-life.
 #'
 #' | Model | `process` | `state_effect` |
 #' | --- | --- | --- |

@@ -78,7 +78,7 @@ state_optima <- function(fit) {
     rows("half_life", list(state = pulled), of_draws(half_lives)),
     rows("stationary_variance", state_trait_cells(details), found$columns$stationary_variance)
   ))
-  remarks <- optima_remarks(fit, details, stats::median(unlist(half_lives)))
+  remarks <- optima_remarks(fit, details)
   structure(table, remarks = remarks, class = c("musscrat_optima", class(table)))
 }
 
@@ -87,22 +87,31 @@ half_life_columns <- function(details) {
   if (is_shared) "half_life" else paste0("half_life[", state_names(details), "]")
 }
 
-optima_remarks <- function(fit, details, half_life) {
+optima_remarks <- function(fit, details) {
   test <- test_optima(fit, details)
-  height <- tree_height(fit, details)
   c(
     if (shortfall(details) > 1) {
       "The chains have not converged, so these figures may change."
     } else if (!is.null(test)) {
       paste("Do the optima differ?", optima_answer(test))
     },
-    if (half_life > height) {
-      paste0(
-        "The half-life is ", brief(half_life / height, 2), " times the tree's height, so the ",
-        "optima are only a trend: the species are far from them."
-      )
-    }
+    distant_optima(fit, details)
   )
+}
+
+# NULL unless some half-life is longer than the tree is tall.
+distant_optima <- function(fit, details) {
+  half_lives <- intervals(lapply(half_life_columns(details), pooled_draws, fit = fit))$median
+  heights <- half_lives / tree_height(fit, details)
+  is_long <- heights > 1
+  if (any(is_long)) {
+    paste0(
+      "The half-life ",
+      if (length(heights) > 1) paste0("in ", name_list(state_names(details)[is_long]), " "), "is ",
+      number_range(signif(heights[is_long], 2)), " times the tree's height, so the optima",
+      if (!all(is_long)) " there", " are only a trend: the species are far from them."
+    )
+  }
 }
 
 tree_height <- function(fit, details) {

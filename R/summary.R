@@ -19,6 +19,7 @@
 #' * `optima_test`: the same for the optima; see [state_optima()].
 #' * `noise_shares`: the share of each trait's variance among species that is noise.
 #' * `inherited_share`: the share of the background's variation that is inherited.
+#' * `rate_trend`: that column's interval.
 #' * `parameters`: every column, with its bulk effective sample size and rank-normalised R-hat.
 #'   For a sample of trees, these are the worst on any tree.
 #' * `from_trees`: for a sample of trees, the share of the posterior variance that lies between
@@ -74,10 +75,12 @@ summarise_answer <- function(fit, details) {
 summarise_findings <- function(fit, details) {
   answer <- summarise_answer(fit, details)
   answer$optima_test <- test_optima(fit, details)
+  if (!is.null(answer$optima_test)) answer$distant_optima <- distant_optima(fit, details)
   if (answer$model$noise) answer$noise_shares <- noise_shares(fit, details)
   if (answer$model$background == "combined" && answer$convergence$converged) {
     variation <- rate_variation(fit)
     answer$inherited_share <- variation[variation$quantity == "inherited_share", -(1:2)]
+    answer$rate_trend <- intervals(list(pooled_draws(fit, "rate_trend")))
   }
   answer
 }

@@ -3,7 +3,7 @@
 \name{compare_backgrounds}
 \alias{compare_backgrounds}
 \alias{plot.musscrat_backgrounds}
-\title{Ask the same question under every background model}
+\title{Ask the same question under other backgrounds and processes}
 \usage{
 compare_backgrounds(
   fit,
@@ -13,7 +13,8 @@ compare_backgrounds(
   max_time = 1800,
   store = NULL,
   cores = parallelly::availableCores(),
-  progress = interactive()
+  progress = interactive(),
+  processes = NULL
 )
 
 \method{plot}{musscrat_backgrounds}(x, ...)
@@ -38,24 +39,28 @@ jobs that are not there.}
 
 \item{progress}{Whether to show a progress bar.}
 
+\item{processes}{Processes to try under each background: \code{c("BM", "OU")}, or a named list that
+may also hold results of \code{\link[=process_model]{process_model()}}.}
+
 \item{...}{Not used.}
 }
 \value{
-As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with a row for each background and pair of states. The
+As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with a row for each model and pair of states. The
 table also has the \code{log_marginal_likelihood} and its \code{error}, the \code{log_bayes_factor} against
 the best model, and each model's \code{probability} if all were equally likely beforehand.
 }
 \description{
-The data inform only the product of the background rate and the state's rate, so the answer can
-depend on the background model. This fits each one with everything else as in \code{fit}, and weighs
-them by their marginal likelihoods. A \code{process} or \code{noise} that the fit left to its default
-follows each background, so \code{"ucln"} is then the paper's model.
+The answer can depend on the background model. This fits each one with everything else as in
+\code{fit}, and weighs them by their marginal likelihoods. A \code{process} or \code{noise} that the fit left to
+its default follows each background, so \code{"ucln"} is then the paper's model.
 }
 \details{
 A marginal likelihood is that of the traits and the tip states together, in the units of the
-data, with a flat prior on the traits at the root. So it can also be compared between fits of the
-same data that differ in their transitions, state effect or priors. For a sample of trees it is
-the mean over the trees, each of which takes as long as one tree alone.
+data, or of the traits given a painted history. For a sample of trees it is the mean over them,
+and each takes as long as one tree alone. It can also be compared between fits of the same data
+that differ in transitions, state effect or priors, if they have the same flat priors: one for
+each slope, and one for each trait's root or centre of optima. So a Bayes factor between other
+\code{covariates}, or between Brownian motion and a prior with \code{optimum}, depends on the units.
 
 It is estimated by stepping stones: coupled chains sample the posterior with the traits'
 likelihood raised to powers from 1 down to 0, and each step is bridged from both sides. That
@@ -73,6 +78,8 @@ fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 
 comparison <- compare_backgrounds(fit, c("constant", "ucln"), max_error = 0.5, cores = 2)
 comparison
 plot(comparison)
+
+compare_backgrounds(fit, "constant", processes = c("BM", "OU"), max_error = 0.5, cores = 2)
 }
 \seealso{
 Other checks: 

@@ -28,8 +28,10 @@ it halves the distance to the optimum. As that grows, the process becomes Browni
 \code{process_model(pull = "none")}.
 }
 \section{The models of OUwie}{
-Add \code{background = "constant"} to each of these to get the model as OUwie has it. Any other
-background guards it against variation in rate that has another cause.\tabular{lll}{
+Add \code{background = "constant"} to get the model as OUwie has it, and leave out \code{state} to use a
+painted history as it does. Any other background guards against variation in rate that has
+another cause. \code{\link[=compare_backgrounds]{compare_backgrounds()}} weighs the models. OUwie's \code{sigma.sq} is in
+\code{\link[=state_rates]{state_rates()}}, its \code{theta} in \code{\link[=state_optima]{state_optima()}}, and its \code{alpha} is log(2) over the half-life.\tabular{lll}{
    Model \tab \code{process} \tab \code{state_effect} \cr
    BM1 \tab \code{"BM"} \tab \code{"none"} \cr
    BMS \tab \code{"BM"} \tab \code{"estimate"} \cr

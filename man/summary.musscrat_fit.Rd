@@ -28,6 +28,7 @@ If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"},
 \item \code{optima_test}: the same for the optima; see \code{\link[=state_optima]{state_optima()}}.
 \item \code{noise_shares}: the share of each trait's variance among species that is noise.
 \item \code{inherited_share}: the share of the background's variation that is inherited.
+\item \code{rate_trend}: that column's interval.
 \item \code{parameters}: every column, with its bulk effective sample size and rank-normalised R-hat.
 For a sample of trees, these are the worst on any tree.
 \item \code{from_trees}: for a sample of trees, the share of the posterior variance that lies between

@@ -96,3 +96,33 @@ test_that("different means, inherited rates and noise are each told of only wher
   expect_says(optima, "Does state change the optima? Yes")
   expect_says(state_optima(optima), "Do the optima differ? Yes")
 })
+
+test_that("a clear trend in rate is told of, with its direction", {
+  expect_null(trend_text(list(median = -1, lower = -3, upper = 0.1)))
+  falling <- trend_text(list(median = -log(2), lower = -log(4), upper = -log(2) / 4))
+  expect_match(falling, "fall through time: they halve in 1 (0.5 to 4)", fixed = TRUE)
+  data <- simulate_musscrat(
+    reef_tree, c(a = 1, b = 1), 4, 0, "combined",
+    background_sd = 0, inherited_sd = 0, rate_trend = 6, process = "BM", noise = FALSE,
+    min_share = 0.2, seed = 1
+  )
+  fit <- full_fit(
+    reef_tree, data, "state",
+    background = "combined", process = "BM", noise = FALSE, min_ess = 100
+  )
+  expect_says(fit, "Rates rise through time: they double in 0.1")
+})
+
+test_that("optima are called a trend in just the states whose half-life outlasts the tree", {
+  fit <- short_fit(process = process_model("by_state"), background = "constant")
+  said <- function(open, reef) {
+    set <- with_draws(fit, function(chain) {
+      chain[, c("half_life[open]", "half_life[reef]")] <- rep(c(open, reef), each = nrow(chain))
+      chain
+    })
+    distant_optima(set, fit_details(set))
+  }
+  expect_null(said(0.1, 0.9))
+  expect_match(said(0.1, 3), "in \"reef\" is 3 times the tree's height, so the optima there")
+  expect_match(said(2, 3), "is 2 to 3 times the tree's height, so the optima are only a trend")
+})

@@ -155,3 +155,56 @@ test_that("with an optimum for each state it is that of sampling from the prior"
   expect_lt(error, 0.1)
   expect_lt(abs(found$log_marginal_likelihood - log(mean(likelihoods))), 4 * error)
 })
+
+test_that("on a painted history, BM against OU and the test of optima are those of quadrature", {
+  painted <- ape::reorder.phylo(tree)
+  painted$maps <- withr::with_seed(3, two_state_maps(painted, 2))
+  ends <- vapply(painted$maps[match(1:10, painted$edge[, 2])], \(map) rev(names(map))[1], "")
+  x <- data$x + 2 * (ends == "b")
+  priors <- replace(noisy_priors, "background_mean", list(c(0.01, 100)))
+  points <- noisy_quantiles(function() stats::ppoints(60, a = 0.5), x, tree)
+  relative <- log_uniform_points(c(0.01, 100), 60)
+  both <- c(a = 1, b = 1)
+  # For each spread of the optima, with the rate integrated out.
+  given_pull <- function(pull) {
+    moments <- dense_moments(painted, painted$maps, pull * both, both, rep(1, 18))
+    contrasts <- cbind(-1, diag(9))
+    factor <- chol(contrasts %*% moments$covariance[1:10, 1:10] %*% t(contrasts))
+    whiten <- function(y) backsolve(factor, contrasts %*% y, transpose = TRUE)
+    axes <- eigen(tcrossprod(whiten(moments$weights[1:10, ])))
+    rates <- relative * mean((x - mean(x))^2) / mean(diag(shared_time))
+    vapply(points$spread, FUN.VALUE = 0, function(spread) {
+      sds <- sqrt(outer(spread^2 * pmax(axes$values, 0), rates, `+`))
+      densities <- stats::dnorm(c(crossprod(axes$vectors, whiten(x))), 0, sds, log = TRUE)
+      log_mean_exp(colSums(matrix(densities, 9)))
+    }) - sum(log(diag(factor)))
+  }
+  by_spread <- apply(vapply(points$pull, given_pull, points$spread), 1, log_mean_exp)
+  brownian <- over_rates(
+    function(rate) dense_reml(x, rate * shared_time), relative * mean(ape::pic(x, tree)^2)
+  )
+  is_wide <- stats::ppoints(60, a = 0.5) > stats::pexp(0.1)
+  for (unit in c(1, 1000)) {
+    fit <- full_fit(
+      painted, data.frame(species = tree$tip.label, x = unit * x), NULL,
+      background = "constant", process = "OU", state_effect = "none", priors = priors
+    )
+    found <- compare_backgrounds(
+      fit, "constant",
+      processes = c("BM", "OU"), max_error = 0.04, stones = 12, cores = 1
+    )
+    expect_marginal(found$table[1, ], brownian - 9 * log(unit))
+    expect_marginal(found$table[2, ], log_mean_exp(by_spread) - 9 * log(unit))
+    test <- summary(fit)$optima_test
+    exact <- exp(log_mean_exp(by_spread[is_wide]) - log_mean_exp(by_spread[!is_wide]))
+    expect_lt(abs(test$bayes_factor - exact), 4 * test$bayes_factor_error)
+  }
+  expect_match(found$verdict, "\"constant\" with OU")
+})
+
+test_that("a Bayes factor that would depend on the units is refused", {
+  fit <- short_fit(priors = musscrat_priors(optimum = c(0, 1)), sweeps = 2)
+  expect_refusal(compare_backgrounds(fit), "argument", "depend on the traits' units")
+  expect_refusal(compare_backgrounds(fit, processes = process_model()), "argument", "a name for")
+  expect_refusal(compare_backgrounds(fit, processes = "EB"), "argument", "\"EB\"")
+})

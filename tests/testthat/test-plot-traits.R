@@ -101,3 +101,11 @@ test_that("a figure of traits that the fit cannot give is refused by name", {
   refused(plot(fit, "traitgram", traits = traits, labels = TRUE), "one trait")
   refused(plot(fit, "phylomorphospace", traits = traits), "two traits, not 5")
 })
+
+test_that("a traitgram has an optimum that the states share, in none of their colours", {
+  shared <- short_fit(process = process_model(optimum = "shared"))
+  lines <- drawn_data(quietly(plot(shared, "traitgram", traits = "gape")), "GeomSegment")
+  lines <- lines[lines$linetype == "dashed", ]
+  expect_equal(lines$y, stats::median(draws_of(shared)[, "optimum[gape]"]))
+  expect_false(lines$colour %in% group_colours(2))
+})
