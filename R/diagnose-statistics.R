@@ -13,13 +13,17 @@ parameter_statistics <- function(chains, burnin, limits) {
     )
   }
   log_scale <- chains$columns %in% chains$log_scale
-  report <- from_rust(rust_parameter_report(runs, log_scale, burnin, ess_goal(limits, "ess")))
+  # A PSRF that long tails inflate is forgiven only if R-hat judges the column's spread instead.
+  max_psrf <- if (anyNA(limits[c("psrf", "rhat")])) Inf else limits[["psrf"]]
+  report <- from_rust(
+    rust_parameter_report(runs, log_scale, burnin, ess_goal(limits, "ess"), max_psrf)
+  )
   table <- named_statistics(report$statistics, runs, chains$columns)
   statuses <- stats::setNames(tolower(report$statuses), chains$columns)
   is_rare <- statuses[table$item] %in% "rare"
   # The tails of a column with few values can hold every draw.
   no_tail <- table$diagnostic == "tail_ess" & is.na(table$value)
-  long_tailed <- setdiff(long_tailed_columns(table, limits), table$item[is_rare])
+  long_tailed <- setdiff(chains$columns[report$long_tailed], table$item[is_rare])
   is_inflated <- table$diagnostic == "psrf" & table$item %in% long_tailed
   table <- judge(table, limits, (is_rare & table$diagnostic != "rhat") | no_tail | is_inflated)
   correlated <- chains$columns[report$correlated]
@@ -62,19 +66,6 @@ named_statistics <- function(statistics, runs, columns = NULL) {
   item <- as.character(columns)[statistics$item]
   item[names_run] <- paste("run", numbers[statistics$item[names_run]])
   statistic_rows(statistics$diagnostic, numbers[statistics$run], item, statistics$value)
-}
-
-# The columns whose PSRF fails only for the correction that long tails inflate. R-hat and tail ESS
-# judge their spread instead.
-long_tailed_columns <- function(table, limits) {
-  uncorrected <- rows_of(table, "uncorrected_psrf")
-  psrf <- rows_of(table, "psrf")
-  if (!is.na(limits[["rhat"]])) {
-    intersect(
-      psrf$item[which(psrf$value > limits[["psrf"]])],
-      uncorrected$item[which(uncorrected$value <= limits[["psrf"]])]
-    )
-  }
 }
 
 # A split is named by its smaller side.

@@ -14,7 +14,7 @@ rust_tree_rank_limits <- function(n_runs, run_ess) .Call(wrap__rust_tree_rank_li
 rust_posterior_quantiles <- function(draws, probabilities) .Call(wrap__rust_posterior_quantiles, draws, probabilities)
 rust_greedy_consensus <- function(runs, n_taxa, rooted, clades, burnin) .Call(wrap__rust_greedy_consensus, runs, n_taxa, rooted, clades, burnin)
 rust_draws_dropped <- function(burnin, n_draws) .Call(wrap__rust_draws_dropped, burnin, n_draws)
-rust_parameter_report <- function(runs, log_scale, burnin, ess_goal) .Call(wrap__rust_parameter_report, runs, log_scale, burnin, ess_goal)
+rust_parameter_report <- function(runs, log_scale, burnin, ess_goal, max_psrf) .Call(wrap__rust_parameter_report, runs, log_scale, burnin, ess_goal, max_psrf)
 rust_topology_report <- function(runs, n_taxa, rooted, clades, burnin, ess_goal) .Call(wrap__rust_topology_report, runs, n_taxa, rooted, clades, burnin, ess_goal)
 rust_summary_trees <- function(runs, n_taxa, rooted, clades, burnin) .Call(wrap__rust_summary_trees, runs, n_taxa, rooted, clades, burnin)
 rust_robinson_foulds <- function(a, b, n_taxa) .Call(wrap__rust_robinson_foulds, a, b, n_taxa)

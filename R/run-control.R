@@ -5,7 +5,8 @@
 #'
 #' @param iter_sampling Run each chain for exactly this many sweeps after warm-up, in place of the
 #'   stopping rule. A sweep updates every parameter.
-#' @param iter_warmup Sweeps of warm-up. By default, warm-up doubles until the chains agree.
+#' @param iter_warmup Sweeps of warm-up. By default, warm-up doubles until the chains agree. The
+#'   sampler tunes itself in its first 48 sweeps, even if you keep them.
 #' @param thin Keep one draw in this many sweeps. By default 1 with `iter_sampling`, and otherwise
 #'   as many as lose almost no information.
 #' @param max_time Seconds after which the run stops with a warning, and can be carried on with

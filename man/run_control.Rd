@@ -19,7 +19,8 @@ run_control(
 \item{iter_sampling}{Run each chain for exactly this many sweeps after warm-up, in place of the
 stopping rule. A sweep updates every parameter.}
 
-\item{iter_warmup}{Sweeps of warm-up. By default, warm-up doubles until the chains agree.}
+\item{iter_warmup}{Sweeps of warm-up. By default, warm-up doubles until the chains agree. The
+sampler tunes itself in its first 48 sweeps, even if you keep them.}
 
 \item{thin}{Keep one draw in this many sweeps. By default 1 with \code{iter_sampling}, and otherwise
 as many as lose almost no information.}

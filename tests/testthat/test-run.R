@@ -246,3 +246,10 @@ test_that("a fit holds its draws once, and keeps the transitions that its prior 
   joint <- readRDS(test_path("stored", fit_format, "fits.rds"))$joint
   expect_equal(attr(joint, "musscrat")$setup$scales$expected_transitions, 5)
 })
+
+test_that("a fit without warm-up still tunes itself, so it can be extended", {
+  hasty <- short_fit(chains = 2, control = run_control(iter_warmup = 0, iter_sampling = 10))
+  longer <- quietly(extend(hasty, iter_sampling = 590, cores = 1))
+  # Untuned, it has under 10.
+  expect_gt(glance(longer)$least_ess, 60)
+})

@@ -75,7 +75,7 @@ fn rust_draws_dropped(burnin: f64, n_draws: &[i32]) -> Vec<i32> {
 }
 
 #[extendr]
-fn rust_parameter_report(runs: List, log_scale: Logicals, burnin: f64, ess_goal: f64) -> List {
+fn rust_parameter_report(runs: List, log_scale: Logicals, burnin: f64, ess_goal: f64, max_psrf: f64) -> List {
     reply(|| {
         let log_scale: Vec<bool> = log_scale.iter().map(|flag| flag.is_true()).collect();
         let (generations, values) = (field_of_each(&runs, "generations")?, field_of_each(&runs, "values")?);
@@ -89,6 +89,7 @@ fn rust_parameter_report(runs: List, log_scale: Logicals, burnin: f64, ess_goal:
             statistics = statistic_table(&report.statistics),
             statuses = report.statuses.iter().map(|status| format!("{status:?}")).collect::<Vec<_>>(),
             correlated = whole_numbers(report.correlated.iter().map(|column| column + 1)),
+            long_tailed = whole_numbers(report.long_tailed(max_psrf).map(|column| column + 1)),
             correlations = report.correlations.as_slice()
         ))
     })

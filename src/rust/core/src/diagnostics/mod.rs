@@ -25,7 +25,7 @@ pub use ess::{basic_ess, tail_ess, tracer_ess};
 pub use frozen::{frozen_stretches, FrozenStretch};
 pub use moments::{mean, quantile};
 pub use ranks::{rank_diagnostics, RankDiagnostics};
-pub use scale_reduction::{long_tailed_psrf, psrf, split_rhat, variance_allowance};
+pub use scale_reduction::{psrf, split_rhat, variance_allowance, Psrf};
 
 #[cfg(test)]
 mod tests;

@@ -36,15 +36,29 @@ pub fn psrf(chains: &[&[f64]]) -> f64 {
     ((1.0 + 2.0 / (degrees_of_freedom + 1.0)) * pooled).sqrt()
 }
 
-/// The PSRF without its correction, if every chain has long tails. The correction grows when the
-/// chains' variances differ, as those of such a column do however well it mixes.
-pub fn long_tailed_psrf(chains: &[&[f64]]) -> Option<f64> {
-    const LONG_TAILED_KURTOSIS: f64 = 4.0;
-    let (m, n) = (chains.len() as f64, shared_length(chains) as f64);
-    chains.iter().all(|chain| kurtosis(chain) > LONG_TAILED_KURTOSIS).then(|| {
-        let (means, variances) = means_and_variances(chains);
-        ((n - 1.0) / n + (1.0 + 1.0 / m) * variance(&means) / mean(&variances)).sqrt()
-    })
+#[derive(Clone, Copy, Debug)]
+pub struct Psrf {
+    pub published: f64,
+    /// Without the correction, if every chain has long tails. The correction grows when the chains'
+    /// variances differ, as those of such a column do however well it mixes.
+    pub uncorrected: Option<f64>,
+}
+
+impl Psrf {
+    pub fn of(chains: &[&[f64]]) -> Self {
+        const LONG_TAILED_KURTOSIS: f64 = 4.0;
+        let (m, n) = (chains.len() as f64, shared_length(chains) as f64);
+        let uncorrected = chains.iter().all(|chain| kurtosis(chain) > LONG_TAILED_KURTOSIS).then(|| {
+            let (means, variances) = means_and_variances(chains);
+            ((n - 1.0) / n + (1.0 + 1.0 / m) * variance(&means) / mean(&variances)).sqrt()
+        });
+        Self { published: psrf(chains), uncorrected }
+    }
+
+    /// The value that is held to the limit, by the stopping rule and by `diagnose()`.
+    pub fn judged(self) -> f64 {
+        self.uncorrected.unwrap_or(self.published)
+    }
 }
 
 /// The factor by which any of `count` sample variances exceeds its true value at most one time in

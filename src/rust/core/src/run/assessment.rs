@@ -3,8 +3,7 @@
 use super::{replicas, threads, DiscreteCheck, Goal, Model, Run};
 use crate::diagnostics::limits::{run_ess_of_fit, CHAIN_SHARE, MAX_PSRF, MAX_RHAT};
 use crate::diagnostics::{
-    constancy, frozen_stretches, is_rare_event, long_tailed_psrf, psrf, rank_diagnostics, tracer_ess,
-    Constancy,
+    constancy, frozen_stretches, is_rare_event, rank_diagnostics, tracer_ess, Constancy, Psrf,
 };
 
 /// One column's diagnostics; NaN where one does not apply.
@@ -14,7 +13,7 @@ pub struct ColumnCheck {
     pub rhat: f64,
     /// Tracer's ESS in the worst chain.
     pub chain_ess: f64,
-    /// Without its correction if the column has long tails, as in `diagnose()`.
+    /// As [`Psrf::judged`] has it.
     pub psrf: f64,
     /// How many times longer the run must be; at most 1 if it is long enough.
     pub shortfall: f64,
@@ -38,7 +37,7 @@ impl ColumnCheck {
             let logs: Vec<&[f64]> = logs.iter().map(Vec::as_slice).collect();
             let moments = if log_scale { &logs } else { chains };
             check.chain_ess = moments.iter().map(|chain| tracer_ess(chain)).fold(nan, f64::min);
-            check.psrf = long_tailed_psrf(moments).unwrap_or_else(|| psrf(moments));
+            check.psrf = Psrf::of(moments).judged();
         }
         // A small `min_ess` lowers the bar for each chain too.
         let chain_goal = run_ess.min(CHAIN_SHARE * min_ess / chains.len() as f64);

@@ -93,7 +93,7 @@ impl<M: Model> Chain<M> {
         }
         let (tuning, number) = (!schedule.warm, self.draws.sweeps);
         for (rung, &power) in ladder.powers.iter().enumerate() {
-            let mut sweep = Sweep { rng, power, tuning, number };
+            let mut sweep = Sweep { rng, power, tuning: schedule.tunes(number), number };
             model.sweep(&mut states[rung], &mut tunings[rung], &mut works[rung], &mut sweep);
             if model.is_crossing(&tunings[0]) {
                 return;

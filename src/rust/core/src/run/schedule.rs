@@ -5,6 +5,8 @@ use super::Settings;
 const FIRST_WARMUP_STAGE: u64 = 64;
 /// A ladder learns from one swap in two sweeps, and successive swaps are much alike.
 const FIRST_HEATED_STAGE: u64 = 256;
+/// A sampler that has learnt from fewer sweeps stays slow for as long as it runs.
+const FEWEST_TUNING_SWEEPS: u64 = 48;
 /// Warm-up ends here even if the chains disagree, so that the user sees how they disagree.
 const LONGEST_WARMUP: u64 = 65_536;
 /// Enough draws to judge a stage of warm-up by.
@@ -28,6 +30,11 @@ impl Schedule {
         let first_stage = if settings.tunes_ladder() { FIRST_HEATED_STAGE } else { FIRST_WARMUP_STAGE };
         let target = settings.warmup.unwrap_or(first_stage);
         Self { warm: false, start: 0, target, thin: (target / DRAWS_PER_STAGE).max(1), suspects: Vec::new() }
+    }
+
+    /// Whether the moves adapt in this sweep. They do so past a warm-up that the user cut too short.
+    pub fn tunes(&self, sweep: u64) -> bool {
+        !self.warm || sweep < FEWEST_TUNING_SWEEPS
     }
 
     pub fn keeps(&self, sweep: u64) -> bool {

@@ -4,8 +4,7 @@ use super::{draws_dropped, duplicates, Fingerprints, Settings, Statistic};
 use crate::diagnostics::moments::{latest, mean};
 use crate::diagnostics::stationarity::{burnin_length, geweke};
 use crate::diagnostics::{
-    constancy, frozen_stretches, is_rare_event, long_tailed_psrf, psrf, rank_diagnostics, tail_ess,
-    tracer_ess, Constancy,
+    constancy, frozen_stretches, is_rare_event, rank_diagnostics, tail_ess, tracer_ess, Constancy, Psrf,
 };
 use nalgebra::DMatrix;
 use std::borrow::Cow;
@@ -53,6 +52,7 @@ pub struct ParameterReport {
     /// The columns in `correlations`, which is the mean over runs of the correlations within each.
     pub correlated: Vec<usize>,
     pub correlations: DMatrix<f64>,
+    psrfs: Vec<(usize, Psrf)>,
 }
 
 /// One column's draws after burn-in, by run.
@@ -85,6 +85,7 @@ impl ParameterReport {
             statuses: vec![],
             correlated: vec![],
             correlations: DMatrix::zeros(0, 0),
+            psrfs: vec![],
         };
         let (mut arrivals, mut varying) = (vec![0; runs.len()], Vec::new());
         let n_kept = |rows: &[f64]| rows.len() - draws_dropped(settings.burnin, rows.len());
@@ -123,6 +124,12 @@ impl ParameterReport {
         report
     }
 
+    /// The columns whose PSRF is over `limit` only for the correction that long tails inflate.
+    pub fn long_tailed(&self, limit: f64) -> impl Iterator<Item = usize> + '_ {
+        let is_forgiven = move |psrf: &Psrf| psrf.published > limit && psrf.judged() <= limit;
+        self.psrfs.iter().filter(move |(_, psrf)| is_forgiven(psrf)).map(|&(column, _)| column)
+    }
+
     fn add_column(
         &mut self,
         index: usize,
@@ -158,8 +165,10 @@ impl ParameterReport {
         }
         if runs.len() > 1 {
             let chains = latest(&column.scaled.iter().map(|run| &**run).collect::<Vec<_>>());
-            add("psrf", None, psrf(&chains));
-            if let Some(value) = long_tailed_psrf(&chains) {
+            let psrf = Psrf::of(&chains);
+            self.psrfs.push((index, psrf));
+            add("psrf", None, psrf.published);
+            if let Some(value) = psrf.uncorrected {
                 add("uncorrected_psrf", None, value);
             }
         }
