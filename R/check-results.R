@@ -65,6 +65,9 @@ check_argument_names <- function(arguments, receiver, taken) {
 
 # A row for each pair of states, or one row if the model gives all states one rate.
 answer_rows <- function(fit) {
+  if (has_characters(fit)) {
+    return(character_answer_rows(fit))
+  }
   details <- fit_details(fit)
   answer <- summarise_answer(fit, details)
   rate <- function(state) pooled_draws(fit, paste0("state_rate[", state, "]"))
@@ -195,6 +198,9 @@ range_verdict <- function(table, what) {
   if (is.null(table$probability_dependent)) {
     return(ratios)
   }
-  chances <- paste(chance_text(range(table$probability_dependent)), collapse = " to ")
-  c(ratios, paste0("The probability that the states' rates differ runs from ", chances, "."))
+  whose <- if (is.null(table$character)) "the states'" else paste0(table$character, "'s")
+  chances <- vapply(split(table$probability_dependent, whose), FUN.VALUE = "", function(chances) {
+    paste(chance_text(range(chances)), collapse = " to ")
+  })
+  c(ratios, paste0("The probability that ", names(chances), " rates differ runs from ", chances, "."))
 }

@@ -3,13 +3,14 @@
 most_cells <- 5e6
 
 # The result's `species` are those to analyse: all the `tips`, unless `prune` is set. Its `axes`
-# say what a reduction kept. Without a `state` it has no states yet.
+# say what a reduction kept, and any `characters` their own states. Without a `state` it has no
+# states yet.
 gather_data <- function(data, tips, state, traits, species, standard_errors, specimens, prune,
                         sequenced = FALSE, na_values = NULL, covariates = NULL, axes = NULL) {
   landmarks <- landmarks_in(traits)
   axes <- check_axes(axes, landmarks, standard_errors)
   table <- as_table(data, "data")
-  state <- optional_column(state, table, "state")
+  state <- check_characters(state, table)
   species <- optional_column(species, table, "species")
   source <- find_species(table, tips, species)
   named <- named_rows(source$names, table)
@@ -29,7 +30,7 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
   if (!is.null(covariates)) covariates <- check_roles(covariates, table, "covariates", taken)
   traits <- if (is.null(landmarks)) choose_traits(table, traits, c(taken, covariates), axes)
   for (name in c(state, traits, covariates)) check_no_missing_code(table[[name]], name, na_values)
-  states <- if (!is.null(state)) read_states(table[[state]], state, rows, species)
+  states <- if (!is.null(state)) read_combinations(table[state], rows, species)
   reduced <- if (!is.null(landmarks)) {
     leading_axes(landmark_measurements(landmarks, species, rows, specimens, prune, na_values), axes)
   } else if (!is.null(axes)) {
@@ -48,6 +49,7 @@ gather_data <- function(data, tips, state, traits, species, standard_errors, spe
     states = if (!is.null(state)) state_sets(states$allowed), traits = traits
   )
   data$axes <- reduced$kept
+  data$characters <- states$characters
   if (!is.null(covariates)) {
     data$covariates <- read_covariates(table, covariates, rows, species, traits)
   }

@@ -119,9 +119,8 @@ warn_of_unknown_state <- function(states, name) {
   }
 }
 
-check_states_vary <- function(data, name, prior_only) {
-  states <- unlist(data$state_names)
-  only <- states[colSums(!tip_states(data)) == 0]
+check_states_vary <- function(allowed, states, name, prior_only) {
+  only <- states[colSums(!allowed) == 0]
   if (length(states) < 2 || (length(only) > 0 && !prior_only)) {
     seen <- if (length(only) == 1) paste("only the state", quoted(only)) else "no two states"
     fail(

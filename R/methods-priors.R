@@ -137,15 +137,25 @@ transition_prior_clauses <- function(priors, model, scales, used) {
   c(
     "transition rate" = paste0(
       "lognormal with log standard deviation ", brief(priors$transition_sd), " and a mean of ",
-      brief(scales$expected_transitions), " transitions in a tree length of ",
+      expected_text(scales, model), " in a tree length of ",
       brief(scales$tree_length), " in the original units"
     ),
-    if (model$transitions %in% c("SYM", "ARD")) c("relative transition rates" = dirichlet_text(1)),
+    if (any(kinds_of_transitions(model) %in% c("SYM", "ARD"))) {
+      c("relative transition rates" = dirichlet_text(1))
+    },
     used_clauses(used, frequency_concentration = c("stationary frequencies", paste(
       dirichlet_text(priors$frequency_concentration), "with probability",
       brief(priors$asymmetry_probability), "and otherwise equal"
     )))
   )
+}
+
+expected_text <- function(scales, model) {
+  if (is.null(model$characters)) {
+    return(paste(brief(scales$expected_transitions), "transitions"))
+  }
+  names <- vapply(model$characters, `[[`, "", "name")
+  enumerate(paste(brief(unlist(scales$expected_by_character)), "transitions of", names), Inf)
 }
 
 # The standard deviation of a lognormal whose central 95% spans a factor of ten.

@@ -37,12 +37,15 @@ data_methods <- function(details) {
   data <- setup$spec$data
   traits <- trait_names(details)
   unknown <- count_unknown(data)
+  characters <- vapply(character_setups(setup), FUN.VALUE = "", function(own) {
+    paste0(own$state, " (", enumerate(unlist(own$spec$data$state_names), Inf, "or"), ")")
+  })
   has_errors <- vapply(data$traits, function(trait) any(trait$standard_errors > 0), NA)
   c(
     paste0(
       "We modelled the evolution of ", count_of(length(traits), "continuous trait"), " (",
       if (is.null(setup$axes)) enumerate(traits, 20) else axes_text(setup$axes), ") and of ",
-      setup$state, " (", enumerate(state_names(details), Inf, "or"), ") in ",
+      enumerate(characters, Inf), " in ",
       plain_number(length(data$species)), " species, on ", trees_methods(details), "."
     ),
     if (any(unknown > 0)) {
@@ -87,7 +90,7 @@ model_methods <- function(spec) {
   model <- spec$structure
   covariates <- vapply(spec$data$covariates, `[[`, "", "name")
   is_wider <- model$background == "combined" || model$pull != "none" || model$noise ||
-    length(covariates) > 0
+    length(c(covariates, model$characters)) > 0
   c(
     paste0("We used ", if (is_wider) "an extension of ", "the MuSSCRat model (May & Moore 2020)."),
     paste0(
@@ -110,7 +113,11 @@ model_methods <- function(spec) {
     if (length(covariates) > 0) {
       paste0("Linear effects of ", enumerate(covariates, Inf), " were estimated jointly.")
     },
-    transition_methods(model, unlist(spec$data$state_names)),
+    if (is.null(model$characters)) {
+      transition_methods(model, unlist(spec$data$state_names))
+    } else {
+      character_methods(model)
+    },
     if (model$prior_only) "The data were ignored, so as to sample the prior."
   )
 }
@@ -128,7 +135,20 @@ process_methods <- function(model) {
   )
 }
 
-transition_methods <- function(model, states) {
+character_methods <- function(model) {
+  c(
+    paste0(
+      "The characters evolved independently",
+      if (model$state_effect != "none") ", and the relative rates of their states multiplied", "."
+    ),
+    if (model$pull != "none") "For the pull, each combination of their states counted as a state.",
+    unlist(lapply(model$characters, function(own) {
+      transition_methods(own, unlist(own$state_names), own$name)
+    }))
+  )
+}
+
+transition_methods <- function(model, states, subject = "the states") {
   if (model$transitions == "painted") {
     return("The history of the states was painted on the tree beforehand, and taken as known.")
   }
@@ -140,7 +160,7 @@ transition_methods <- function(model, states) {
   root <- unlist(model$root_frequencies)
   c(
     paste0(
-      "The history of the states was sampled with the parameters, under a Markov model with ",
+      "The history of ", subject, " was sampled with the parameters, under a Markov model with ",
       rates,
       if (length(forbidden) > 0) paste(" and no transitions from", enumerate(forbidden, Inf, "or")),
       "."

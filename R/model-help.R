@@ -69,6 +69,12 @@
 #' With `state_effect = "test"`, the prior's `dependence_probability` is spread evenly over the
 #' partitions of the states into groups with different rates. The rest goes to one rate for all.
 #'
+#' Several characters are independent chains, each with all the priors above. Then \eqn{k} is a
+#' combination of their states, and \eqn{\zeta_k} the product of those states' relative rates. Each
+#' combination has its own optima, so that no pattern of means can pass for a rate. A rate that only
+#' one combination has is shared out among the characters; to look for one, fit their
+#' [interaction()] as one character.
+#'
 #' Heating and stepping stones flatten the traits' likelihood, and leave the history's density.
 #'
 #' @inherit musscrat references

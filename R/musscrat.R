@@ -24,6 +24,13 @@
 #' the workers of the current [future::plan()]. About 100 trees are usually enough. `checkpoint`
 #' then names a folder.
 #'
+#' # Several characters
+#' `state = c("diet", "habitat")` gives each character's effect adjusted for the other's. Each has
+#' its own history, and their states' rates multiply. Optima, and pulls by state, belong to the
+#' combinations of states, such as `grazer+reef`, of which there may be 64. Columns name their
+#' character, as in `rate_ratio[diet:grazer]` and `n_transitions[diet]`, and tables of states gain a
+#' column `character`. Trees show the combinations, unless you choose a `character`.
+#'
 #' # A painted history
 #' Without `state`, the history painted on a `simmap` is taken as known, and the maps of a
 #' `multiSimmap` are pooled like trees. That also compares clades (`phytools::paintSubTree()`) or
@@ -60,7 +67,8 @@
 #' @param tree A `phylo` tree. A `multiPhylo` is fitted tree by tree and pooled with equal weights.
 #'   With a [sequence_model()] the tree is inferred too, and species may lack traits.
 #' @param data A data frame or matrix with a row for each species.
-#' @param state The name of the discrete column. Leave it out to use the tree's painted history.
+#' @param state The name of the discrete column, or of several. Leave it out to use the tree's
+#'   painted history.
 #' @param traits The names of the continuous columns; by default, all the numeric ones. Or an array
 #'   of aligned landmarks, with `axes`; see [musscrat_shapes].
 #' @param species The name of the column of species; by default, the row names or the column that
@@ -75,7 +83,8 @@
 #'   default only under `"combined"`.
 #' @param covariates The names of numeric or factor columns, such as body size, whose linear effects
 #'   on the traits are estimated with the rest. Every species with a trait must have them.
-#' @param transitions `"averaged"`, `"ER"`, `"SYM"`, `"ARD"`, or a [transition_model()].
+#' @param transitions `"averaged"`, `"ER"`, `"SYM"`, `"ARD"`, or a [transition_model()]. For several
+#'   characters, also a list of those named by character.
 #' @param priors From [musscrat_priors()] or [may_moore_priors()].
 #' @param chains The number of independent chains.
 #' @param cores The most threads to use. It never changes the draws.
@@ -134,7 +143,8 @@ musscrat <- function(tree, data, state = NULL, traits = NULL, species = NULL,
     sequenced = !is.null(sequences), na_values = na_values, covariates = covariates, axes = axes
   )
   kept_axes <- data$axes
-  data$axes <- NULL
+  characters <- data$characters
+  data[c("axes", "characters")] <- NULL
   trait_model <- trait_structure(background, process, noise)
   if (is.null(state)) {
     painted <- with_paintings(trees, data, transitions, trait_model)
@@ -144,14 +154,15 @@ musscrat <- function(tree, data, state = NULL, traits = NULL, species = NULL,
   }
   tell_of_unused_history(trees)
   structure <- model_structure(
-    unlist(data$state_names), trait_model, transitions, state_effect, correlated, prior_only
+    unlist(data$state_names), trait_model, transitions, state_effect, correlated, prior_only,
+    characters
   )
-  if (!is.null(state)) check_states_vary(data, state, prior_only)
+  if (!is.null(state)) check_characters_vary(data, state, characters, prior_only)
   check_trait_rank(trait_matrix(data), correlated)
   tell_of_idle_priors(check_priors(priors), structure, data)
   setup <- list(
     trees = lapply(trees, keep_species, unlist(data$species)),
-    state = to_utf8(state %||% painted_name),
+    state = paste(to_utf8(state %||% painted_name), collapse = "+"),
     spec = list(data = data, structure = structure, priors = unclass(check_priors(priors))),
     settings = settings, seed_chosen = !is.null(seed),
     goal = run_goal(min_ess, control$iter_sampling)

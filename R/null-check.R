@@ -23,6 +23,7 @@
 #' @inheritParams prior_sensitivity
 #' @param replicates The number of characters to invent. More of them add to the same study.
 #' @param seed A whole number that fixes the characters. By default one is drawn.
+#' @param character Which of several characters to replace. The others stay as they are.
 #' @return A list that prints its `verdict` and its `summary`, and that `plot()` draws as a ggplot
 #'   object.
 #' * `summary`: the number of `characters`, how many were `as_strong` as the real one and how many
@@ -40,8 +41,16 @@
 #' plot(null)
 #' @export
 null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, store = NULL,
-                       cores = parallelly::availableCores(), progress = interactive()) {
+                       cores = parallelly::availableCores(), progress = interactive(),
+                       character = NULL) {
   setup <- checkable_details(fit)$setup
+  real <- character_view(fit, character)
+  if (has_characters(real)) {
+    fail(
+      "argument", "This fit has several characters, and `null_check()` replaces one at a time.",
+      paste0("Choose it, as in `character = ", quoted(character_names(setup)[1]), "`.")
+    )
+  }
   check_has_ratio(setup)
   if (is_painted(setup)) {
     fail(
@@ -51,6 +60,7 @@ null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, stor
   }
   check_number(replicates, at_least = 1, at_most = most_jobs, whole = TRUE)
   shared <- list(setup = setup, control = run_control(max_time = max_time, progress = FALSE))
+  shared$place <- fit_details(real)$view$place
   batch <- batch_options(cores, progress, store)
   seeds <- job_seeds(study_seed(seed, batch$store), replicates)
   jobs <- lapply(seq_len(replicates), function(i) {
@@ -58,7 +68,8 @@ null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, stor
   })
   outcomes <- run_jobs(jobs, fit_invented, shared, batch)
   parts <- gather_rows(outcomes, list2DF(list(replicate = seq_len(replicates))))
-  parts$real <- strongest_row(fit)
+  setup <- fit_details(real)$setup
+  parts$real <- strongest_row(real)
   parts$summary <- null_summary(parts$table, parts$real)
   parts$states <- invented_states(outcomes[parts$table$replicate], setup$spec$data)
   new_check(parts, "musscrat_null", null_verdict(parts$summary, parts$real, setup))
@@ -67,10 +78,14 @@ null_check <- function(fit, replicates = 100, seed = NULL, max_time = 1800, stor
 fit_invented <- function(job, shared, allowance) {
   setup <- shared$setup
   tree <- edge_list(setup$trees[[job$tree]], unlist(setup$spec$data$species))
-  allowed <- from_rust(rust_invent_character(setup$spec, tree, job$seed))
-  setup$spec$data$states <- state_sets(t(matrix(allowed, ncol = length(setup$spec$data$species))))
-  row <- strongest_row(refit(setup, shared$control, allowance))
-  structure(row, states = setup$spec$data$states)
+  place <- shared$place %||% 1
+  spec <- character_setups(setup)[[place]]$spec
+  allowed <- from_rust(rust_invent_character(spec, tree, job$seed))
+  allowed <- t(matrix(allowed, ncol = length(spec$data$species)))
+  each <- if (is.null(shared$place)) list() else own_tip_states(setup$spec)
+  setup$spec$data$states <- state_sets(allowed_combinations(replace(each, place, list(allowed))))
+  row <- strongest_row(character_views(refit(setup, shared$control, allowance))[[place]])
+  structure(row, states = state_sets(allowed))
 }
 
 invented_states <- function(outcomes, data) {

@@ -79,6 +79,12 @@ plot_fits <- function(...) {
   details <- lapply(fits, trait_details, "...")
   backgrounds <- vapply(details, function(each) each$setup$spec$structure$background, "")
   labels <- make.unique(ifelse(nzchar(rlang::names2(fits)), rlang::names2(fits), backgrounds), " ")
+  views <- lapply(unname(fits), character_views)
+  labels <- unlist(Map(labels, views, f = function(label, own) {
+    if (length(own) == 1) label else paste0(label, ": ", names(own))
+  }))
+  fits <- do.call(c, views)
+  details <- lapply(fits, fit_details)
   # A pair of states keeps one direction, whichever is each fit's reference.
   states <- unique(unlist(lapply(details, state_names)))
   rows <- do.call(rbind, unname(Map(fits, details, labels, f = function(fit, details, label) {

@@ -46,6 +46,7 @@
 #'   number of its node. Any two species that span a clade are enough.
 #' @param traits The names of the traits to draw. By default the first for a traitgram, the first
 #'   two for a phylomorphospace, and the first twelve for optima.
+#' @param character One of several characters, to draw alone.
 #' @param ... Not used.
 #' @return A ggplot object.
 #' @family figures
@@ -58,7 +59,7 @@
 #' plot(fit, "traitgram", traits = "gape")
 #' @export
 plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree = NULL,
-                              clades = NULL, traits = NULL, ...) {
+                              clades = NULL, traits = NULL, character = NULL, ...) {
   has_rates <- !identical(fit_details(x)$setup$spec$structure$state_effect, "none")
   type <- type %||% if (has_rates) "state_rates" else "overall"
   of_trees <- c("history", rate_kinds, "shifts", "ages")
@@ -66,6 +67,11 @@ plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree
   check_choice(type, c("state_rates", "ratios", of_trees, of_traits, "correlations"))
   check_applies(clades, type, of_trees)
   check_applies(traits, type, of_traits)
+  check_applies(character, type, c("state_rates", "ratios", "history", of_traits[-1]))
+  x <- character_view(x, character)
+  if (has_characters(x) && type %in% c("state_rates", "ratios")) {
+    return(plot_character_rates(x, type))
+  }
   switch(type,
     state_rates = plot_state_rates(x, trait_details(x)),
     ratios = plot_ratios(x, trait_details(x)),

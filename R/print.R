@@ -14,15 +14,14 @@ print.musscrat_fit <- function(x, ...) {
 #' @export
 print.musscrat_summary <- function(x, ...) {
   if (!is.null(x$ratios)) {
-    say(paste("Does", x$state, "change the rate of evolution?"), plain_answer(x))
+    say(rate_answers(x))
   } else if (!is.null(x$optima_test) && !x$model$prior_only && x$convergence$converged) {
     say(paste("Does", x$state, "change the optima?"), optima_answer(x$optima_test))
     say(character(), x$distant_optima)
     x$optima_test <- NULL
   }
   say(other_findings(x), "", describe_analysis(x), "")
-  if (!is.null(x$ratios)) print_rates(x)
-  say(transitions_text(x$transitions), "")
+  lapply(character_summaries(x), print_character)
   if (length(x$from_trees) > 0) {
     shares <- enumerate(paste(percent(x$from_trees), "for", names(x$from_trees)), 20)
     say(paste0("Share of the uncertainty that comes from the tree: ", shares, "."), "")
@@ -31,6 +30,12 @@ print.musscrat_summary <- function(x, ...) {
   print_verdict(x$convergence, x$notes)
   if (!is.null(x$parameters)) print_parameters(x$parameters)
   invisible(x)
+}
+
+print_character <- function(x) {
+  if (!is.null(x$characters)) say(paste0(x$state, ":"))
+  if (!is.null(x$ratios)) print_rates(x)
+  say(transitions_text(x$transitions), "")
 }
 
 say <- function(...) {

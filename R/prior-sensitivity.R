@@ -78,7 +78,7 @@ paper_grid <- function(setup) {
   model <- setup$spec$structure
   has_traits <- length(setup$spec$data$traits) > 1
   counts <- c(1, 3, 5, 10, 20)
-  expected <- setup$scales$expected_transitions
+  expected <- setup$scales$expected_transitions / length(kinds_of_transitions(model))
   n_branches <- min(vapply(setup$trees, function(tree) length(tree$tip.label), 0)) * 2 - 2
   Filter(length, list(
     state_concentration = 2^(-2:2), trait_concentration = if (has_traits) 2^(-2:2),

@@ -34,6 +34,9 @@
 #' ape::nodelabels(pie = xtabs(probability ~ node + state, ancestral_states(fit)), cex = 0.5)
 #' @export
 ancestral_states <- function(fit, tree = NULL) {
+  if (has_characters(fit)) {
+    return(by_character(fit, ancestral_states, tree))
+  }
   runs <- result_runs(fit, tree)
   nodes <- inner_nodes(runs[[1]]$tree)
   chances <- state_chances(runs, fit_details(fit), inner_nodes)
@@ -78,7 +81,14 @@ trait_names <- function(details) {
 imputed_tips <- function(fit, tree = NULL) {
   runs <- result_runs(fit, tree, pools = TRUE)
   details <- fit_details(fit)
-  list(states = imputed_states(runs, details), traits = imputed_traits(runs, details))
+  states <- if (has_characters(fit)) {
+    by_character(fit, function(view) {
+      imputed_states(result_runs(view, tree, pools = TRUE), fit_details(view))
+    })
+  } else {
+    imputed_states(runs, details)
+  }
+  list(states = states, traits = imputed_traits(runs, details))
 }
 
 # The rows of the data in the order of the tips.
@@ -125,6 +135,9 @@ imputed_traits <- function(runs, details) {
 #' @rdname ancestral_states
 #' @export
 transition_counts <- function(fit, tree = NULL) {
+  if (has_characters(fit)) {
+    return(by_character(fit, transition_counts, tree))
+  }
   found <- from_rust(rust_transition_counts(at_nodes(result_runs(fit, tree, pools = TRUE))))
   states <- state_names(fit_details(fit))
   pairs <- for_each_level(list(to = factor(states, states)), "from", states)[2:1]

@@ -6,6 +6,7 @@
 #' @inheritParams branch_rates
 #' @param n The number of histories, evenly spaced over the chains. A fit keeps only a bounded
 #'   number (see [branch_rates()]), and says so if you ask for more.
+#' @param character One of several characters, by name. By default their combinations.
 #' @return A `multiSimmap`: a list of trees in your own node and edge order, each with phytools'
 #'   `maps` and `mapped.edge`. phytools is not needed to make it. If the fit inferred its tree,
 #'   each history lies on the tree that was sampled with it.
@@ -15,7 +16,8 @@
 #' histories <- state_histories(fit, n = 20)
 #' colSums(histories[[1]]$mapped.edge)
 #' @export
-state_histories <- function(fit, n = 100, tree = NULL) {
+state_histories <- function(fit, n = 100, tree = NULL, character = NULL) {
+  fit <- character_view(fit, character)
   check_number(n, at_least = 1, at_most = 1e9, whole = TRUE)
   runs <- result_runs(fit, tree, pools = TRUE)
   states <- state_names(fit_details(fit))

@@ -5,6 +5,10 @@ rate_kinds <- c("overall", "background", "state_driven")
 # A list of runs, each with a `tree` and its `stored` chains. Only a result that `pools` over trees
 # can get several.
 result_runs <- function(fit, tree, pools = FALSE) {
+  view <- attr(fit, "musscrat")$view
+  if (!is.null(view)) {
+    return(lapply(result_runs(view$whole, tree, pools), c, character = view$place - 1L))
+  }
   details <- trait_details(fit)
   n_trees <- max(length(details$trees), 1)
   if (!is.null(tree)) check_number(tree, at_least = 1, at_most = n_trees, whole = TRUE)

@@ -4,7 +4,7 @@
 #' length. It is the state's relative rate, times the trait's, times the background rate averaged
 #' over the whole tree with each branch weighted by its length. All states are thus set against the
 #' same background, and their ratios are those of the fit. [branch_rates()] gives the rates that
-#' each branch really had.
+#' each branch really had. With several characters, the others' relative rates are at their mean.
 #'
 #' `state_optima()` describes the pull of a fit with `process = "OU"`. Optima are those of a species
 #' whose covariates are at their means. The stationary variance is the rate over twice the pull: the
@@ -32,6 +32,9 @@
 #' state_optima(fit)
 #' @export
 state_rates <- function(fit, tree = NULL) {
+  if (has_characters(fit)) {
+    return(by_character(fit, state_rates, tree))
+  }
   found <- from_rust(rust_state_rates(at_nodes(result_runs(fit, tree, pools = TRUE))))
   result_table(c(state_trait_cells(fit_details(fit)), found$columns$rate), found$draws)
 }

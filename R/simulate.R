@@ -5,7 +5,7 @@
 #'
 #' @param tree A `phylo` tree.
 #' @param state_rates The states' relative rates, named by state; or only the states' names, or
-#'   their number, to draw the rates.
+#'   their number, to draw the rates. For several characters, a list of those named by character.
 #' @param trait_rates The same for the traits.
 #' @param correlation The traits' correlation matrix, or one correlation for every pair.
 #' @param background_mean,background_sd,inherited_sd,rate_trend,transition_rate As in the columns of
@@ -18,7 +18,7 @@
 #' @param min_share Draw the history again until every state has more than this share of the tips.
 #' @inheritParams musscrat
 #' @param state_effect As in [musscrat()]; it matters when the state rates are drawn.
-#' @return A data frame of `species`, `state` (a factor) and the traits, in the order of the tips.
+#' @return A data frame of `species`, `state` or each character, and the traits, in the tips' order.
 #'   Its attribute `truth` holds the true value of each column of a fit.
 #' @family checks
 #' @examples
@@ -39,10 +39,16 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
     states <- painted_rates(state_rates, painted$states)
     tree <- painted$trees[[1]]
     transitions <- painted_transitions
+  } else if (is.list(state_rates)) {
+    states <- combined_rates(state_rates)
   } else {
     states <- named_rates(state_rates, default_states, 2, most_states)
   }
   traits <- named_rates(trait_rates, paste0("trait_", seq_len(most_traits)), 1, most_traits)
+  characters <- states$characters %||% list(state = states$names)
+  if (anyDuplicated(c("species", names(characters), traits$names))) {
+    bad_argument("state_rates", state_rates, "characters named unlike the traits and `species`")
+  }
   check_size(length(tree$tip.label), length(traits$names), length(states$names))
   optional <- function(x, ..., arg = deparse(substitute(x))) {
     if (!is.null(x)) check_number(x, ..., arg = arg)
@@ -54,9 +60,11 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   check_simulated_parts(model, inherited_sd, rate_trend, half_life, optima, noise_sd)
   scenario <- list(
     state_names = as.list(states$names), trait_names = as.list(traits$names),
-    structure = model_structure(states$names, model, transitions, state_effect, TRUE, FALSE),
+    structure = model_structure(
+      states$names, model, transitions, state_effect, TRUE, FALSE, states$characters, "ER"
+    ),
     priors = unclass(check_priors(priors)), painting = tree[["painting"]],
-    least_share = optional(min_share, at_least = 0, at_most = 1 / length(states$names)),
+    least_share = optional(min_share, at_least = 0, at_most = 1 / max(lengths(characters))),
     chosen = list(
       state_rates = states$rates, trait_rates = traits$rates,
       correlation = correlation_cells(correlation, traits$names),
@@ -73,12 +81,26 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
   species <- sort(tree$tip.label, method = "radix")
   made <- from_rust(rust_simulate(scenario, edge_list(tree, species), choose_seed(seed)))
   tips <- match(tree$tip.label, species[made$rows + 1])
-  state <- factor(states$names[made$states[tips] + 1], states$names)
+  numbers <- combination_grid(lengths(characters))[made$states[tips] + 1, , drop = FALSE]
   columns <- c(
-    list(species = tree$tip.label, state = state),
+    list(species = tree$tip.label),
+    Map(function(states, own) factor(states[own], states), characters, asplit(numbers, 2)),
     rlang::set_names(lapply(made$traits, `[`, tips), traits$names)
   )
   structure(list2DF(columns), truth = rlang::set_names(made$truth, made$names))
+}
+
+# As `named_rates()`, for the combinations of several `characters`.
+combined_rates <- function(state_rates) {
+  wanted <- "a list named by two or more characters, with rates for all of them or for none"
+  if (length(state_rates) < 2 || !rlang::is_dictionaryish(state_rates)) {
+    bad_argument("state_rates", state_rates, wanted)
+  }
+  each <- lapply(state_rates, named_rates, default_states, 2, most_states, "state_rates")
+  rates <- lapply(unname(each), `[[`, "rates")
+  if (length(unique(lengths(rates) > 0)) > 1) bad_argument("state_rates", state_rates, wanted)
+  characters <- rlang::set_names(lapply(each, `[[`, "names"), to_utf8)
+  list(names = combination_names(characters), rates = do.call(c, rates), characters = characters)
 }
 
 painting_to_simulate <- function(tree, transition_rate, min_share) {

@@ -16,6 +16,7 @@
 #'   differ and, with three or more states, that each pair's do, with Monte Carlo standard errors.
 #'   If the chains never visited one model, `bound` is `">"` or `"<"`, and `bayes_factor` is the
 #'   95% bound that their length supports.
+#' * `characters`: the names of several. The three tables above then have a column `character`.
 #' * `optima_test`: the same for the optima; see [state_optima()].
 #' * `noise_shares`: the share of each trait's variance among species that is noise.
 #' * `inherited_share`: the share of the background's variation that is inherited.
@@ -50,25 +51,36 @@ summarise_parameters <- function(fit, details) {
 
 summarise_answer <- function(fit, details) {
   setup <- details$setup
-  states <- state_names(details)
   answer <- list(
     state = setup$state, model = setup$spec$structure, n_trees = length(setup$trees),
     tree_inferred = !is.null(setup$sequences),
     n_species = length(setup$spec$data$species), n_traits = length(setup$spec$data$traits),
-    transitions = if (!is_painted(setup)) intervals(list(pooled_draws(fit, "n_transitions"))),
     covariates = unique(vapply(setup$spec$data$covariates, `[[`, "", "name")),
     unknown = count_unknown(setup$spec$data), convergence = convergence_verdict(details),
     notes = details$notes
   )
-  if (answer$model$state_effect != "none") {
-    rates <- lapply(paste0("state_rate[", states, "]"), pooled_draws, fit = fit)
-    answer$state_rates <- list2DF(c(list(state = states), intervals(rates)))
-    answer$ratios <- rate_ratios(rates, states)
-  }
+  is_one <- is.null(character_names(setup))
+  answer <- c(answer, if (is_one) summarise_states(fit, details) else summarise_characters(fit))
   answer$axes <- setup$axes
   if (length(details$pooled) > 1) answer$from_trees <- uncertainty_from_trees(details$columns)
-  if (answer$model$state_effect == "test") answer$test <- test_dependence(fit, details)
   structure(answer, class = "musscrat_summary")
+}
+
+# The tables of one character.
+summarise_states <- function(fit, details) {
+  states <- state_names(details)
+  effect <- details$setup$spec$structure$state_effect
+  tables <- list()
+  if (!is_painted(details$setup)) {
+    tables$transitions <- intervals(list(pooled_draws(fit, "n_transitions")))
+  }
+  if (effect != "none") {
+    rates <- lapply(paste0("state_rate[", states, "]"), pooled_draws, fit = fit)
+    tables$state_rates <- list2DF(c(list(state = states), intervals(rates)))
+    tables$ratios <- rate_ratios(rates, states)
+  }
+  if (effect == "test") tables$test <- test_dependence(fit, details)
+  tables
 }
 
 # The answer, with what else the model has found.

@@ -18,7 +18,7 @@
 #'   `n_chains`, `n_draws` in all, the `least_ess` and `max_rhat` of any column, and whether the fit
 #'   `converged`. With `state_effect = "test"`, `probability_dependent` and `bayes_factor` are for
 #'   any difference in rate, and `bound` is `">"` or `"<"` if that factor is only a bound. What a
-#'   fit lacks is `NA`.
+#'   fit lacks is `NA`, as is the test of several characters, whose `n_states` counts combinations.
 #' @family results
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)
@@ -42,7 +42,8 @@ tidy.musscrat_fit <- function(x, conf.level = 0.95, ...) { # nolint: object_name
 glance.musscrat_fit <- function(x, ...) {
   details <- fit_details(x, "x")
   spec <- details$setup$spec
-  test <- if (identical(spec$structure$state_effect, "test")) test_dependence(x, details)
+  is_tested <- identical(spec$structure$state_effect, "test") && !has_characters(x)
+  test <- if (is_tested) test_dependence(x, details)
   count <- function(items) if (length(items) > 0) length(items) else NA_integer_
   worst <- function(values, of) if (all(is.na(values))) NA_real_ else of(values, na.rm = TRUE)
   list2DF(list(

@@ -101,7 +101,7 @@ NULL
 #' | --- | --- |
 #' | Tips | 200,000, in a tree of any depth |
 #' | Traits | 200 |
-#' | States | 64 |
+#' | States, or combinations of several characters' states | 64 |
 #' | Tips times traits, and tips times the square of the states | 5 million each |
 #' | Transitions that the prior expects | 200,000, and 100 on the longest branch |
 #' | Chains, and heats in each | 64 |

@@ -66,8 +66,25 @@ is_one_state <- function(x) {
   is.atomic(x) && length(x) == 1 && !is_probability
 }
 
-# The choice of model, as the Rust core reads it. `traits` is from `trait_structure()`.
-model_structure <- function(states, traits, transitions, state_effect, correlated, prior_only) {
+# The choice of model, as the Rust core reads it. `traits` is from `trait_structure()`. Any
+# `characters` name the states of several, whose transitions are by default the `usual` ones.
+model_structure <- function(states, traits, transitions, state_effect, correlated, prior_only,
+                            characters = NULL, usual = "averaged") {
+  is_one <- is.null(characters)
+  structure <- c(traits[1], transition_structure(states, if (is_one) transitions else usual), list(
+    state_effect = check_choice(state_effect, c("estimate", "test", "none")),
+    correlated = check_flag(correlated), prior_only = check_flag(prior_only)
+  ), traits[-1])
+  if (!is_one) structure$characters <- character_structures(characters, transitions, usual)
+  structure
+}
+
+# The kinds that a model's characters have.
+kinds_of_transitions <- function(structure) {
+  vapply(structure$characters %||% list(structure), `[[`, "", "transitions")
+}
+
+transition_structure <- function(states, transitions) {
   transitions <- if (inherits(transitions, "musscrat_transitions")) {
     check_again(transitions, transition_model)
   } else if (identical(transitions, painted_transitions)) {
@@ -84,15 +101,13 @@ model_structure <- function(states, traits, transitions, state_effect, correlate
     )
   }
   pairs <- c(transitions$forbid, leaps(transitions$order, states))
-  c(traits[1], list(
+  list(
     transitions = transitions$kind,
     forbidden = lapply(unname(pairs), function(pair) match(pair, states) - 1L),
     root_frequencies = if (!is.null(root)) as.list(vapply(states, function(state) {
       sum(root[names(root) == state])
-    }, 0, USE.NAMES = FALSE)),
-    state_effect = check_choice(state_effect, c("estimate", "test", "none")),
-    correlated = check_flag(correlated), prior_only = check_flag(prior_only)
-  ), traits[-1])
+    }, 0, USE.NAMES = FALSE))
+  )
 }
 
 # The pairs of states that are not neighbours in `order`.

@@ -41,6 +41,7 @@ cases <- list(
   pull_by_state = case(3, process = process_model("by_state")),
   stationary_root = case(3, process = process_model(root = "stationary")),
   shared_optimum = case(3, process = process_model(optimum = "shared")),
+  second_character = case(10, state = c("state", "second")),
   five_axes = case(3, traits = colnames(measured), axes = 5)
 )
 

@@ -37,7 +37,8 @@ With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
 
 \item{data}{A data frame or matrix with a row for each species.}
 
-\item{state}{The name of the discrete column. Leave it out to use the tree's painted history.}
+\item{state}{The name of the discrete column, or of several. Leave it out to use the tree's
+painted history.}
 
 \item{traits}{The names of the continuous columns; by default, all the numeric ones. Or an array
 of aligned landmarks, with \code{axes}; see \link{musscrat_shapes}.}
@@ -50,7 +51,8 @@ matches the tips.}
 trend through time. \code{"rlc"}: by a few
 shifts. \code{"constant"}: not at all, which credits all variation to the state.}
 
-\item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}.}
+\item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}. For several
+characters, also a list of those named by character.}
 
 \item{priors}{From \code{\link[=musscrat_priors]{musscrat_priors()}} or \code{\link[=may_moore_priors]{may_moore_priors()}}.}
 
@@ -126,6 +128,14 @@ Each tree of a \code{multiPhylo} gets its own run, which must reach \code{min_es
 are pooled with equal weights, so the traits do not reweight the trees. The runs are spread over
 the workers of the current \code{\link[future:plan]{future::plan()}}. About 100 trees are usually enough. \code{checkpoint}
 then names a folder.
+}
+
+\section{Several characters}{
+\code{state = c("diet", "habitat")} gives each character's effect adjusted for the other's. Each has
+its own history, and their states' rates multiply. Optima, and pulls by state, belong to the
+combinations of states, such as \code{grazer+reef}, of which there may be 64. Columns name their
+character, as in \code{rate_ratio[diet:grazer]} and \code{n_transitions[diet]}, and tables of states gain a
+column \code{character}. Trees show the combinations, unless you choose a \code{character}.
 }
 
 \section{A painted history}{

@@ -76,6 +76,12 @@ The root's state follows the stationary distribution, unless \code{\link[=transi
 With \code{state_effect = "test"}, the prior's \code{dependence_probability} is spread evenly over the
 partitions of the states into groups with different rates. The rest goes to one rate for all.
 
+Several characters are independent chains, each with all the priors above. Then \eqn{k} is a
+combination of their states, and \eqn{\zeta_k} the product of those states' relative rates. Each
+combination has its own optima, so that no pattern of means can pass for a rate. A rate that only
+one combination has is shared out among the characters; to look for one, fit their
+\code{\link[=interaction]{interaction()}} as one character.
+
 Heating and stepping stones flatten the traits' likelihood, and leave the history's density.
 }
 

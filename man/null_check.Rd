@@ -12,7 +12,8 @@ null_check(
   max_time = 1800,
   store = NULL,
   cores = parallelly::availableCores(),
-  progress = interactive()
+  progress = interactive(),
+  character = NULL
 )
 
 \method{plot}{musscrat_null}(x, ...)
@@ -33,6 +34,8 @@ jobs that are not there.}
 \item{cores}{The most threads for one fit. Workers that share a machine use one each.}
 
 \item{progress}{Whether to show a progress bar.}
+
+\item{character}{Which of several characters to replace. The others stay as they are.}
 
 \item{...}{Not used.}
 }

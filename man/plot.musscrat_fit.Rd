@@ -12,6 +12,7 @@
   tree = NULL,
   clades = NULL,
   traits = NULL,
+  character = NULL,
   ...
 )
 }
@@ -52,6 +53,8 @@ number of its node. Any two species that span a clade are enough.}
 
 \item{traits}{The names of the traits to draw. By default the first for a traitgram, the first
 two for a phylomorphospace, and the first twelve for optima.}
+
+\item{character}{One of several characters, to draw alone.}
 
 \item{...}{Not used.}
 }

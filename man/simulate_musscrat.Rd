@@ -31,7 +31,7 @@ simulate_musscrat(
 \item{tree}{A \code{phylo} tree.}
 
 \item{state_rates}{The states' relative rates, named by state; or only the states' names, or
-their number, to draw the rates.}
+their number, to draw the rates. For several characters, a list of those named by character.}
 
 \item{trait_rates}{The same for the traits.}
 
@@ -69,7 +69,7 @@ a \code{half_life} asks for \code{process = "OU"}.}
 \item{noise_sd}{One standard deviation, or one named for each trait. Giving it asks for \code{noise}.}
 }
 \value{
-A data frame of \code{species}, \code{state} (a factor) and the traits, in the order of the tips.
+A data frame of \code{species}, \code{state} or each character, and the traits, in the tips' order.
 Its attribute \code{truth} holds the true value of each column of a fit.
 }
 \description{

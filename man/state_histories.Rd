@@ -4,7 +4,7 @@
 \alias{state_histories}
 \title{Sampled histories of the discrete character, for phytools}
 \usage{
-state_histories(fit, n = 100, tree = NULL)
+state_histories(fit, n = 100, tree = NULL, character = NULL)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}}.}
@@ -15,6 +15,8 @@ number (see \code{\link[=branch_rates]{branch_rates()}}), and says so if you ask
 \item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
 number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
 to 5 of 10,000.}
+
+\item{character}{One of several characters, by name. By default their combinations.}
 }
 \value{
 A \code{multiSimmap}: a list of trees in your own node and edge order, each with phytools'

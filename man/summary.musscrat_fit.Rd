@@ -25,6 +25,7 @@ probabilities that it is the faster and the slower. With three or more states, t
 differ and, with three or more states, that each pair's do, with Monte Carlo standard errors.
 If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"}, and \code{bayes_factor} is the
 95\% bound that their length supports.
+\item \code{characters}: the names of several. The three tables above then have a column \code{character}.
 \item \code{optima_test}: the same for the optima; see \code{\link[=state_optima]{state_optima()}}.
 \item \code{noise_shares}: the share of each trait's variance among species that is noise.
 \item \code{inherited_share}: the share of the background's variation that is inherited.

@@ -31,7 +31,7 @@ and \code{std.error} the standard deviation. The interval runs from \code{conf.l
 \code{n_chains}, \code{n_draws} in all, the \code{least_ess} and \code{max_rhat} of any column, and whether the fit
 \code{converged}. With \code{state_effect = "test"}, \code{probability_dependent} and \code{bayes_factor} are for
 any difference in rate, and \code{bound} is \code{">"} or \code{"<"} if that factor is only a bound. What a
-fit lacks is \code{NA}.
+fit lacks is \code{NA}, as is the test of several characters, whose \code{n_states} counts combinations.
 }
 }
 \description{

@@ -77,13 +77,15 @@ spoil_everything <- function(data, traits, priors) {
 }
 
 # `keeps` chooses replicates by their data alone, which leaves the ranks uniform. `assumed` is the
-# prior that the fit is given; a case in which it is not the true one must fail.
+# prior that the fit is given; a case in which it is not the true one must fail. `second` has
+# the `n_states` and `transitions` of another character.
 case <- function(background, transitions = "averaged", n_states = 2, n_traits = 2,
                  state_effect = "estimate", correlated = TRUE, forbid = NULL, root = NULL,
                  tree = level_tree, observe = observe_all, keeps = function(data) TRUE,
                  priors = odd_priors(), assumed = priors, heats = 1,
                  process = process_model(if (background == "combined") "shared" else "none"),
-                 noise = background == "combined", covariates = FALSE, painted = FALSE) {
+                 noise = background == "combined", covariates = FALSE, painted = FALSE,
+                 second = NULL) {
   as.list(environment())
 }
 
@@ -139,5 +141,12 @@ cases <- list(
   painted_constant = case(
     "constant", "ER",
     state_effect = "test", process = process_model("by_state"), painted = TRUE
+  ),
+  seven_states = case("combined", n_states = 7, n_traits = 1),
+  two_characters = case("combined", second = list(n_states = 2, transitions = "averaged")),
+  characters_test = case(
+    "ucln", "SYM",
+    n_states = 3, state_effect = "test", observe = blur_states,
+    second = list(n_states = 2, transitions = "ARD")
   )
 )

@@ -70,6 +70,44 @@ draw_state_rates <- function(case, states) {
   ))
 }
 
+# The `truth` about one of several characters, under the names of its columns.
+qualified <- function(truth, character) {
+  names <- gsub("([[,])", paste0("\\1", character, ":"), names(truth))
+  stats::setNames(truth, ifelse(grepl("]", names), names, paste0(names, "[", character, "]")))
+}
+
+# The `states`, their `process` and their `effect` on the rate. With a `second` character they are
+# combinations, in which the first varies fastest.
+draw_characters <- function(case, tree) {
+  states <- letters[seq_len(case$n_states)]
+  first <- list(
+    states = states, process = draw_process(case, tree, states),
+    effect = draw_state_rates(case, states)
+  )
+  if (is.null(case$second)) {
+    return(first)
+  }
+  second <- draw_characters(utils::modifyList(case, c(case$second, list(second = NULL))), tree)
+  both <- function(part) {
+    c(qualified(first[[part]]$truth, "state"), qualified(second[[part]]$truth, "other"))
+  }
+  list(
+    states = c(outer(states, second$states, paste, sep = "+")),
+    process = list(
+      rates = diag(length(second$states)) %x% first$process$rates +
+        second$process$rates %x% diag(length(states)),
+      root = c(first$process$root %o% second$process$root), truth = both("process")
+    ),
+    effect = list(rates = c(first$effect$rates %o% second$effect$rates), truth = both("effect"))
+  )
+}
+
+# The changes of each of two characters.
+count_changes <- function(history, n_first) {
+  steps <- unlist(lapply(history$stays, function(stays) diff(sapply(stays, `[[`, "state"))))
+  indexed("n_transitions", c("state", "other"), tabulate(1 + (steps %% n_first == 0), 2))
+}
+
 draw_covariance <- function(case, traits) {
   n <- length(traits)
   rates <- n * dirichlet(n, case$priors$trait_concentration)
@@ -153,11 +191,12 @@ draw_covariates <- function(n_tips, traits) {
 draw_replicate <- function(case) {
   tree <- case$tree()
   n_tips <- length(tree$tip.label)
-  states <- letters[seq_len(case$n_states)]
   traits <- paste0("y", seq_len(case$n_traits))
-  process <- draw_process(case, tree, states)
+  characters <- draw_characters(case, tree)
+  states <- characters$states
+  process <- characters$process
+  effect <- characters$effect
   history <- draw_history(tree, process)
-  effect <- draw_state_rates(case, states)
   covariance <- draw_covariance(case, traits)
   diffusion <- draw_diffusion(case, tree, history, effect$rates, states, traits)
   variances <- diffusion$variances
@@ -169,6 +208,11 @@ draw_replicate <- function(case) {
   values <- diffusion$means + covariates$effects + residuals
   colnames(values) <- traits
   data <- data.frame(species = tree$tip.label, state = factor(states[history$tips], states), values)
+  if (!is.null(case$second)) {
+    data[c("state", "other")] <- lapply(c("[+].", ".[+]"), function(rest) {
+      factor(sub(rest, "", data$state), unique(sub(rest, "", states)))
+    })
+  }
   data[names(covariates$table)] <- covariates$table
   seen <- case$observe(data, traits, case$priors)
   # A fit's likelihood is that of the complete values of the species that have any trait, with their
@@ -191,7 +235,8 @@ draw_replicate <- function(case) {
     truth = c(
       effect$truth, diffusion$truth, covariance$truth, indexed("noise_sd", traits, noise_sds),
       covariates$truth, seen$truth, process$truth, n_transitions = history$changes,
-      log_likelihood = log_likelihood, root_state = history$root, first_tip_state = history$tips[1]
+      count_changes(history, case$n_states), log_likelihood = log_likelihood,
+      (c(root_state = history$root, first_tip_state = history$tips[1]) - 1) %% case$n_states + 1
     )
   )
 }
@@ -204,11 +249,13 @@ is_usable <- function(case, arguments) {
   }
   data <- arguments$data
   allowed <- strsplit(setdiff(as.character(data$state), c(NA, "?")), "&")
-  length(Reduce(intersect, allowed)) == 0 && case$keeps(data)
+  other_varies <- length(unique(data[["other"]])) != 1
+  length(Reduce(intersect, allowed)) == 0 && other_varies && case$keeps(data)
 }
 
 # A node's state probabilities count every draw, so they give back the draws, in sorted order.
 state_draws <- function(chances) {
+  if (!is.null(chances$character)) chances <- chances[chances$character == "state", ]
   rep(as.integer(chances$state), round(chances$probability * n_draws))
 }
 
@@ -223,7 +270,10 @@ fit_ranks <- function(seed, case) {
     ),
     if (!case$painted) {
       transitions <- transition_model(case$transitions, case$forbid, root = case$root)
-      list(state = "state", transitions = transitions)
+      if (!is.null(case$second)) {
+        transitions <- list(state = transitions, other = case$second$transitions)
+      }
+      list(state = c("state", if (!is.null(case$second)) "other"), transitions = transitions)
     }
   ))
   tree <- made$arguments$tree
