@@ -12,7 +12,7 @@
 #' @inheritParams sampled_trees
 #' @param draws The most alignments to simulate for each subset. Each chain keeps 64 to 128 draws
 #'   for this.
-#' @param seed A whole number. By default one is drawn, so that [set.seed()] governs the result.
+#' @param seed A whole number; by default one is drawn.
 #' @return A data frame with a row for each `subset` and `statistic`: the `observed` value, the
 #'   `median`, `lower` and `upper` ends of the central 95% of simulated values, and `p_value`, the
 #'   share of those above the observed one. Near 0 or 1, the model misses that feature of the data.

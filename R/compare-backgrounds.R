@@ -14,8 +14,6 @@
 #' It is estimated by stepping stones: coupled chains sample the posterior with the traits'
 #' likelihood raised to powers from 1 down to 0, and each step is bridged from both sides. That
 #' can take hundreds of times as long as the fit did, and four times as long to halve the error.
-#'
-#' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity
 #' @param backgrounds The background models to compare; see [musscrat()].
 #' @param max_error Each run goes on until its log marginal likelihood has at most this Monte Carlo

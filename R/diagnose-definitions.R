@@ -23,8 +23,8 @@
 #' other stretches would give once in a million. So rounding, rejected moves and point masses do
 #' not count. A duplicate is found whether it is whole, cut or thinned.
 #'
-#' With runs of unequal length, PSRF, R-hat and bulk and tail ESS use the last samples of each. For
-#' a fit, ESS, PSRF, Geweke's z and correlations use the logs of rates and ratios.
+#' With unequal runs, PSRF, R-hat and bulk and tail ESS use the last samples of each. For a fit,
+#' ESS, PSRF, Geweke's z and correlations use the logs of rates and ratios.
 #'
 #' # Trees
 #' | `diagnostic` | Definition |
@@ -52,7 +52,7 @@
 #' | `diagnostic` | Definition |
 #' | --- | --- |
 #' | `acceptance_rate`, `swap_rate` | For each move, and each pair of heated chains |
-#' | `history_ess` | The ESS of all node states together, over all chains; at least `min_ess` |
+#' | `history_ess` | The ESS of all node states together, over all chains |
 #' | `node_state_spread` | The largest sd across chains of a node's state probability |
 #' | `replica_spread` | The largest share of a column's variance that lies between replicas |
 #'
@@ -70,11 +70,9 @@
 #' | RWTY draws focal trees at random; it and treess use coda's ESS | All, and Tracer's ESS |
 #' | The paper's scripts give every run the first run's `ess_generation` | Each run's own |
 #'
-#' @references Lanfear R, Hua X, Warren DL (2016). Estimating the effective sample size of tree
-#'   topologies from Bayesian phylogenetic analyses. *Genome Biology and Evolution* 8:2319-2332.
+#' @references Lanfear, Hua & Warren (2016) *Genome Biology and Evolution* 8, 2319-2332.
 #'
-#'   Vehtari A, Gelman A, Simpson D, Carpenter B, Buerkner P-C (2021). Rank-normalization, folding,
-#'   and localization. *Bayesian Analysis* 16:667-718.
+#'   Vehtari et al. (2021) *Bayesian Analysis* 16, 667-718.
 #' @family convergence diagnostics
 #' @name convergence_statistics
 NULL

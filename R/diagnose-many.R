@@ -1,8 +1,7 @@
 #' Diagnose many analyses at once
 #'
-#' Runs [read_chains()] and [diagnose()] on each folder, and compares the results as Harrington,
-#' Wishingrad and Thomson (2021) did. The folders are spread over the workers of the current
-#' [future::plan()]. One that cannot be read is reported and does not stop the rest.
+#' Runs [read_chains()] and [diagnose()] on each folder, and compares the results as Harrington et
+#' al. (2021) did. It follows the current [future::plan()].
 #'
 #' The regressions and principal components use only the analyses that pass. Each counts once, with
 #' the mean over its runs, since the runs of an analysis are not independent evidence. Columns
@@ -14,14 +13,12 @@
 #'   analyses' folders.
 #' @param n_characters The number of characters in each alignment, named by analysis. By default it
 #'   is taken from a NEXUS alignment or MrBayes screen log in the analysis's folder.
-#' @return An object of class `musscrat_survey`. [as.data.frame()] gives every figure of every
-#'   analysis. Its parts are:
+#' @return A `musscrat_survey`, whose every figure [as.data.frame()] gives, with parts:
 #'
-#'   * `analyses`: a row for each, with its size, verdict and problems.
-#'   * `runs`: a row for each run, and whether it passed each of the paper's six criteria and any
-#'     other that `thresholds` names. One that compares runs counts for all of them.
-#'   * `pass_rates`: the share of runs that pass each of those. The verdict of [diagnose()] has
-#'     further checks, so an analysis can pass them all and still fail.
+#'   * `analyses`: each one's size, verdict and problems.
+#'   * `runs`: whether each passed the paper's six criteria and any in `thresholds`. One that
+#'     compares runs counts for all of them.
+#'   * `pass_rates`: the share of runs that pass each of those. The verdict has further checks.
 #'   * `overlap`: for each pair of diagnostics, the runs that fail only the first, only the second,
 #'     and both.
 #'   * `correlations`: the median correlation of each pair of the usual parameters.

@@ -1,6 +1,6 @@
 #' Plot a diagnosis
 #'
-#' @param x The result of [diagnose()].
+#' @param x From [diagnose()].
 #' @param type What to draw, always without the burn-in:
 #'   * `"traces"`: columns against the generation. Runs should overlap and show no trend.
 #'   * `"splits"`: the frequency of each split in one run against another. Points should lie on the

@@ -1,8 +1,8 @@
 #' Judge whether MCMC runs have converged
 #'
-#' Computes the diagnostics of Harrington, Wishingrad and Thomson (2021) and several more, gives one
-#' verdict, and names a likely cause and a remedy for each failure. [convergence_statistics] defines
-#' every figure, and `vignette("convergence")` shows how to read them.
+#' Gives one verdict from the diagnostics of Harrington et al. (2021) and several more, with a
+#' likely cause and a remedy for each failure. See [convergence_statistics] and
+#' `vignette("convergence")`.
 #'
 #' @section The verdict:
 #' The runs pass if all of these hold. The first six are the paper's criteria.
@@ -23,15 +23,15 @@
 #' | `stuck`, `non_finite` | column and run | the column moves, and is finite |
 #' | `duplicate` | run | it is no copy of another run |
 #'
-#' R-hat and bulk and tail ESS rest on ranks, so no wild draw can mask them. Among many columns some
-#' R-hat is high by chance, so its limit depends on the analysis: 1.024 for two runs of ten columns,
-#' 1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated analyses with an ESS of
-#' 500 or more in each run, under 1% fail. Nearer to 200 many do, as the ESS is itself an estimate.
-#' And when most splits are uncertain, the ASDSF needs thousands of independent trees in each run.
+#' Among many columns some R-hat is high by chance, so its limit depends on the analysis: 1.024 for
+#' two runs of ten columns, 1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated
+#' analyses with an ESS of 500 or more in each run, under 1% fail. Nearer to 200 many do, as the ESS
+#' is itself an estimate. And when most splits are uncertain, the ASDSF needs thousands of
+#' independent trees in each run.
 #'
-#' This package's fits must have `rhat` at most 1.01, and pass `history_ess`, `node_state_spread`
-#' and, if heated, `replica_spread`. A fit to several fixed trees is judged tree by tree, and gets
-#' the worst verdict. A fit whose `min_ess` is under 250 a chain can finish and still fail here.
+#' This package's fits must also pass the checks of [musscrat-running]. A fit to several trees gets
+#' its worst tree's verdict. One whose `min_ess` is under 250 a chain can finish and still fail
+#' here.
 #'
 #' @section What is not judged:
 #' An ESS that cannot be computed fails, and so does an analysis with nothing to judge. But `pass`
@@ -53,18 +53,16 @@
 #'   and tail ESS follow those of `ess` and `topological_ess`.
 #' @param ignore The names of columns to leave out. `"bl"` also stands for `bl[1]`, `bl[2]`, ...
 #' @param clades Whether to compare rooted trees by their clades instead of their splits.
-#' @return An object of class `musscrat_diagnosis`, to print or [plot][plot.musscrat_diagnosis].
-#'   [as.data.frame()] gives every figure, with columns `diagnostic`, `run`, `item`, `value`,
-#'   `threshold` and `pass` (`NA` where it is not judged), and `tree` for a fit to several trees.
-#'   Its parts include:
+#' @return A `musscrat_diagnosis`. [as.data.frame()] gives every figure, with columns `diagnostic`,
+#'   `run`, `item`, `value`, `threshold` and `pass` (`NA` where it is not judged), and `tree` for a
+#'   fit to several trees. Its parts include:
 #'
-#'   * `converged`: the verdict, `TRUE` or `FALSE`.
+#'   * `converged`: the verdict.
 #'   * `findings`: a list of each failure's `problem`, `cause` and `remedies`.
 #'   * `correlations`: between columns, averaged over runs; for the first 1,500 that vary.
 #'   * `worst_splits`: the ten splits on which runs differ most, with each run's frequency.
-#' @references Harrington SM, Wishingrad V, Thomson RC (2021). Properties of Markov chain Monte
-#'   Carlo performance across many empirical alignments. *Molecular Biology and Evolution*
-#'   38:1627-1640.
+#' @references Harrington, Wishingrad & Thomson (2021) *Molecular Biology and Evolution* 38,
+#'   1627-1640.
 #' @family convergence diagnostics
 #' @examples
 #' diagnosis <- diagnose(read_chains(system.file("extdata", "mrbayes", package = "musscrat")))

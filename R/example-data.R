@@ -2,12 +2,10 @@
 #'
 #' Sixty imaginary species, made by [simulate_musscrat()]. Their traits evolve four times as fast on
 #' the reef as in open water, on a background rate that varies from branch to branch. Habitat
-#' changes only about four times, so the default model finds the effect likely but not certain,
-#' while `background = "ucln"`, which made the data, is sure of it.
+#' changes only about four times; see `vignette("model")`.
 #'
-#' The files `lizards.tre` and `lizards.csv` in `system.file("extdata", package = "musscrat")` are
-#' simulated too; `vignette("study")` uses them. The scripts that made both sets are in
-#' `system.file("examples", package = "musscrat")`.
+#' The scripts that made these and the lizards of `vignette("study")` are in the package's
+#' `examples` folder.
 #'
 #' @format `reef_tree` is a dated `phylo` tree of height 1. `reef_fish` is a data frame of
 #'   `species`, `habitat` (`"open"` or `"reef"`) and the traits `length`, `depth`, `gape` and `eye`.

@@ -1,11 +1,8 @@
 #' Carry a fit's chains on
 #'
-#' The chains continue from exactly where they stopped, also in another R process after
-#' [saveRDS()]. A run of fixed length that is split in two, or any run that was cut short, ends with
-#' the same draws as one unbroken run.
-#'
-#' If another version of the sampler made the fit, its chains first warm up again from their last
-#' states, and a message says so. See [musscrat-storage].
+#' The chains continue from exactly where they stopped, also in another R process after [saveRDS()].
+#' A run of fixed length that is split in two, or any run that was cut short, ends with the same
+#' draws as one unbroken run. [musscrat-storage] covers fits from other versions.
 #'
 #' With neither `min_ess` nor `iter_sampling`, a run that was cut short goes on to its first goal,
 #' and one that reached its goal goes twice as far. A checkpoint file always goes to its own goal,

@@ -1,13 +1,10 @@
 #' Infer a dated tree from DNA
 #'
-#' Samples the tree of a [sequence_model()] without traits. Like [musscrat()], it tunes itself and
-#' runs until it has converged. The chains must then also agree on the clades, with an average
-#' standard deviation of their frequencies under 0.01 (more if `min_ess` is below 1,000), and each
-#' must have its share of effective samples of the topology: 200 by default. Heating, checkpoints
-#' and [extend()] work as they do on a given tree. `vignette("tree-inference")` has an example.
-#'
-#' Run time varies, as a chain can linger at a very small exchange rate or move slowly among
-#' topologies. [diagnose()] then names what to change.
+#' Samples the tree of a [sequence_model()] without traits. It runs as in [musscrat-running], and
+#' the chains must also agree on the clades, with an average standard deviation of their frequencies
+#' under 0.01 (more if `min_ess` is below 1,000), and each must have its share of effective samples
+#' of the topology: 200 by default. A chain can linger at a very small exchange rate or among
+#' topologies; [diagnose()] then names what to change.
 #'
 #' # Columns of the result
 #' A joint fit has these too, after those of [musscrat()]. Fixed ones are left out.
@@ -27,10 +24,8 @@
 #' @param sequence_model From [sequence_model()].
 #' @param prior_only Whether to ignore the sequences, and so sample the prior.
 #' @inheritParams musscrat
-#' @return A [coda::mcmc.list] without warm-up, which also has the classes `musscrat_tree_fit` and
-#'   `musscrat_fit`. `summary()` of it has the `tree` of [mcc_tree()], the `parameters` and the
-#'   `convergence`, and `plot()` draws that tree with its age intervals. See also [sampled_trees()],
-#'   [check_substitution()], [diagnose()] and [extend()].
+#' @return A fit as from [musscrat()], of class `musscrat_tree_fit`. Its `summary()` has the `tree`
+#'   of [mcc_tree()], which `plot()` draws, the `parameters` and the `convergence`.
 #' @family tree inference
 #' @examples
 #' data(woodmouse, package = "ape")

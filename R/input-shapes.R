@@ -1,9 +1,8 @@
 #' Landmarks, and tables of many traits
 #'
 #' Shape data have more coordinates than the species can inform, and aligning them makes some
-#' redundant. `axes` in [musscrat()] reduces such data to their leading principal axes, which
-#' become the traits `PC1`, `PC2` and so on. `axes = 5` keeps five, and `axes = 0.95` the fewest
-#' that hold 95% of the variance. The printed fit says what it kept.
+#' redundant. `axes` in [musscrat()] reduces them to principal axes `PC1`, `PC2` and so on: `axes =
+#' 5` keeps five, and `axes = 0.95` the fewest with 95% of the variance.
 #'
 #' Give columns of `data` as usual, or give as `traits` an array of landmarks by dimensions by
 #' species, such as the `coords` from geomorph's `gpagen()`. It must be aligned already, with the
@@ -18,9 +17,7 @@
 #' | Case | Treatment |
 #' | --- | --- |
 #' | Several shapes for a species | Needs `specimens = TRUE` |
-#' | A species whose values are all `NA` | Its state still informs the history |
-#' | A species with only some values | Error |
-#' | A species with no shape, or a shape with no species | Error, unless `prune = TRUE` |
+#' | A species with some values, but not all | Error |
 #' | `standard_errors` | Error, since they are not those of the axes |
 #'
 #' @name musscrat_shapes

@@ -6,8 +6,7 @@
 #' which checks you ran.
 #'
 #' @param fit A fit from [musscrat()] or [infer_tree()].
-#' @return A character vector with an element for each paragraph and reference. It prints without
-#'   line breaks inside them, ready to paste, and [writeLines()] saves it.
+#' @return A string for each paragraph and reference, which prints ready to paste.
 #' @family results
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)

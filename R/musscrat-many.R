@@ -4,8 +4,6 @@
 #' interval in twenty excludes 1 by chance alone, so treat what it finds as leads.
 #'
 #' Only the answers are kept. To get a whole fit, call [musscrat()] with that row's `seed`.
-#'
-#' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity
 #' @inheritParams musscrat
 #' @param states The names of the discrete columns. Leave it out to use the tree's painted history.

@@ -1,7 +1,6 @@
 #' musscrat: a map of the package
 #'
-#' Does a discrete character change how fast continuous traits evolve? [musscrat()] answers that in
-#' one call. Start with `vignette("musscrat")`.
+#' Start with `vignette("musscrat")`.
 #'
 #' # Help pages
 #' * **Data and files.** Read with [read_trees()], [read_characters()] and [read_chains()]; write

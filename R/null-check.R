@@ -18,21 +18,17 @@
 #' standard deviations, for the pair of states where that is largest. An answer counts as "Yes" if
 #' the 95% interval of any ratio leaves out 1 or, under `state_effect = "test"`, if the Bayes
 #' factor is above 3.
-#'
-#' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity
 #' @param replicates The number of characters to invent. More of them add to the same study.
 #' @param seed A whole number that fixes the characters. By default one is drawn.
 #' @param character Which of several characters to replace. The others stay as they are.
-#' @return A list that prints its `verdict` and its `summary`, and that `plot()` draws as a ggplot
-#'   object.
+#' @return As for [prior_sensitivity()], with:
 #' * `summary`: the number of `characters`, how many were `as_strong` as the real one and how many
 #'   `said_yes`, and the `p_value`, (`as_strong` + 1) / (`characters` + 1).
 #' * `table`, which [as.data.frame()] also gives: a row for each character, with the ratio of its
 #'   strongest pair of states. `real` is the same row for `fit`.
 #' * `states`: a matrix of the invented states, with a row for each species and a column for each
 #'   row of `table`. It has `NA` where the state is unknown or ambiguous.
-#' * `failed`: the jobs that gave no result.
 #' @family checks
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 200, cores = 1)

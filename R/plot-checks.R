@@ -20,7 +20,7 @@ plot.musscrat_backgrounds <- function(x, ...) {
   models <- trim(paste(table$background, table$process))
   ratio_figure(table, paste0(models, " (", chance_text(table$probability), ")")) +
     pair_panels(table$pair) +
-    ggplot2::ylab("Background (its probability)")
+    ggplot2::ylab("Model (its probability)")
 }
 
 #' @rdname prior_sensitivity

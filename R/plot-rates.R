@@ -60,8 +60,8 @@ plot_ratios <- function(fit, details) {
 
 #' Plot several fits side by side
 #'
-#' Draws each fit's ratios of rates, as medians with 50% and 95% intervals. Use it to compare
-#' background models, priors or sets of traits. A fit that has not converged is grey.
+#' Draws each fit's ratios of rates, as medians with 50% and 95% intervals. A fit that has not
+#' converged is grey.
 #'
 #' @param ... Fits from [musscrat()], or one list of them. Their names label the rows; a fit without
 #'   one is labelled by its background model.

@@ -140,6 +140,7 @@ painted_history <- function(runs, details) {
 # `segments` have a `state` and its `probability`.
 painted_figure <- function(segments, details, linewidth) {
   least <- floor(20 / nlevels(segments$state)) / 20
+  key <- ggplot2::guide_legend(order = 2, override.aes = list(linewidth = 1.2))
   state_figure(segments, details) +
     branch_layer(
       linewidth,
@@ -148,7 +149,7 @@ painted_figure <- function(segments, details, linewidth) {
     ggplot2::scale_alpha(
       "Probability",
       range = c(0.25, 1), limits = c(least, 1), breaks = c(1, 0.75, 0.5, if (least < 0.25) 0.25),
-      guide = ggplot2::guide_legend(order = 2, override.aes = list(linewidth = 1.2))
+      guide = if (all(segments$probability == 1)) "none" else key
     )
 }
 

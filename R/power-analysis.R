@@ -7,12 +7,9 @@
 #' Unless `simulation` says otherwise, the background is `"ucln"` with a standard deviation of
 #' 0.587405, five transitions are expected, and each state has over 20% of the tips. The same `seed`
 #' gives the same data sets whatever is fitted to them, and more `replicates` add to the same study.
-#'
-#' @inheritSection prior_sensitivity Many fits
 #' @inheritParams prior_sensitivity
 #' @inheritParams musscrat
-#' @param tree A `phylo` tree, or a `multiPhylo` whose trees the data sets take in turn, so that
-#'   every ratio and number of traits meets every tree.
+#' @param tree A `phylo`, or a `multiPhylo` whose trees the data sets take in turn.
 #' @param ratios The true ratios of the two states' rates.
 #' @param n_traits The numbers of traits to try.
 #' @param replicates The number of data sets for each ratio and number of traits.
@@ -20,13 +17,11 @@
 #'   the two states painted on `tree` are both simulated and fitted.
 #' @param ... Arguments for [musscrat()], such as `background` or `priors`; not used by `plot()`.
 #' @param x The result of this function.
-#' @return A list that prints its `verdict` and its `summary`, and that `plot()` draws as a ggplot
-#'   object.
+#' @return As for [prior_sensitivity()], with:
 #' * `summary`: for each ratio and number of traits, the share of fits that `detected` an effect and
 #'   its standard error, and the share whose interval `covered` the truth.
-#' * `table`, which [as.data.frame()] also gives: a row for each fit. `rate_error` is the per cent
-#'   error of the second state's posterior mean rate, and `background_sd` is a posterior mean.
-#' * `failed`: the jobs that gave no result.
+#' * `table`: a row for each fit. `rate_error` is the per cent error of the second state's posterior
+#'   mean rate, and `background_sd` is a posterior mean.
 #' @family checks
 #' @examples
 #' power <- power_analysis(

@@ -18,26 +18,19 @@
 #' 20. If the fit expects over 20 transitions, their grid is scaled to put that number at its
 #' centre.
 #'
-#' # Many fits
-#' The fits are spread over the workers of the current [future::plan()], with the same results under
-#' every plan; see `vignette("clusters")`. One that fails does not stop the others, and Ctrl-C keeps
-#' those that have finished. One that does not converge is marked in the columns `converged` and
-#' `note`. A `store` keeps it too, and a new `max_time` or `min_ess` runs every job again.
-#'
-#' @param fit,x A fit from [musscrat()] on a given tree or trees; for `plot()`, the result of this
-#'   function. After joint inference, check a fit on some of the [sampled_trees()].
+#' @param fit,x A fit on given trees, such as some [sampled_trees()]; for `plot()`, this function's
+#'   result.
 #' @param grid The values to try, as a list named like the arguments of [musscrat_priors()]. Give
 #'   bounds as a list of pairs.
 #' @param max_time The most seconds for any one run.
-#' @param store A folder in which each job is saved as it finishes. The same call then runs only the
-#'   jobs that are not there.
-#' @param cores The most threads for one fit. Workers that share a machine use one each.
+#' @param store A folder that saves finished jobs; see `vignette("clusters")`.
+#' @param cores The most threads for one fit.
 #' @param progress Whether to show a progress bar.
 #' @param ... Not used.
-#' @return A list that prints its `verdict` and its `table`, which [as.data.frame()] also gives, and
-#'   that `plot()` draws as a ggplot object. The table has a row for each setting and pair of
-#'   states: the ratio of the rate in `state` to that in `reference`, the median number of
-#'   transitions, and whether the fit `converged`. `failed` lists the jobs that gave no result.
+#' @return A list to print or plot, with a `verdict` and a `table`, which [as.data.frame()] also
+#'   gives. That has a row for each setting and pair of states: the ratio of the rate in `state` to
+#'   that in `reference`, the median number of transitions, whether the fit `converged`, and any
+#'   `note`. `failed` lists the jobs that gave no result.
 #' @family checks
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)

@@ -1,11 +1,8 @@
 #' Read the output of MrBayes, RevBayes or BEAST
 #'
-#' Reads the parameter logs and sampled trees of one analysis, and MrBayes's `.mcmc` file and screen
-#' log for the acceptance and swap rates. Files are told apart by their content, and are read a line
-#' at a time. The job may still be running, or may have been resumed after a crash.
-#'
-#' Whatever was left out or assumed is listed when the result is printed. If samples may have been
-#' lost there is also a warning, of class `musscrat_warning_chain_file`.
+#' Reads one analysis, which may still be running or have been resumed. Files are known by their
+#' content, and may be gzipped. Printing the result lists what was left out or assumed, and a
+#' warning says if samples may have been lost.
 #'
 #' # Files
 #' | Program | File | What is taken |
@@ -21,11 +18,11 @@
 #' | | A NEXUS alignment | The number of characters |
 #' | | Newick or NEXUS trees | Trees in the order written, if the file is named in `path` |
 #'
-#' Any of them may be compressed with gzip. In a folder, a file that is named like a run is read or
-#' else named in a warning, as is a log of other columns or a tree file that matches no log.
-#' Consensus trees, checkpoints, subfolders and MrBayes's copies ending in `~` are passed over. Logs
-#' without run numbers are taken for runs of one analysis. A folder with the numbered runs of
-#' several analyses, or with a tree file for each of several genes, is an error: name the files.
+#' In a folder, a file that is named like a run is read or else named in a warning, as is a log of
+#' other columns or a tree file that matches no log. Consensus trees, checkpoints, subfolders and
+#' MrBayes's copies ending in `~` are passed over. Logs without run numbers are taken for runs of
+#' one analysis. A folder with the numbered runs of several analyses, or with a tree file for each
+#' of several genes, is an error: name the files.
 #'
 #' # Unfinished and untidy files
 #' | In the file | Result |
@@ -35,7 +32,6 @@
 #' | Generations that go back, as after resuming | The later samples replace the earlier |
 #' | A return to the first generation, or a repeated header | Starts a new run |
 #' | Gaps between generations | Warning |
-#' | Runs of unequal length | Each keeps its length |
 #' | A sampled ancestor, as a named node with one child | A tip on a branch of length 0 |
 #' | Taxa that only some of a run's trees have | Pruned from every tree, but not from its length |
 #' | Runs with other taxa | Error |
@@ -47,15 +43,14 @@
 #'
 #' # Limits
 #' 100,000 taxa, 200,000 columns, 256 runs, 64 MB in one line or tree, and 200 million logged values
-#' plus nodes of distinct topologies. Memory holds 8 bytes for each value and 12 for each such node,
-#' twice over while they are handed to R.
+#' plus nodes of distinct topologies. At the peak, each value takes 16 bytes and each such node 24.
 #'
 #' @inheritParams read_trees
 #' @param path A folder that holds one analysis, or the paths of its files.
 #' @param rooted Whether the trees are rooted. By default a `[&R]` or `[&U]` tag decides, and
 #'   without one a tree is rooted if its basal node has two branches.
-#' @return An object of class `musscrat_chains`, for [diagnose()] and [summary_trees()]. Burn-in is
-#'   not removed. [coda::as.mcmc.list()] gives its parameters, cut to the shortest run.
+#' @return A `musscrat_chains` of whole runs, burn-in included, for [diagnose()] and
+#'   [summary_trees()]. [coda::as.mcmc.list()] gives its parameters, cut to the shortest run.
 #' @family data and files
 #' @examples
 #' chains <- read_chains(system.file("extdata", "mrbayes", package = "musscrat"))

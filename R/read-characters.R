@@ -1,7 +1,7 @@
 #' Read traits and states from a NEXUS file, a table or a workbook
 #'
-#' The format is told from the content, whatever the file is called. A text file may be compressed
-#' with gzip, and an Excel workbook needs the readxl package. A message says what was left out.
+#' The format is told from the content. Text may be gzipped, and Excel needs the readxl package. A
+#' message says what was left out.
 #'
 #' Columns that the file does not name are named after the file: `diet` for the only character of
 #' `diet.nex`, and `skull_1`, `skull_2` and so on for those of `skull.txt`. So the tables of two
@@ -44,23 +44,16 @@
 #' | Any other `FORMAT`, or rows that disagree with `NTAX`, `NCHAR` or `SYMBOLS` | Error |
 #'
 #' @inheritParams read_trees
-#' @param as_text Names of a table's columns to keep as text although they look like numbers,
-#'   such as specimen codes.
+#' @param as_text A table's columns to keep as text, such as specimen codes.
 #' @param na_values Further codes for a missing value, such as `-999` or `"n.d."`.
 #' @param header Whether a table has a header. By default it has one unless its first row looks like
 #'   the others.
 #' @param sheet The name or number of a workbook's sheet; by default the first.
-#' @return A data frame. A file that cannot be read raises an error of class `musscrat_error_file`.
+#' @return A data frame, or an error of class `musscrat_error_file`.
 #' @family data and files
 #' @examples
 #' file <- tempfile()
 #' writeLines(c("species;habitat;length", "H. album;reef;20,9", "C. nobilis;?;19,6"), file)
-#' read_characters(file)
-#'
-#' writeLines(c(
-#'   "begin data; dimensions ntax=2 nchar=1; format datatype=standard; charlabels diet;",
-#'   "matrix", "Alouatta_caraya (0 2)", "Alouatta_sara 2", "; end;"
-#' ), file)
 #' read_characters(file)
 #' @export
 read_characters <- function(file, as_text = NULL, na_values = NULL, header = NULL, sheet = NULL,

@@ -1,7 +1,6 @@
 #' Read trees from a Newick, NEXUS or RevBayes file
 #'
-#' Reads one tree or a sample, of any depth. The format is told from the content, whatever the file
-#' is called, and the file may be compressed with gzip.
+#' The format is told from the content, which may be gzipped.
 #'
 #' Comments and annotations in square brackets are dropped, and node labels and a root edge are
 #' kept. Tips are looked up in the `TRANSLATE` table or, without one, by number in `TAXLABELS`.
@@ -13,16 +12,14 @@
 #' phytools has it. Programs list a branch's states from either end. The order taken is the one in
 #' which states meet at the nodes; if both fit, it is SIMMAP's, from the younger end.
 #'
-#' @param file The path of a file of up to 250 MB, once unpacked.
+#' @param file A path.
 #' @param burnin The share of each run's trees to drop, such as 0.25. A run is a `TREES` block, or a
 #'   replicate in a RevBayes trace.
 #' @param rooted Whether the trees are rooted. By default a `[&R]` or `[&U]` tag decides. An
 #'   unrooted tree gets three branches at its base, which is how ape and [musscrat()] know one.
-#' @param encoding The file's encoding, such as `"windows-1252"` for text that Excel or Windows
-#'   saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
-#'   comment do not matter.
-#' @return A `phylo` if there is one tree, otherwise a `multiPhylo`. A file that cannot be read
-#'   raises an error of class `musscrat_error_file`.
+#' @param encoding The file's encoding, such as `"windows-1252"` from Western Excel. A byte-order
+#'   mark overrides it, and comments need not obey it.
+#' @return A `phylo` or `multiPhylo`, or an error of class `musscrat_error_file`.
 #' @family data and files
 #' @examples
 #' file <- tempfile()

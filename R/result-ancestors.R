@@ -1,24 +1,20 @@
 #' Ancestors, imputed tips and transitions
 #'
-#' The posterior of what was not observed: the states and traits of ancestors, the missing or
-#' uncertain data of living species, and the changes of state. Traits and states inform each other,
-#' so these can differ from a reconstruction of either alone.
+#' The posterior of what was not observed. Traits and states inform each other, so these can differ
+#' from a reconstruction of either alone.
 #'
 #' State probabilities at the nodes and tips of a given tree count every draw. The rest comes from
-#' the bounded sample of whole states that [branch_rates()] describes. An ancestor's trait is normal
-#' given one of those, so its posterior is computed as a mixture of normals, which has much less
-#' Monte Carlo error than sampled values would.
+#' the sample that [branch_rates()] describes. Traits are mixtures of normals over it, which lessens
+#' the Monte Carlo error.
 #'
 #' @inheritParams branch_rates
-#' @return Data frames in which `mean`, `median`, `lower` and `upper` describe the posterior, with
-#'   an equal-tailed 95% interval. Nodes are numbered as in the tree.
+#' @return Data frames with intervals and node numbers as in [branch_rates()].
 #'
 #'   * `ancestral_states()`: the `probability` of each `state` at each internal `node`.
 #'   * `ancestral_traits()`: the value of each `trait` at each internal `node`.
 #'   * `imputed_tips()`: a list of two. `states` has the `probability` of each possible `state` of
 #'     each `species` whose state is unknown or ambiguous. `traits` has the true value of each
-#'     `trait` that is missing or measured with error, beside the `observed` one. Species without
-#'     any traits are included.
+#'     `trait` that is missing or measured with error, beside the `observed` one.
 #'   * `transition_counts()`: the number of changes `from` each state `to` each other.
 #' @family results
 #' @examples

@@ -4,12 +4,11 @@
 #' traits as well as by the states of the tips.
 #'
 #' @inheritParams branch_rates
-#' @param n The number of histories, evenly spaced over the chains. A fit keeps only a bounded
-#'   number (see [branch_rates()]), and says so if you ask for more.
+#' @param n The number of histories, evenly spaced over the chains. [branch_rates()] says how many a
+#'   fit keeps.
 #' @param character One of several characters, by name. By default their combinations.
-#' @return A `multiSimmap`: a list of trees in your own node and edge order, each with phytools'
-#'   `maps` and `mapped.edge`. phytools is not needed to make it. If the fit inferred its tree,
-#'   each history lies on the tree that was sampled with it.
+#' @return A `multiSimmap` in your own node and edge order or, if the tree was inferred, on the
+#'   sampled trees.
 #' @family results
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)

@@ -1,57 +1,47 @@
 #' Rates along the tree
 #'
-#' `branch_rates()` gives the rate on each branch, `clade_rates()` the mean rate of whole clades,
-#' and `rate_shifts()` the branches on which the rate changes. `rate_variation()` says how much of
-#' the variation in rate the state explains.
+#' The rate of each branch and of whole clades, where it changes, and how much of its variation the
+#' state explains.
 #'
 #' A branch's `"overall"` rate is its `"background"` rate times its `"state_driven"` rate, the mean
 #' of `state_rate` along it. The first two are variances per unit of branch length, averaged over
-#' the traits; multiply by `trait_rate` for one trait. The data inform the overall rate. How it is
-#' split depends on the background model.
+#' the traits; multiply by `trait_rate` for one trait.
 #'
-#' Nodes and edges are numbered as in the attribute `tree`, which is your tree unless you set
-#' `prune = TRUE`. An edge of no length, or one above the first split, has `NA`.
-#'
-#' If the fit inferred its tree, that attribute is [mcc_tree()]. The result for a node or a clade,
-#' or for the edge above it, then comes from the draws whose tree has that clade.
-#'
-#' Every result on the tree warns if the fit has not converged.
+#' Nodes and edges are numbered as in the attribute `tree`: your own, pruned if you asked, or
+#' [mcc_tree()] if it was inferred, where each clade's result comes from the draws that have it. An
+#' edge of no length, or above the first split, has `NA`.
 #'
 #' # Precision
 #' These results come from an evenly spaced sample of whole states, whose size is in the attribute
-#' `draws`. Each chain keeps at most 256, and fewer once they pass a million numbers, but never
-#' under 8 once it has that many. That gives some hundreds on trees of up to 5,000 tips, and some
-#' dozens on the largest. A probability near one half has a standard error of 0.02 with 700 of them,
-#' and of 0.06 with 64. A longer run does not add to them; more `chains` do.
+#' `draws`. Each chain keeps 8 to 256, fewer as they pass a million numbers: in all some hundreds up
+#' to 5,000 tips, and dozens beyond. A probability near one half has a standard error of 0.02 with
+#' 700, and 0.06 with 64. More `chains` add to them, and a longer run does not. Of a sample of
+#' trees, 100 are pooled up to 500 tips, falling to 5 at 10,000.
 #'
 #' @param fit A fit from [musscrat()].
 #' @param rate Any of `"overall"`, `"background"` and `"state_driven"`. Several are stacked.
-#' @param tree For a fit to several trees, the number of one of them. Results by edge or by node
-#'   number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
-#'   to 5 of 10,000.
-#' @return Data frames in which `mean`, `median`, `lower` and `upper` describe the posterior, with
-#'   an equal-tailed 95% interval.
+#' @param tree Of several trees, the number of one. Results by edge or node need it; others pool up
+#'   to 100.
+#' @return Data frames with the posterior `mean`, `median`, and 95% interval from `lower` to
+#'   `upper`.
 #'
-#'   `branch_rates()` has a row for each row of the tree's `edge` matrix, in that order: the `edge`,
-#'   its `parent` and `node`, and the `species` if it leads to a tip.
+#'   `branch_rates()` has a row for each `edge`, in order, with its `parent`, `node` and any
+#'   `species`.
 #'
-#'   `clade_rates()` has a row for each `clade`. The rate is averaged over all the time below the
-#'   clade's common ancestor. `ratio`, from `ratio_lower` to `ratio_upper`, compares it with the
-#'   rest of the tree, and `probability_faster` is the probability that the ratio is above 1.
+#'   `clade_rates()` averages over all the time below each `clade`'s ancestor. `ratio`, from
+#'   `ratio_lower` to `ratio_upper`, compares it with the rest of the tree, and `probability_faster`
+#'   is the probability that the ratio is above 1.
 #'
-#'   `rate_shifts()` has the rows of `branch_rates()`. The posterior is that of the overall rate at
-#'   the edge's end over the rate at its start, and `transition_probability` is the probability
-#'   that the state changes on it. Under `background = "rlc"` there are also `shift_probability`,
-#'   that the background rate shifts there, the `bayes_factor` for that against the prior, and the
-#'   median `shift_size`, the factor by which it does. A probability of 0 or 1 is given half a draw
-#'   to the contrary, so its Bayes factor is a bound.
+#'   `rate_shifts()` gives the overall rate at each edge's end over that at its start, and the
+#'   `transition_probability` of the state. `"rlc"` adds the background's `shift_probability`, its
+#'   `bayes_factor`, and the median factor `shift_size`. A probability of 0 or 1 is given half a
+#'   draw to the contrary, so its Bayes factor is a bound.
 #'
-#'   `rate_variation()` has a row a quantity. `state_variance` and `background_variance` are the
-#'   variances of the two log rates across branches, weighted by length. `state_share` is the first
-#'   over their sum. It is 1 by assumption under a constant background, and 0 if rates do not vary.
-#'   Under `"combined"`, `inherited_share` is the inherited factor's share of the background's.
+#'   In `rate_variation()`, `state_variance` and `background_variance` are the variances of the two
+#'   log rates across branches, weighted by length. `state_share` is the first over their sum. It is
+#'   1 by assumption under a constant background, and 0 if rates do not vary. Under `"combined"`,
+#'   `inherited_share` is the inherited factor's share of the background's.
 #' @family results
-#' @seealso [plot.musscrat_fit()] draws these, and [write_figtree()] writes them to a file.
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "rlc", cores = 1, seed = 1)
 #' head(branch_rates(fit))

@@ -1,7 +1,6 @@
 #' How a run is carried out
 #'
-#' The defaults suit nearly every analysis: the sampler warms up until its chains agree, and stops
-#' when it has converged.
+#' The defaults, which [musscrat-running] describes, suit nearly every analysis.
 #'
 #' @param iter_sampling Run each chain for exactly this many sweeps after warm-up, in place of the
 #'   stopping rule. A sweep updates every parameter.
@@ -9,18 +8,16 @@
 #'   sampler tunes itself in its first 48 sweeps, even if you keep them.
 #' @param thin Keep one draw in this many sweeps. By default 1 with `iter_sampling`, and otherwise
 #'   as many as lose almost no information.
-#' @param max_time Seconds after which the run stops with a warning, and can be carried on with
-#'   [extend()].
+#' @param max_time Seconds after which the run stops, to be extended.
 #' @param heats The number of coupled states in each chain. Above 1, the extra states sample a
 #'   flattened likelihood and carry the chain between separate modes, at that many times the cost.
 #'   Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.
-#'   Modes that differ in the states' rates seldom need it; see [musscrat-running].
 #' @param checkpoint A file to which the run is saved as it goes. If it exists, the run resumes from
-#'   it, so after a crash repeat the same call, or give the file to [extend()].
+#'   it. A sample of trees needs a folder.
 #' @param checkpoint_every Seconds between checkpoints; more if writing them would take over a fifth
 #'   of the time.
 #' @param progress Whether long runs show a progress bar.
-#' @return A list of class `musscrat_control`, for the `control` argument of [musscrat()].
+#' @return The `control` for [musscrat()].
 #' @family running
 #' @examples
 #' fixed <- run_control(iter_warmup = 200, iter_sampling = 1000)

@@ -1,7 +1,7 @@
 #' The trees of a fit that inferred them
 #'
-#' `sampled_trees()` gives the posterior sample. `mcc_tree()` sums it up as the maximum clade
-#' credibility tree: the sampled topology whose clades have the largest product of probabilities.
+#' The posterior sample, and its maximum clade credibility (MCC) tree: the sampled topology whose
+#' clades have the largest product of probabilities.
 #'
 #' Each chain keeps at most 6,144 trees, thinned apart from its columns. They match the rows of the
 #' fit one for one only in a run of fixed length that has no more draws than that.

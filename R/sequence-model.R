@@ -1,23 +1,24 @@
 #' Describe a tree that is to be inferred from DNA
 #'
-#' Give the result to [musscrat()] in place of a tree, to infer the tree together with the rates,
-#' or to [infer_tree()] for the tree alone. The tree is dated, with all tips at the present.
+#' Give the result to [infer_tree()], or to [musscrat()] in place of a tree. The tree is dated, with
+#' all tips at the present, and only the root can be calibrated.
 #'
 #' # Subsets
 #' Each alignment is a subset of the sites with its own substitution parameters and relative rate.
-#' `substitution`, `frequencies`, `site_rates` and `invariant` take one value for all subsets, or
-#' a vector with a value named after each. Gaps count as unknown bases, ambiguity codes are
-#' understood, and a species may be missing from some subsets.
+#' `substitution`, `frequencies`, `site_rates` and `invariant` take one value for all subsets, or a
+#' vector with a value named after each. Gaps are unknown bases, and a species may be missing from
+#' some subsets. [musscrat-limits] gives the largest input, but convergence has been measured on no
+#' more than 49 species.
 #'
 #' # Files
-#' FASTA, PHYLIP (strict or relaxed, interleaved or not) and NEXUS are read, as is gzip. `U` is `T`,
-#' `X` is `N`, and `{AG}` is `R`. Of a NEXUS file every DNA matrix is taken, and the DNA of a mixed
-#' one; [read_characters()] lists the commands that are followed, such as `EXSET`. Weights for the
-#' sites and `GAPMODE=NEWSTATE` are refused.
+#' FASTA, PHYLIP (strict or relaxed, interleaved or not) and NEXUS are read, with gzip and ambiguity
+#' codes. `U` is `T`, `X` is `N`, and `{AG}` is `R`. All the DNA of a NEXUS file is taken, under the
+#' commands that [read_characters()] lists. Weights for the sites and `GAPMODE=NEWSTATE` are
+#' refused.
 #'
-#' A NEXUS matrix is divided by the partition in force (`CHARPARTITION *`, or MrBayes's
-#' `set partition`), or by its only one. Without any it is divided by its `CHARSET`s, unless they
-#' overlap. Sites in no subset form the subset `other_sites`, and a message gives the result.
+#' A NEXUS matrix is divided by the partition in force (`CHARPARTITION *`, or MrBayes's `set
+#' partition`), or by its only one. Without any it is divided by its `CHARSET`s, unless they
+#' overlap. Sites in no subset form the subset `other_sites`.
 #'
 #' # Priors
 #' Exchange rates, base frequencies and the subsets' shares of all substitutions are flat
@@ -32,17 +33,11 @@
 #' rate lies between 0.001 and 10, the birth-death rates have sd H, the process is not conditioned
 #' on the number of tips, and the subsets' rates are not weighted by their sites.
 #'
-#' # Limits
-#' 3 to 1,000 species, 200 subsets, 50 million species times sites, and 2 million species times
-#' distinct site patterns. Only DNA is modelled, and only the root can be calibrated. Convergence
-#' has been measured on no more than 49 species, which took minutes.
-#'
-#' @param alignments A `DNAbin` alignment, a named list of them, or the paths of their
-#'   files. Species are matched by name.
+#' @param alignments A `DNAbin` alignment of three or more species, a named list of them, or their
+#'   paths.
 #' @param substitution `"GTR"`, `"HKY"`, `"JC"`, or `"averaged"` over the 203 ways to tie GTR's
 #'   exchange rates together.
 #' @param frequencies Base frequencies: `"estimated"`, or fixed at their `"empirical"` values.
-#'   Under `"JC"` they are equal.
 #' @param site_rates `"gamma"` for four equally likely categories of rate, `"quadrature"` for four
 #'   that match the gamma distribution's moments, as in the paper, or `"equal"`.
 #' @param invariant Whether some sites never change.
@@ -59,8 +54,8 @@
 #'   `DNA, gene1 = 1-300`, or NEXUS), or the name of a `CHARPARTITION` or of several `CHARSET`s in
 #'   the alignment's file. `FALSE` leaves NEXUS matrices undivided.
 #' @inheritParams read_trees
-#' @return An object of class `musscrat_sequence_model`. Bad input raises an error of class
-#'   `musscrat_error_alignment`, `musscrat_error_constraints` or `musscrat_error_limit`.
+#' @return A `musscrat_sequence_model`. Errors have the class `musscrat_error_alignment`,
+#'   `_constraints` or `_limit`.
 #' @family tree inference
 #' @examples
 #' data(woodmouse, package = "ape")

@@ -1,15 +1,15 @@
 #' Consensus and MCC trees, and the distance between two analyses
 #'
-#' `summary_trees()` pools the runs of an analysis. `compare_trees()` says how far the summary trees
-#' of two analyses are apart, for instance before and after a remedy was applied.
+#' `summary_trees()` pools the runs of an analysis. `compare_trees()` says how far two analyses'
+#' summary trees are apart.
 #'
 #' @inheritParams diagnose
 #' @param x,y A fit that inferred the tree, the result of [read_chains()], or paths to give to it.
 #' @param clades Whether to summarise rooted trees by their clades, and so keep the root.
 #' @return `summary_trees()` gives a `multiPhylo` whose node labels are posterior probabilities:
 #'
-#'   * `consensus_50`: the splits in over half of the trees, without branch lengths.
-#'   * `consensus_95`: the splits in at least 95%, likewise.
+#'   * `consensus_50`, `consensus_95`: the splits in over half of the trees, and in at least 95%,
+#'     without branch lengths.
 #'   * `mcc`: the sampled topology with the largest product of split frequencies, with the branch
 #'     lengths of one sample that had it.
 #'

@@ -1,8 +1,6 @@
 #' A fit as a data frame
 #'
-#' `as.data.frame()` gives the draws, `tidy()` a table of the parameters, and `glance()` one row for
-#' the whole fit. The last two follow the conventions of the broom package, so the rows of several
-#' fits can be stacked.
+#' The draws, and tables of the parameters and of the whole fit that follow broom's conventions.
 #'
 #' @param x A fit from [musscrat()] or [infer_tree()].
 #' @param conf.level The probability of the equal-tailed credible intervals.
@@ -10,7 +8,7 @@
 #' @return A data frame.
 #'
 #' * `as.data.frame()`: a row for each draw, with its `.chain`, its `.iteration` in that chain, and
-#'   the columns of the fit under their own names.
+#'   the fit's columns.
 #' * `tidy()`: a row for each column of the fit, called `term`. `estimate` is the posterior median
 #'   and `std.error` the standard deviation. The interval runs from `conf.low` to `conf.high`, and
 #'   `ess` and `rhat` are as in [summary.musscrat_fit()].

@@ -18,8 +18,7 @@
 #' `standard_errors` or `specimens`, are left as they are. Give `standard_errors` if you know the
 #' precision.
 #'
-#' The model remains one of continuous traits. A trait with two or three levels, or mostly zeros,
-#' says little about rates.
+#' A trait with two or three levels, or mostly zeros, says little about rates.
 #'
 #' @name musscrat_ties
 #' @family data and files

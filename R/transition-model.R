@@ -11,7 +11,7 @@
 #' @param order The states of an ordered character, in order: only neighbours are connected.
 #' @param root The state at the root, or probabilities named by state. By default the stationary
 #'   distribution, which exists only if every state can be reached from every other.
-#' @return A list of class `musscrat_transitions`, for the `transitions` argument of [musscrat()].
+#' @return The `transitions` for [musscrat()].
 #' @family the model
 #' @examples
 #' transition_model("SYM", order = c("shallow", "middle", "deep"))

@@ -1,8 +1,7 @@
 #' Write an annotated tree for FigTree
 #'
-#' Writes the tree as NEXUS in UTF-8, with results in the comments that FigTree and BEAST use. In
-#' FigTree, choose one under Appearance, Colour by, or under Node Labels. [ape::read.nexus()]
-#' reads the tree, and treeio's `read.beast()` the results too.
+#' Writes NEXUS in UTF-8, with results in BEAST's comments, for FigTree's "Colour by" or treeio's
+#' `read.beast()`.
 #'
 #' | Annotation | Meaning |
 #' | --- | --- |

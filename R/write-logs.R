@@ -1,9 +1,8 @@
 #' Write chains as logs that Tracer opens
 #'
 #' Writes one tab-separated UTF-8 file for each chain, `<prefix>_run_1.log` and so on, in the layout
-#' of BEAST. [read_chains()] reads back the same names and the same numbers to the last digit. A
-#' fit's warm-up is already removed, so set the burn-in to 0 in Tracer. The first line of each file
-#' is `# musscrat log, format 1`.
+#' of BEAST. [read_chains()] reads them back exactly. A fit's warm-up is already removed, so set the
+#' burn-in to 0 in Tracer. The first line of each file is `# musscrat log, format 1`.
 #'
 #' @param x A fit, or any [coda::mcmc.list()].
 #' @param prefix The path of the files, without their ending. Its folder must exist.

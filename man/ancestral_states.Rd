@@ -18,33 +18,28 @@ transition_counts(fit, tree = NULL)
 \arguments{
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}}.}
 
-\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
-to 5 of 10,000.}
+\item{tree}{Of several trees, the number of one. Results by edge or node need it; others pool up
+to 100.}
 }
 \value{
-Data frames in which \code{mean}, \code{median}, \code{lower} and \code{upper} describe the posterior, with
-an equal-tailed 95\% interval. Nodes are numbered as in the tree.
+Data frames with intervals and node numbers as in \code{\link[=branch_rates]{branch_rates()}}.
 \itemize{
 \item \code{ancestral_states()}: the \code{probability} of each \code{state} at each internal \code{node}.
 \item \code{ancestral_traits()}: the value of each \code{trait} at each internal \code{node}.
 \item \code{imputed_tips()}: a list of two. \code{states} has the \code{probability} of each possible \code{state} of
 each \code{species} whose state is unknown or ambiguous. \code{traits} has the true value of each
-\code{trait} that is missing or measured with error, beside the \code{observed} one. Species without
-any traits are included.
+\code{trait} that is missing or measured with error, beside the \code{observed} one.
 \item \code{transition_counts()}: the number of changes \code{from} each state \code{to} each other.
 }
 }
 \description{
-The posterior of what was not observed: the states and traits of ancestors, the missing or
-uncertain data of living species, and the changes of state. Traits and states inform each other,
-so these can differ from a reconstruction of either alone.
+The posterior of what was not observed. Traits and states inform each other, so these can differ
+from a reconstruction of either alone.
 }
 \details{
 State probabilities at the nodes and tips of a given tree count every draw. The rest comes from
-the bounded sample of whole states that \code{\link[=branch_rates]{branch_rates()}} describes. An ancestor's trait is normal
-given one of those, so its posterior is computed as a mixture of normals, which has much less
-Monte Carlo error than sampled values would.
+the sample that \code{\link[=branch_rates]{branch_rates()}} describes. Traits are mixtures of normals over it, which lessens
+the Monte Carlo error.
 }
 \examples{
 fish <- reef_fish

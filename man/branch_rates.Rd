@@ -20,61 +20,52 @@ rate_variation(fit, tree = NULL)
 
 \item{rate}{Any of \code{"overall"}, \code{"background"} and \code{"state_driven"}. Several are stacked.}
 
-\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
-to 5 of 10,000.}
+\item{tree}{Of several trees, the number of one. Results by edge or node need it; others pool up
+to 100.}
 
 \item{clades}{The species of one clade, the numbers of internal nodes, or a list of either whose
 names label the clades. Any two species that span a clade are enough.}
 }
 \value{
-Data frames in which \code{mean}, \code{median}, \code{lower} and \code{upper} describe the posterior, with
-an equal-tailed 95\% interval.
+Data frames with the posterior \code{mean}, \code{median}, and 95\% interval from \code{lower} to
+\code{upper}.
 
-\code{branch_rates()} has a row for each row of the tree's \code{edge} matrix, in that order: the \code{edge},
-its \code{parent} and \code{node}, and the \code{species} if it leads to a tip.
+\code{branch_rates()} has a row for each \code{edge}, in order, with its \code{parent}, \code{node} and any
+\code{species}.
 
-\code{clade_rates()} has a row for each \code{clade}. The rate is averaged over all the time below the
-clade's common ancestor. \code{ratio}, from \code{ratio_lower} to \code{ratio_upper}, compares it with the
-rest of the tree, and \code{probability_faster} is the probability that the ratio is above 1.
+\code{clade_rates()} averages over all the time below each \code{clade}'s ancestor. \code{ratio}, from
+\code{ratio_lower} to \code{ratio_upper}, compares it with the rest of the tree, and \code{probability_faster}
+is the probability that the ratio is above 1.
 
-\code{rate_shifts()} has the rows of \code{branch_rates()}. The posterior is that of the overall rate at
-the edge's end over the rate at its start, and \code{transition_probability} is the probability
-that the state changes on it. Under \code{background = "rlc"} there are also \code{shift_probability},
-that the background rate shifts there, the \code{bayes_factor} for that against the prior, and the
-median \code{shift_size}, the factor by which it does. A probability of 0 or 1 is given half a draw
-to the contrary, so its Bayes factor is a bound.
+\code{rate_shifts()} gives the overall rate at each edge's end over that at its start, and the
+\code{transition_probability} of the state. \code{"rlc"} adds the background's \code{shift_probability}, its
+\code{bayes_factor}, and the median factor \code{shift_size}. A probability of 0 or 1 is given half a
+draw to the contrary, so its Bayes factor is a bound.
 
-\code{rate_variation()} has a row a quantity. \code{state_variance} and \code{background_variance} are the
-variances of the two log rates across branches, weighted by length. \code{state_share} is the first
-over their sum. It is 1 by assumption under a constant background, and 0 if rates do not vary.
-Under \code{"combined"}, \code{inherited_share} is the inherited factor's share of the background's.
+In \code{rate_variation()}, \code{state_variance} and \code{background_variance} are the variances of the two
+log rates across branches, weighted by length. \code{state_share} is the first over their sum. It is
+1 by assumption under a constant background, and 0 if rates do not vary. Under \code{"combined"},
+\code{inherited_share} is the inherited factor's share of the background's.
 }
 \description{
-\code{branch_rates()} gives the rate on each branch, \code{clade_rates()} the mean rate of whole clades,
-and \code{rate_shifts()} the branches on which the rate changes. \code{rate_variation()} says how much of
-the variation in rate the state explains.
+The rate of each branch and of whole clades, where it changes, and how much of its variation the
+state explains.
 }
 \details{
 A branch's \code{"overall"} rate is its \code{"background"} rate times its \code{"state_driven"} rate, the mean
 of \code{state_rate} along it. The first two are variances per unit of branch length, averaged over
-the traits; multiply by \code{trait_rate} for one trait. The data inform the overall rate. How it is
-split depends on the background model.
+the traits; multiply by \code{trait_rate} for one trait.
 
-Nodes and edges are numbered as in the attribute \code{tree}, which is your tree unless you set
-\code{prune = TRUE}. An edge of no length, or one above the first split, has \code{NA}.
-
-If the fit inferred its tree, that attribute is \code{\link[=mcc_tree]{mcc_tree()}}. The result for a node or a clade,
-or for the edge above it, then comes from the draws whose tree has that clade.
-
-Every result on the tree warns if the fit has not converged.
+Nodes and edges are numbered as in the attribute \code{tree}: your own, pruned if you asked, or
+\code{\link[=mcc_tree]{mcc_tree()}} if it was inferred, where each clade's result comes from the draws that have it. An
+edge of no length, or above the first split, has \code{NA}.
 }
 \section{Precision}{
 These results come from an evenly spaced sample of whole states, whose size is in the attribute
-\code{draws}. Each chain keeps at most 256, and fewer once they pass a million numbers, but never
-under 8 once it has that many. That gives some hundreds on trees of up to 5,000 tips, and some
-dozens on the largest. A probability near one half has a standard error of 0.02 with 700 of them,
-and of 0.06 with 64. A longer run does not add to them; more \code{chains} do.
+\code{draws}. Each chain keeps 8 to 256, fewer as they pass a million numbers: in all some hundreds up
+to 5,000 tips, and dozens beyond. A probability near one half has a standard error of 0.02 with
+700, and 0.06 with 64. More \code{chains} add to them, and a longer run does not. Of a sample of
+trees, 100 are pooled up to 500 tips, falling to 5 at 10,000.
 }
 
 \examples{
@@ -87,8 +78,6 @@ shifts <- rate_shifts(fit)
 head(shifts[order(-shifts$shift_probability), ])
 }
 \seealso{
-\code{\link[=plot.musscrat_fit]{plot.musscrat_fit()}} draws these, and \code{\link[=write_figtree]{write_figtree()}} writes them to a file.
-
 Other results: 
 \code{\link{ancestral_states}()},
 \code{\link{methods_text}()},

@@ -12,7 +12,7 @@ check_substitution(fit, draws = 200, seed = NULL)
 \item{draws}{The most alignments to simulate for each subset. Each chain keeps 64 to 128 draws
 for this.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default one is drawn.}
 }
 \value{
 A data frame with a row for each \code{subset} and \code{statistic}: the \code{observed} value, the

@@ -20,8 +20,8 @@ compare_backgrounds(
 \method{plot}{musscrat_backgrounds}(x, ...)
 }
 \arguments{
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
-function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
+\item{fit, x}{A fit on given trees, such as some \code{\link[=sampled_trees]{sampled_trees()}}; for \code{plot()}, this function's
+result.}
 
 \item{backgrounds}{The background models to compare; see \code{\link[=musscrat]{musscrat()}}.}
 
@@ -32,10 +32,9 @@ standard error, or for \code{max_time}.}
 
 \item{max_time}{The most seconds for any one run.}
 
-\item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
-jobs that are not there.}
+\item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 
-\item{cores}{The most threads for one fit. Workers that share a machine use one each.}
+\item{cores}{The most threads for one fit.}
 
 \item{progress}{Whether to show a progress bar.}
 
@@ -66,13 +65,6 @@ It is estimated by stepping stones: coupled chains sample the posterior with the
 likelihood raised to powers from 1 down to 0, and each step is bridged from both sides. That
 can take hundreds of times as long as the fit did, and four times as long to halve the error.
 }
-\section{Many fits}{
-The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
-every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished. One that does not converge is marked in the columns \code{converged} and
-\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
-}
-
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 comparison <- compare_backgrounds(fit, c("constant", "ucln"), max_error = 0.5, cores = 2)

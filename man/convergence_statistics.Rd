@@ -29,8 +29,8 @@ A stretch is too long if it has over 20 samples and 2\% of the run, and is twice
 other stretches would give once in a million. So rounding, rejected moves and point masses do
 not count. A duplicate is found whether it is whole, cut or thinned.
 
-With runs of unequal length, PSRF, R-hat and bulk and tail ESS use the last samples of each. For
-a fit, ESS, PSRF, Geweke's z and correlations use the logs of rates and ratios.
+With unequal runs, PSRF, R-hat and bulk and tail ESS use the last samples of each. For a fit,
+ESS, PSRF, Geweke's z and correlations use the logs of rates and ratios.
 }
 
 \section{Trees}{
@@ -62,7 +62,7 @@ pseudo-ESS uses 100 evenly spaced focal trees.
 \tabular{ll}{
    \code{diagnostic} \tab Definition \cr
    \code{acceptance_rate}, \code{swap_rate} \tab For each move, and each pair of heated chains \cr
-   \code{history_ess} \tab The ESS of all node states together, over all chains; at least \code{min_ess} \cr
+   \code{history_ess} \tab The ESS of all node states together, over all chains \cr
    \code{node_state_spread} \tab The largest sd across chains of a node's state probability \cr
    \code{replica_spread} \tab The largest share of a column's variance that lies between replicas \cr
 }
@@ -86,11 +86,9 @@ the wrong weights.
 }
 
 \references{
-Lanfear R, Hua X, Warren DL (2016). Estimating the effective sample size of tree
-topologies from Bayesian phylogenetic analyses. \emph{Genome Biology and Evolution} 8:2319-2332.
+Lanfear, Hua & Warren (2016) \emph{Genome Biology and Evolution} 8, 2319-2332.
 
-Vehtari A, Gelman A, Simpson D, Carpenter B, Buerkner P-C (2021). Rank-normalization, folding,
-and localization. \emph{Bayesian Analysis} 16:667-718.
+Vehtari et al. (2021) \emph{Bayesian Analysis} 16, 667-718.
 }
 \seealso{
 Other convergence diagnostics: 

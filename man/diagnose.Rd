@@ -21,21 +21,20 @@ and tail ESS follow those of \code{ess} and \code{topological_ess}.}
 \item{clades}{Whether to compare rooted trees by their clades instead of their splits.}
 }
 \value{
-An object of class \code{musscrat_diagnosis}, to print or \link[=plot.musscrat_diagnosis]{plot}.
-\code{\link[=as.data.frame]{as.data.frame()}} gives every figure, with columns \code{diagnostic}, \code{run}, \code{item}, \code{value},
-\code{threshold} and \code{pass} (\code{NA} where it is not judged), and \code{tree} for a fit to several trees.
-Its parts include:
+A \code{musscrat_diagnosis}. \code{\link[=as.data.frame]{as.data.frame()}} gives every figure, with columns \code{diagnostic},
+\code{run}, \code{item}, \code{value}, \code{threshold} and \code{pass} (\code{NA} where it is not judged), and \code{tree} for a
+fit to several trees. Its parts include:
 \itemize{
-\item \code{converged}: the verdict, \code{TRUE} or \code{FALSE}.
+\item \code{converged}: the verdict.
 \item \code{findings}: a list of each failure's \code{problem}, \code{cause} and \code{remedies}.
 \item \code{correlations}: between columns, averaged over runs; for the first 1,500 that vary.
 \item \code{worst_splits}: the ten splits on which runs differ most, with each run's frequency.
 }
 }
 \description{
-Computes the diagnostics of Harrington, Wishingrad and Thomson (2021) and several more, gives one
-verdict, and names a likely cause and a remedy for each failure. \link{convergence_statistics} defines
-every figure, and \code{vignette("convergence")} shows how to read them.
+Gives one verdict from the diagnostics of Harrington et al. (2021) and several more, with a
+likely cause and a remedy for each failure. See \link{convergence_statistics} and
+\code{vignette("convergence")}.
 }
 \section{The verdict}{
 
@@ -57,15 +56,15 @@ The runs pass if all of these hold. The first six are the paper's criteria.\tabu
 }
 
 
-R-hat and bulk and tail ESS rest on ranks, so no wild draw can mask them. Among many columns some
-R-hat is high by chance, so its limit depends on the analysis: 1.024 for two runs of ten columns,
-1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated analyses with an ESS of
-500 or more in each run, under 1\% fail. Nearer to 200 many do, as the ESS is itself an estimate.
-And when most splits are uncertain, the ASDSF needs thousands of independent trees in each run.
+Among many columns some R-hat is high by chance, so its limit depends on the analysis: 1.024 for
+two runs of ten columns, 1.014 for four runs, and 1.029 for two runs of 100 columns. Of simulated
+analyses with an ESS of 500 or more in each run, under 1\% fail. Nearer to 200 many do, as the ESS
+is itself an estimate. And when most splits are uncertain, the ASDSF needs thousands of
+independent trees in each run.
 
-This package's fits must have \code{rhat} at most 1.01, and pass \code{history_ess}, \code{node_state_spread}
-and, if heated, \code{replica_spread}. A fit to several fixed trees is judged tree by tree, and gets
-the worst verdict. A fit whose \code{min_ess} is under 250 a chain can finish and still fail here.
+This package's fits must also pass the checks of \link{musscrat-running}. A fit to several trees gets
+its worst tree's verdict. One whose \code{min_ess} is under 250 a chain can finish and still fail
+here.
 }
 
 \section{What is not judged}{
@@ -89,9 +88,8 @@ diagnosis
 head(subset(as.data.frame(diagnosis), !pass))
 }
 \references{
-Harrington SM, Wishingrad V, Thomson RC (2021). Properties of Markov chain Monte
-Carlo performance across many empirical alignments. \emph{Molecular Biology and Evolution}
-38:1627-1640.
+Harrington, Wishingrad & Thomson (2021) \emph{Molecular Biology and Evolution} 38,
+1627-1640.
 }
 \seealso{
 Other convergence diagnostics: 

@@ -29,14 +29,12 @@ and tail ESS follow those of \code{ess} and \code{topological_ess}.}
 is taken from a NEXUS alignment or MrBayes screen log in the analysis's folder.}
 }
 \value{
-An object of class \code{musscrat_survey}. \code{\link[=as.data.frame]{as.data.frame()}} gives every figure of every
-analysis. Its parts are:
+A \code{musscrat_survey}, whose every figure \code{\link[=as.data.frame]{as.data.frame()}} gives, with parts:
 \itemize{
-\item \code{analyses}: a row for each, with its size, verdict and problems.
-\item \code{runs}: a row for each run, and whether it passed each of the paper's six criteria and any
-other that \code{thresholds} names. One that compares runs counts for all of them.
-\item \code{pass_rates}: the share of runs that pass each of those. The verdict of \code{\link[=diagnose]{diagnose()}} has
-further checks, so an analysis can pass them all and still fail.
+\item \code{analyses}: each one's size, verdict and problems.
+\item \code{runs}: whether each passed the paper's six criteria and any in \code{thresholds}. One that
+compares runs counts for all of them.
+\item \code{pass_rates}: the share of runs that pass each of those. The verdict has further checks.
 \item \code{overlap}: for each pair of diagnostics, the runs that fail only the first, only the second,
 and both.
 \item \code{correlations}: the median correlation of each pair of the usual parameters.
@@ -50,9 +48,8 @@ never known or never varies is left out.
 }
 }
 \description{
-Runs \code{\link[=read_chains]{read_chains()}} and \code{\link[=diagnose]{diagnose()}} on each folder, and compares the results as Harrington,
-Wishingrad and Thomson (2021) did. The folders are spread over the workers of the current
-\code{\link[future:plan]{future::plan()}}. One that cannot be read is reported and does not stop the rest.
+Runs \code{\link[=read_chains]{read_chains()}} and \code{\link[=diagnose]{diagnose()}} on each folder, and compares the results as Harrington et
+al. (2021) did. It follows the current \code{\link[future:plan]{future::plan()}}.
 }
 \details{
 The regressions and principal components use only the analyses that pass. Each counts once, with

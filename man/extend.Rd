@@ -22,8 +22,7 @@ extend(
 \item{iter_sampling}{Or go on for this many more sweeps; in a sample of trees, beyond the longest
 run.}
 
-\item{max_time}{Seconds after which the run stops with a warning, and can be carried on with
-\code{\link[=extend]{extend()}}.}
+\item{max_time}{Seconds after which the run stops, to be extended.}
 
 \item{checkpoint}{A file to which the run is saved as it goes. If it holds a later point of the
 same run, the chains go on from there.}
@@ -36,14 +35,11 @@ same run, the chains go on from there.}
 The longer fit.
 }
 \description{
-The chains continue from exactly where they stopped, also in another R process after
-\code{\link[=saveRDS]{saveRDS()}}. A run of fixed length that is split in two, or any run that was cut short, ends with
-the same draws as one unbroken run.
+The chains continue from exactly where they stopped, also in another R process after \code{\link[=saveRDS]{saveRDS()}}.
+A run of fixed length that is split in two, or any run that was cut short, ends with the same
+draws as one unbroken run. \link{musscrat-storage} covers fits from other versions.
 }
 \details{
-If another version of the sampler made the fit, its chains first warm up again from their last
-states, and a message says so. See \link{musscrat-storage}.
-
 With neither \code{min_ess} nor \code{iter_sampling}, a run that was cut short goes on to its first goal,
 and one that reached its goal goes twice as far. A checkpoint file always goes to its own goal,
 so that of a finished run just gives back its fit.

@@ -31,21 +31,15 @@ chains, and the chains agree.}
 \item{control}{From \code{\link[=run_control]{run_control()}}: a fixed length, a time limit, heating or checkpoints.}
 }
 \value{
-A \link[coda:mcmc.list]{coda::mcmc.list} without warm-up, which also has the classes \code{musscrat_tree_fit} and
-\code{musscrat_fit}. \code{summary()} of it has the \code{tree} of \code{\link[=mcc_tree]{mcc_tree()}}, the \code{parameters} and the
-\code{convergence}, and \code{plot()} draws that tree with its age intervals. See also \code{\link[=sampled_trees]{sampled_trees()}},
-\code{\link[=check_substitution]{check_substitution()}}, \code{\link[=diagnose]{diagnose()}} and \code{\link[=extend]{extend()}}.
+A fit as from \code{\link[=musscrat]{musscrat()}}, of class \code{musscrat_tree_fit}. Its \code{summary()} has the \code{tree}
+of \code{\link[=mcc_tree]{mcc_tree()}}, which \code{plot()} draws, the \code{parameters} and the \code{convergence}.
 }
 \description{
-Samples the tree of a \code{\link[=sequence_model]{sequence_model()}} without traits. Like \code{\link[=musscrat]{musscrat()}}, it tunes itself and
-runs until it has converged. The chains must then also agree on the clades, with an average
-standard deviation of their frequencies under 0.01 (more if \code{min_ess} is below 1,000), and each
-must have its share of effective samples of the topology: 200 by default. Heating, checkpoints
-and \code{\link[=extend]{extend()}} work as they do on a given tree. \code{vignette("tree-inference")} has an example.
-}
-\details{
-Run time varies, as a chain can linger at a very small exchange rate or move slowly among
-topologies. \code{\link[=diagnose]{diagnose()}} then names what to change.
+Samples the tree of a \code{\link[=sequence_model]{sequence_model()}} without traits. It runs as in \link{musscrat-running}, and
+the chains must also agree on the clades, with an average standard deviation of their frequencies
+under 0.01 (more if \code{min_ess} is below 1,000), and each must have its share of effective samples
+of the topology: 200 by default. A chain can linger at a very small exchange rate or among
+topologies; \code{\link[=diagnose]{diagnose()}} then names what to change.
 }
 \section{Columns of the result}{
 A joint fit has these too, after those of \code{\link[=musscrat]{musscrat()}}. Fixed ones are left out.\tabular{ll}{

@@ -10,8 +10,7 @@ methods_text(fit)
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}} or \code{\link[=infer_tree]{infer_tree()}}.}
 }
 \value{
-A character vector with an element for each paragraph and reference. It prints without
-line breaks inside them, ready to paste, and \code{\link[=writeLines]{writeLines()}} saves it.
+A string for each paragraph and reference, which prints ready to paste.
 }
 \description{
 Describes the data, the model, every prior that it uses with the scales that were taken from the

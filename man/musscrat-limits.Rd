@@ -19,18 +19,15 @@ Past a limit comes an error that names it, of class \code{musscrat_error_limit}
    Working memory \tab 16 GB \cr
    Numbers among the draws \tab 250 million \cr
    Trees in a sample \tab 10,000 \cr
-   A file for \code{\link[=read_characters]{read_characters()}} or \code{\link[=read_trees]{read_trees()}} \tab 250 MB \cr
+   A file for \code{\link[=read_characters]{read_characters()}} or \code{\link[=read_trees]{read_trees()}}, unpacked \tab 250 MB \cr
    Sequences \tab 1,000 species, 200 subsets, 50 million bases \cr
-   Species times distinct sites \tab 2 million \cr
+   Species times distinct site patterns \tab 2 million \cr
 }
 }
 \section{Memory}{
-Before a run starts, its memory is estimated: that of the trait and sequence likelihoods, the
-kept states and trees, and two copies of the draws. It is refused if the system will not grant
-that much. The run asks again before each round, and stops with its draws if the answer is no.
-
-A system that grants memory and later takes it back, as a cluster's scheduler may, cannot be
-foreseen. Give a long run there a \code{checkpoint}.
+A run is refused, or stops with its draws, if the system will not grant the memory for its next
+round: the likelihoods, the kept states and trees, and two copies of the draws. A scheduler that
+takes memory back cannot be foreseen, so give a long run there a \code{checkpoint}.
 }
 
 \seealso{

@@ -5,8 +5,7 @@
 \alias{musscrat-package}
 \title{musscrat: a map of the package}
 \description{
-Does a discrete character change how fast continuous traits evolve? \code{\link[=musscrat]{musscrat()}} answers that in
-one call. Start with \code{vignette("musscrat")}.
+Start with \code{vignette("musscrat")}.
 }
 \section{Help pages}{
 \itemize{

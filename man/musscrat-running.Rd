@@ -15,58 +15,49 @@ below 1.15. Sampling then goes on in rounds until all of these hold:
    Rank-normalised R-hat \tab 1.01 \cr
    Tracer's ESS in each chain \tab 200, or 80\% of the chain's share of \code{min_ess} if that is less \cr
    PSRF \tab 1.02 \cr
-   Frozen stretches \tab None; see \link{convergence_statistics} \cr
+   Frozen stretches (\link{convergence_statistics}) \tab None \cr
    ESS of the character's history \tab \code{min_ess} \cr
    Spread of node states across chains \tab What Monte Carlo error allows at \code{min_ess} \cr
 }
 
 
-A column that is constant and equal in all chains counts as converged. One that seldom leaves a
-single value is judged by bulk ESS and R-hat alone. Heated runs and \code{\link[=infer_tree]{infer_tree()}} add checks of
-their own. Draws are thinned as the run grows, so a fit's size follows \code{min_ess} and not the time
-taken. Past about 4,500 columns they are thinned further, to stay near 360 MB. Past 10,000
-columns some would then miss Tracer's 200 by chance, so that limit falls to what independent
-draws reach.
-
-\code{seed} or \code{\link[=set.seed]{set.seed()}} fixes the draws, and \code{cores} never changes them. They may differ between
-versions of the package.
+Fixed columns, rare events and long tails are treated as in \code{\link[=diagnose]{diagnose()}}. Heated runs and
+\code{\link[=infer_tree]{infer_tree()}} add checks of their own. Draws are thinned as the run grows, so a fit's size
+follows \code{min_ess}, up to about 360 MB at 4,500 columns. Past 10,000 columns some would then miss
+Tracer's 200 by chance, so that limit falls to what independent draws reach.
 }
 \section{Separate modes}{
 Under \code{"constant"}, \code{"rlc"} and \code{"acln"} a branch has no rate of its own, so a history with many
-changes of state can stand in for one. The posterior may then have a mode with few changes and
-others with many, in which the states' rates are far apart. Before the chains start, a survey
-drags one chain along each state's rate, from 1/130 to 130 times the others', and measures the
-weight on the way. Chains start at both ends of what has weight. If a valley lies between, they
-cross it by umbrella sampling, which leaves the posterior as it is and makes a sweep several
-times as slow.
+changes of state can stand in for one. That can make modes in which the states' rates are far
+apart. Before the chains start, a survey drags one chain along each state's rate, from 1/130 to
+130 times the others', and measures the weight on the way. Chains start at both ends of what has
+weight. If a valley lies between, they cross it by umbrella sampling, which leaves the posterior
+as it is and makes a sweep several times as slow.
 
 There is no survey when the tree is inferred too, nor when it would take over a few seconds: past
 about 30,000 tips with 8 traits and 2 states, 2,000 with 5 states, or 30 with 20. For those fits,
 and for modes that differ in something else, use more \code{chains} and \code{run_control(heats = 4)}.
 
 A fit warns when its history has over twice the changes that the tips' states and the prior
-suggest, and five more. The history is then absorbing variation that the model lacks.
+suggest, and five more. It is then absorbing variation that the model lacks, and the ratio says
+little about the character: use the default background.
 }
 
 \section{Other endings}{
 The draws so far are returned, with a warning that says what to do next.\tabular{ll}{
    Ending \tab Remedy \cr
-   Ctrl-C, or \code{max_time} \tab \code{extend(fit)} \cr
+   Ctrl-C, even twice, or \code{max_time} \tab \code{extend(fit)} \cr
    A fixed \code{iter_sampling} that was too short \tab \code{extend(fit, min_ess = 1000)} \cr
    Chains still far apart after 150,000 sweeps \tab \code{run_control(heats = 4)} \cr
    No memory for another round \tab Save the fit, and extend it on a larger machine \cr
 }
-
-
-Ctrl-C lets each chain finish its sweep, and a second one does not lose the draws.
 }
 
 \section{A sample of trees}{
-The trees share \code{max_time} equally, and what some leave over goes to the others. The first tree
-is timed, and a message says how long a slow sample will take. Every tree keeps the states that
-results are made from. All but the first few keep only their share of the pooled draws, so
-\code{\link[=diagnose]{diagnose()}} examines those few, and the worst tree if it has not converged. The others stay
-thinned when they are extended, which takes longer than asking for a higher \code{min_ess} at first.
+The trees share \code{max_time}, and the first is timed to foretell the rest. Every tree gives every
+result. All but the first few keep only their share of the pooled draws, so \code{\link[=diagnose]{diagnose()}} examines
+those few, and the worst tree if it has not converged. The others stay thinned when they are
+extended, which takes longer than asking for a higher \code{min_ess} at first.
 }
 
 \seealso{

@@ -4,9 +4,8 @@
 \alias{musscrat-storage}
 \title{Saved fits, checkpoints and folders of jobs}
 \description{
-Whatever a release has stored opens in every later one, and gives the same tables and figures. A
-format newer than the package is refused. So is a file that is damaged or holds another analysis,
-and it is left as it is.
+Whatever a release has stored opens in every later one, with the same results. A file that is
+newer than the package, damaged or of another analysis is refused and left as it is.
 }
 \details{
 \tabular{lll}{
@@ -24,10 +23,10 @@ A fit's diagnostics are those of all its draws. Subsetting it, assigning into it
 therefore gives a plain \code{mcmc.list}, which \code{\link[=diagnose]{diagnose()}} judges afresh.
 }
 \section{After an upgrade}{
-Results depend only on the input and on the stored parameters, which are in the data's units. A
-run carries on exactly under the sampler that made it. Under another, its chains warm up again
-from their last states and add to their draws, and a message says so. If the data have tied
-values and the rule for them has changed, the new draws replace the old.
+A seed may give other draws in another version. A run carries on exactly under the sampler that
+made it. Under another, its chains warm up again from their last states and add to their draws,
+and a message says so. If the data have tied values and the rule for them has changed, the new
+draws replace the old.
 
 Release 0.1.0 discarded the runs of the later trees of a large sample. When a result needs one,
 that tree is run again, with a message.

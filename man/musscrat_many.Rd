@@ -34,10 +34,9 @@ ones. Or a list of sets of names, each fitted together and known by its name in 
 
 \item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
 
-\item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
-jobs that are not there.}
+\item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 
-\item{cores}{The most threads for one fit. Workers that share a machine use one each.}
+\item{cores}{The most threads for one fit.}
 
 \item{progress}{Whether to show a progress bar.}
 
@@ -54,13 +53,6 @@ interval in twenty excludes 1 by chance alone, so treat what it finds as leads.
 \details{
 Only the answers are kept. To get a whole fit, call \code{\link[=musscrat]{musscrat()}} with that row's \code{seed}.
 }
-\section{Many fits}{
-The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
-every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished. One that does not converge is marked in the columns \code{converged} and
-\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
-}
-
 \examples{
 many <- musscrat_many(reef_tree, reef_fish, "habitat", background = "ucln", cores = 1)
 many

@@ -5,9 +5,7 @@
 \title{Landmarks, and tables of many traits}
 \description{
 Shape data have more coordinates than the species can inform, and aligning them makes some
-redundant. \code{axes} in \code{\link[=musscrat]{musscrat()}} reduces such data to their leading principal axes, which
-become the traits \code{PC1}, \code{PC2} and so on. \code{axes = 5} keeps five, and \code{axes = 0.95} the fewest
-that hold 95\% of the variance. The printed fit says what it kept.
+redundant. \code{axes} in \code{\link[=musscrat]{musscrat()}} reduces them to principal axes \code{PC1}, \code{PC2} and so on: \code{axes = 5} keeps five, and \code{axes = 0.95} the fewest with 95\% of the variance.
 }
 \details{
 Give columns of \code{data} as usual, or give as \code{traits} an array of landmarks by dimensions by
@@ -21,9 +19,7 @@ tree plays no part in choosing them, and the answer is about the kept axes alone
 values of \code{axes}.\tabular{ll}{
    Case \tab Treatment \cr
    Several shapes for a species \tab Needs \code{specimens = TRUE} \cr
-   A species whose values are all \code{NA} \tab Its state still informs the history \cr
-   A species with only some values \tab Error \cr
-   A species with no shape, or a shape with no species \tab Error, unless \code{prune = TRUE} \cr
+   A species with some values, but not all \tab Error \cr
    \code{standard_errors} \tab Error, since they are not those of the axes \cr
 }
 }

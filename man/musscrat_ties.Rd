@@ -25,8 +25,7 @@ does not matter whether a tie is exact. Continuous values, and values that have
 \code{standard_errors} or \code{specimens}, are left as they are. Give \code{standard_errors} if you know the
 precision.
 
-The model remains one of continuous traits. A trait with two or three levels, or mostly zeros,
-says little about rates.
+A trait with two or three levels, or mostly zeros, says little about rates.
 }
 \seealso{
 Other data and files: 

@@ -19,8 +19,8 @@ null_check(
 \method{plot}{musscrat_null}(x, ...)
 }
 \arguments{
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
-function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
+\item{fit, x}{A fit on given trees, such as some \code{\link[=sampled_trees]{sampled_trees()}}; for \code{plot()}, this function's
+result.}
 
 \item{replicates}{The number of characters to invent. More of them add to the same study.}
 
@@ -28,10 +28,9 @@ function. After joint inference, check a fit on some of the \code{\link[=sampled
 
 \item{max_time}{The most seconds for any one run.}
 
-\item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
-jobs that are not there.}
+\item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 
-\item{cores}{The most threads for one fit. Workers that share a machine use one each.}
+\item{cores}{The most threads for one fit.}
 
 \item{progress}{Whether to show a progress bar.}
 
@@ -40,8 +39,7 @@ jobs that are not there.}
 \item{...}{Not used.}
 }
 \value{
-A list that prints its \code{verdict} and its \code{summary}, and that \code{plot()} draws as a ggplot
-object.
+As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with:
 \itemize{
 \item \code{summary}: the number of \code{characters}, how many were \code{as_strong} as the real one and how many
 \code{said_yes}, and the \code{p_value}, (\code{as_strong} + 1) / (\code{characters} + 1).
@@ -49,7 +47,6 @@ object.
 strongest pair of states. \code{real} is the same row for \code{fit}.
 \item \code{states}: a matrix of the invented states, with a row for each species and a column for each
 row of \code{table}. It has \code{NA} where the state is unknown or ambiguous.
-\item \code{failed}: the jobs that gave no result.
 }
 }
 \description{
@@ -73,13 +70,6 @@ standard deviations, for the pair of states where that is largest. An answer cou
 the 95\% interval of any ratio leaves out 1 or, under \code{state_effect = "test"}, if the Bayes
 factor is above 3.
 }
-\section{Many fits}{
-The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
-every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished. One that does not converge is marked in the columns \code{converged} and
-\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
-}
-
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 200, cores = 1)
 null <- null_check(fit, replicates = 20, cores = 1) # use 100 or more

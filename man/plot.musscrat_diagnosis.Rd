@@ -7,7 +7,7 @@
 \method{plot}{musscrat_diagnosis}(x, type = "traces", columns = NULL, layout = NULL, labels = NULL, ...)
 }
 \arguments{
-\item{x}{The result of \code{\link[=diagnose]{diagnose()}}.}
+\item{x}{From \code{\link[=diagnose]{diagnose()}}.}
 
 \item{type}{What to draw, always without the burn-in:
 \itemize{

@@ -14,8 +14,8 @@ one is labelled by its background model.}
 A ggplot object.
 }
 \description{
-Draws each fit's ratios of rates, as medians with 50\% and 95\% intervals. Use it to compare
-background models, priors or sets of traits. A fit that has not converged is grey.
+Draws each fit's ratios of rates, as medians with 50\% and 95\% intervals. A fit that has not
+converged is grey.
 }
 \examples{
 four <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", cores = 1)

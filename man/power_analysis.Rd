@@ -26,8 +26,7 @@ power_analysis(
 
 \item{...}{Arguments for \code{\link[=musscrat]{musscrat()}}, such as \code{background} or \code{priors}; not used by \code{plot()}.}
 
-\item{tree}{A \code{phylo} tree, or a \code{multiPhylo} whose trees the data sets take in turn, so that
-every ratio and number of traits meets every tree.}
+\item{tree}{A \code{phylo}, or a \code{multiPhylo} whose trees the data sets take in turn.}
 
 \item{ratios}{The true ratios of the two states' rates.}
 
@@ -43,22 +42,19 @@ chains, and the chains agree.}
 
 \item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
 
-\item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
-jobs that are not there.}
+\item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 
-\item{cores}{The most threads for one fit. Workers that share a machine use one each.}
+\item{cores}{The most threads for one fit.}
 
 \item{progress}{Whether to show a progress bar.}
 }
 \value{
-A list that prints its \code{verdict} and its \code{summary}, and that \code{plot()} draws as a ggplot
-object.
+As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with:
 \itemize{
 \item \code{summary}: for each ratio and number of traits, the share of fits that \code{detected} an effect and
 its standard error, and the share whose interval \code{covered} the truth.
-\item \code{table}, which \code{\link[=as.data.frame]{as.data.frame()}} also gives: a row for each fit. \code{rate_error} is the per cent
-error of the second state's posterior mean rate, and \code{background_sd} is a posterior mean.
-\item \code{failed}: the jobs that gave no result.
+\item \code{table}: a row for each fit. \code{rate_error} is the per cent error of the second state's posterior
+mean rate, and \code{background_sd} is a posterior mean.
 }
 }
 \description{
@@ -71,13 +67,6 @@ Unless \code{simulation} says otherwise, the background is \code{"ucln"} with a 
 0.587405, five transitions are expected, and each state has over 20\% of the tips. The same \code{seed}
 gives the same data sets whatever is fitted to them, and more \code{replicates} add to the same study.
 }
-\section{Many fits}{
-The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
-every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished. One that does not converge is marked in the columns \code{converged} and
-\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
-}
-
 \examples{
 power <- power_analysis(
   reef_tree,

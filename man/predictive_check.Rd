@@ -12,8 +12,8 @@ predictive_check(fit, replicates = 1000, seed = NULL)
 \arguments{
 \item{...}{Not used.}
 
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
-function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
+\item{fit, x}{A fit on given trees, such as some \code{\link[=sampled_trees]{sampled_trees()}}; for \code{plot()}, this function's
+result.}
 
 \item{replicates}{The number of simulated data sets.}
 

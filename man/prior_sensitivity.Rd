@@ -19,26 +19,25 @@ prior_sensitivity(
 \arguments{
 \item{...}{Not used.}
 
-\item{fit, x}{A fit from \code{\link[=musscrat]{musscrat()}} on a given tree or trees; for \code{plot()}, the result of this
-function. After joint inference, check a fit on some of the \code{\link[=sampled_trees]{sampled_trees()}}.}
+\item{fit, x}{A fit on given trees, such as some \code{\link[=sampled_trees]{sampled_trees()}}; for \code{plot()}, this function's
+result.}
 
 \item{grid}{The values to try, as a list named like the arguments of \code{\link[=musscrat_priors]{musscrat_priors()}}. Give
 bounds as a list of pairs.}
 
 \item{max_time}{The most seconds for any one run.}
 
-\item{store}{A folder in which each job is saved as it finishes. The same call then runs only the
-jobs that are not there.}
+\item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 
-\item{cores}{The most threads for one fit. Workers that share a machine use one each.}
+\item{cores}{The most threads for one fit.}
 
 \item{progress}{Whether to show a progress bar.}
 }
 \value{
-A list that prints its \code{verdict} and its \code{table}, which \code{\link[=as.data.frame]{as.data.frame()}} also gives, and
-that \code{plot()} draws as a ggplot object. The table has a row for each setting and pair of
-states: the ratio of the rate in \code{state} to that in \code{reference}, the median number of
-transitions, and whether the fit \code{converged}. \code{failed} lists the jobs that gave no result.
+A list to print or plot, with a \code{verdict} and a \code{table}, which \code{\link[=as.data.frame]{as.data.frame()}} also
+gives. That has a row for each setting and pair of states: the ratio of the rate in \code{state} to
+that in \code{reference}, the median number of transitions, whether the fit \code{converged}, and any
+\code{note}. \code{failed} lists the jobs that gave no result.
 }
 \description{
 Fits the model again with one prior changed at a time, and everything else as in \code{fit}.
@@ -60,13 +59,6 @@ Priors that the model lacks are left out, and \code{"rlc"} adds \code{expected_s
 20. If the fit expects over 20 transitions, their grid is scaled to put that number at its
 centre.
 }
-\section{Many fits}{
-The fits are spread over the workers of the current \code{\link[future:plan]{future::plan()}}, with the same results under
-every plan; see \code{vignette("clusters")}. One that fails does not stop the others, and Ctrl-C keeps
-those that have finished. One that does not converge is marked in the columns \code{converged} and
-\code{note}. A \code{store} keeps it too, and a new \code{max_time} or \code{min_ess} runs every job again.
-}
-
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)
 sensitivity <- prior_sensitivity(fit, list(state_concentration = c(0.25, 1, 4)), cores = 1)

@@ -12,22 +12,17 @@ read_chains(path, rooted = NULL, encoding = "UTF-8")
 \item{rooted}{Whether the trees are rooted. By default a \verb{[&R]} or \verb{[&U]} tag decides, and
 without one a tree is rooted if its basal node has two branches.}
 
-\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
-saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
-comment do not matter.}
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} from Western Excel. A byte-order
+mark overrides it, and comments need not obey it.}
 }
 \value{
-An object of class \code{musscrat_chains}, for \code{\link[=diagnose]{diagnose()}} and \code{\link[=summary_trees]{summary_trees()}}. Burn-in is
-not removed. \code{\link[coda:mcmc.list]{coda::as.mcmc.list()}} gives its parameters, cut to the shortest run.
+A \code{musscrat_chains} of whole runs, burn-in included, for \code{\link[=diagnose]{diagnose()}} and
+\code{\link[=summary_trees]{summary_trees()}}. \code{\link[coda:mcmc.list]{coda::as.mcmc.list()}} gives its parameters, cut to the shortest run.
 }
 \description{
-Reads the parameter logs and sampled trees of one analysis, and MrBayes's \code{.mcmc} file and screen
-log for the acceptance and swap rates. Files are told apart by their content, and are read a line
-at a time. The job may still be running, or may have been resumed after a crash.
-}
-\details{
-Whatever was left out or assumed is listed when the result is printed. If samples may have been
-lost there is also a warning, of class \code{musscrat_warning_chain_file}.
+Reads one analysis, which may still be running or have been resumed. Files are known by their
+content, and may be gzipped. Printing the result lists what was left out or assumed, and a
+warning says if samples may have been lost.
 }
 \section{Files}{
 \tabular{lll}{
@@ -45,11 +40,11 @@ lost there is also a warning, of class \code{musscrat_warning_chain_file}.
 }
 
 
-Any of them may be compressed with gzip. In a folder, a file that is named like a run is read or
-else named in a warning, as is a log of other columns or a tree file that matches no log.
-Consensus trees, checkpoints, subfolders and MrBayes's copies ending in \code{~} are passed over. Logs
-without run numbers are taken for runs of one analysis. A folder with the numbered runs of
-several analyses, or with a tree file for each of several genes, is an error: name the files.
+In a folder, a file that is named like a run is read or else named in a warning, as is a log of
+other columns or a tree file that matches no log. Consensus trees, checkpoints, subfolders and
+MrBayes's copies ending in \code{~} are passed over. Logs without run numbers are taken for runs of
+one analysis. A folder with the numbered runs of several analyses, or with a tree file for each
+of several genes, is an error: name the files.
 }
 
 \section{Unfinished and untidy files}{
@@ -60,7 +55,6 @@ several analyses, or with a tree file for each of several genes, is an error: na
    Generations that go back, as after resuming \tab The later samples replace the earlier \cr
    A return to the first generation, or a repeated header \tab Starts a new run \cr
    Gaps between generations \tab Warning \cr
-   Runs of unequal length \tab Each keeps its length \cr
    A sampled ancestor, as a named node with one child \tab A tip on a branch of length 0 \cr
    Taxa that only some of a run's trees have \tab Pruned from every tree, but not from its length \cr
    Runs with other taxa \tab Error \cr
@@ -74,8 +68,7 @@ several analyses, or with a tree file for each of several genes, is an error: na
 
 \section{Limits}{
 100,000 taxa, 200,000 columns, 256 runs, 64 MB in one line or tree, and 200 million logged values
-plus nodes of distinct topologies. Memory holds 8 bytes for each value and 12 for each such node,
-twice over while they are handed to R.
+plus nodes of distinct topologies. At the peak, each value takes 16 bytes and each such node 24.
 }
 
 \examples{

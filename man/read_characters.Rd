@@ -14,10 +14,9 @@ read_characters(
 )
 }
 \arguments{
-\item{file}{The path of a file of up to 250 MB, once unpacked.}
+\item{file}{A path.}
 
-\item{as_text}{Names of a table's columns to keep as text although they look like numbers,
-such as specimen codes.}
+\item{as_text}{A table's columns to keep as text, such as specimen codes.}
 
 \item{na_values}{Further codes for a missing value, such as \code{-999} or \code{"n.d."}.}
 
@@ -26,16 +25,15 @@ the others.}
 
 \item{sheet}{The name or number of a workbook's sheet; by default the first.}
 
-\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
-saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
-comment do not matter.}
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} from Western Excel. A byte-order
+mark overrides it, and comments need not obey it.}
 }
 \value{
-A data frame. A file that cannot be read raises an error of class \code{musscrat_error_file}.
+A data frame, or an error of class \code{musscrat_error_file}.
 }
 \description{
-The format is told from the content, whatever the file is called. A text file may be compressed
-with gzip, and an Excel workbook needs the readxl package. A message says what was left out.
+The format is told from the content. Text may be gzipped, and Excel needs the readxl package. A
+message says what was left out.
 }
 \details{
 Columns that the file does not name are named after the file: \code{diet} for the only character of
@@ -81,12 +79,6 @@ wrapped, transposed or mixed. Each species starts a line, and a name with spaces
 \examples{
 file <- tempfile()
 writeLines(c("species;habitat;length", "H. album;reef;20,9", "C. nobilis;?;19,6"), file)
-read_characters(file)
-
-writeLines(c(
-  "begin data; dimensions ntax=2 nchar=1; format datatype=standard; charlabels diet;",
-  "matrix", "Alouatta_caraya (0 2)", "Alouatta_sara 2", "; end;"
-), file)
 read_characters(file)
 }
 \seealso{

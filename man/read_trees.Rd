@@ -7,7 +7,7 @@
 read_trees(file, burnin = 0, rooted = NULL, encoding = "UTF-8")
 }
 \arguments{
-\item{file}{The path of a file of up to 250 MB, once unpacked.}
+\item{file}{A path.}
 
 \item{burnin}{The share of each run's trees to drop, such as 0.25. A run is a \code{TREES} block, or a
 replicate in a RevBayes trace.}
@@ -15,17 +15,14 @@ replicate in a RevBayes trace.}
 \item{rooted}{Whether the trees are rooted. By default a \verb{[&R]} or \verb{[&U]} tag decides. An
 unrooted tree gets three branches at its base, which is how ape and \code{\link[=musscrat]{musscrat()}} know one.}
 
-\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
-saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
-comment do not matter.}
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} from Western Excel. A byte-order
+mark overrides it, and comments need not obey it.}
 }
 \value{
-A \code{phylo} if there is one tree, otherwise a \code{multiPhylo}. A file that cannot be read
-raises an error of class \code{musscrat_error_file}.
+A \code{phylo} or \code{multiPhylo}, or an error of class \code{musscrat_error_file}.
 }
 \description{
-Reads one tree or a sample, of any depth. The format is told from the content, whatever the file
-is called, and the file may be compressed with gzip.
+The format is told from the content, which may be gzipped.
 }
 \details{
 Comments and annotations in square brackets are dropped, and node labels and a root edge are

@@ -16,13 +16,11 @@ reef_tree
 \description{
 Sixty imaginary species, made by \code{\link[=simulate_musscrat]{simulate_musscrat()}}. Their traits evolve four times as fast on
 the reef as in open water, on a background rate that varies from branch to branch. Habitat
-changes only about four times, so the default model finds the effect likely but not certain,
-while \code{background = "ucln"}, which made the data, is sure of it.
+changes only about four times; see \code{vignette("model")}.
 }
 \details{
-The files \code{lizards.tre} and \code{lizards.csv} in \code{system.file("extdata", package = "musscrat")} are
-simulated too; \code{vignette("study")} uses them. The scripts that made both sets are in
-\code{system.file("examples", package = "musscrat")}.
+The scripts that made these and the lizards of \code{vignette("study")} are in the package's
+\code{examples} folder.
 }
 \examples{
 head(reef_fish)

@@ -25,16 +25,14 @@ sampler tunes itself in its first 48 sweeps, even if you keep them.}
 \item{thin}{Keep one draw in this many sweeps. By default 1 with \code{iter_sampling}, and otherwise
 as many as lose almost no information.}
 
-\item{max_time}{Seconds after which the run stops with a warning, and can be carried on with
-\code{\link[=extend]{extend()}}.}
+\item{max_time}{Seconds after which the run stops, to be extended.}
 
 \item{heats}{The number of coupled states in each chain. Above 1, the extra states sample a
 flattened likelihood and carry the chain between separate modes, at that many times the cost.
-Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.
-Modes that differ in the states' rates seldom need it; see \link{musscrat-running}.}
+Their temperatures are tuned during warm-up. Start with 4: fewer are often too cold to cross.}
 
 \item{checkpoint}{A file to which the run is saved as it goes. If it exists, the run resumes from
-it, so after a crash repeat the same call, or give the file to \code{\link[=extend]{extend()}}.}
+it. A sample of trees needs a folder.}
 
 \item{checkpoint_every}{Seconds between checkpoints; more if writing them would take over a fifth
 of the time.}
@@ -42,11 +40,10 @@ of the time.}
 \item{progress}{Whether long runs show a progress bar.}
 }
 \value{
-A list of class \code{musscrat_control}, for the \code{control} argument of \code{\link[=musscrat]{musscrat()}}.
+The \code{control} for \code{\link[=musscrat]{musscrat()}}.
 }
 \description{
-The defaults suit nearly every analysis: the sampler warms up until its chains agree, and stops
-when it has converged.
+The defaults, which \link{musscrat-running} describes, suit nearly every analysis.
 }
 \examples{
 fixed <- run_control(iter_warmup = 200, iter_sampling = 1000)

@@ -20,8 +20,8 @@ mcc_tree(fit)
 \code{lower} and \code{upper} ends of that age's equal-tailed 95\% interval.
 }
 \description{
-\code{sampled_trees()} gives the posterior sample. \code{mcc_tree()} sums it up as the maximum clade
-credibility tree: the sampled topology whose clades have the largest product of probabilities.
+The posterior sample, and its maximum clade credibility (MCC) tree: the sampled topology whose
+clades have the largest product of probabilities.
 }
 \details{
 Each chain keeps at most 6,144 trees, thinned apart from its columns. They match the rows of the

@@ -22,14 +22,13 @@ sequence_model(
 )
 }
 \arguments{
-\item{alignments}{A \code{DNAbin} alignment, a named list of them, or the paths of their
-files. Species are matched by name.}
+\item{alignments}{A \code{DNAbin} alignment of three or more species, a named list of them, or their
+paths.}
 
 \item{substitution}{\code{"GTR"}, \code{"HKY"}, \code{"JC"}, or \code{"averaged"} over the 203 ways to tie GTR's
 exchange rates together.}
 
-\item{frequencies}{Base frequencies: \code{"estimated"}, or fixed at their \code{"empirical"} values.
-Under \code{"JC"} they are equal.}
+\item{frequencies}{Base frequencies: \code{"estimated"}, or fixed at their \code{"empirical"} values.}
 
 \item{site_rates}{\code{"gamma"} for four equally likely categories of rate, \code{"quadrature"} for four
 that match the gamma distribution's moments, as in the paper, or \code{"equal"}.}
@@ -56,34 +55,33 @@ from its own tree, which makes their agreement a better test.}
 \verb{DNA, gene1 = 1-300}, or NEXUS), or the name of a \code{CHARPARTITION} or of several \code{CHARSET}s in
 the alignment's file. \code{FALSE} leaves NEXUS matrices undivided.}
 
-\item{encoding}{The file's encoding, such as \code{"windows-1252"} for text that Excel or Windows
-saved in Western Europe or the Americas. A byte-order mark overrides it. The bytes inside a
-comment do not matter.}
+\item{encoding}{The file's encoding, such as \code{"windows-1252"} from Western Excel. A byte-order
+mark overrides it, and comments need not obey it.}
 }
 \value{
-An object of class \code{musscrat_sequence_model}. Bad input raises an error of class
-\code{musscrat_error_alignment}, \code{musscrat_error_constraints} or \code{musscrat_error_limit}.
+A \code{musscrat_sequence_model}. Errors have the class \code{musscrat_error_alignment},
+\verb{_constraints} or \verb{_limit}.
 }
 \description{
-Give the result to \code{\link[=musscrat]{musscrat()}} in place of a tree, to infer the tree together with the rates,
-or to \code{\link[=infer_tree]{infer_tree()}} for the tree alone. The tree is dated, with all tips at the present.
+Give the result to \code{\link[=infer_tree]{infer_tree()}}, or to \code{\link[=musscrat]{musscrat()}} in place of a tree. The tree is dated, with
+all tips at the present, and only the root can be calibrated.
 }
 \section{Subsets}{
 Each alignment is a subset of the sites with its own substitution parameters and relative rate.
-\code{substitution}, \code{frequencies}, \code{site_rates} and \code{invariant} take one value for all subsets, or
-a vector with a value named after each. Gaps count as unknown bases, ambiguity codes are
-understood, and a species may be missing from some subsets.
+\code{substitution}, \code{frequencies}, \code{site_rates} and \code{invariant} take one value for all subsets, or a
+vector with a value named after each. Gaps are unknown bases, and a species may be missing from
+some subsets. \link{musscrat-limits} gives the largest input, but convergence has been measured on no
+more than 49 species.
 }
 
 \section{Files}{
-FASTA, PHYLIP (strict or relaxed, interleaved or not) and NEXUS are read, as is gzip. \code{U} is \code{T},
-\code{X} is \code{N}, and \code{{AG}} is \code{R}. Of a NEXUS file every DNA matrix is taken, and the DNA of a mixed
-one; \code{\link[=read_characters]{read_characters()}} lists the commands that are followed, such as \code{EXSET}. Weights for the
-sites and \code{GAPMODE=NEWSTATE} are refused.
+FASTA, PHYLIP (strict or relaxed, interleaved or not) and NEXUS are read, with gzip and ambiguity
+codes. \code{U} is \code{T}, \code{X} is \code{N}, and \code{{AG}} is \code{R}. All the DNA of a NEXUS file is taken, under the
+commands that \code{\link[=read_characters]{read_characters()}} lists. Weights for the sites and \code{GAPMODE=NEWSTATE} are
+refused.
 
-A NEXUS matrix is divided by the partition in force (\verb{CHARPARTITION *}, or MrBayes's
-\verb{set partition}), or by its only one. Without any it is divided by its \code{CHARSET}s, unless they
-overlap. Sites in no subset form the subset \code{other_sites}, and a message gives the result.
+A NEXUS matrix is divided by the partition in force (\verb{CHARPARTITION *}, or MrBayes's \verb{set partition}), or by its only one. Without any it is divided by its \code{CHARSET}s, unless they
+overlap. Sites in no subset form the subset \code{other_sites}.
 }
 
 \section{Priors}{
@@ -98,12 +96,6 @@ the whole clade in the time available.
 \code{priors = "may_moore"} gives those of May and Moore (2020). They suit a root age of 1: the clock
 rate lies between 0.001 and 10, the birth-death rates have sd H, the process is not conditioned
 on the number of tips, and the subsets' rates are not weighted by their sites.
-}
-
-\section{Limits}{
-3 to 1,000 species, 200 subsets, 50 million species times sites, and 2 million species times
-distinct site patterns. Only DNA is modelled, and only the root can be calibrated. Convergence
-has been measured on no more than 49 species, which took minutes.
 }
 
 \examples{

@@ -9,19 +9,17 @@ state_histories(fit, n = 100, tree = NULL, character = NULL)
 \arguments{
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}}.}
 
-\item{n}{The number of histories, evenly spaced over the chains. A fit keeps only a bounded
-number (see \code{\link[=branch_rates]{branch_rates()}}), and says so if you ask for more.}
+\item{n}{The number of histories, evenly spaced over the chains. \code{\link[=branch_rates]{branch_rates()}} says how many a
+fit keeps.}
 
-\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
-to 5 of 10,000.}
+\item{tree}{Of several trees, the number of one. Results by edge or node need it; others pool up
+to 100.}
 
 \item{character}{One of several characters, by name. By default their combinations.}
 }
 \value{
-A \code{multiSimmap}: a list of trees in your own node and edge order, each with phytools'
-\code{maps} and \code{mapped.edge}. phytools is not needed to make it. If the fit inferred its tree,
-each history lies on the tree that was sampled with it.
+A \code{multiSimmap} in your own node and edge order or, if the tree was inferred, on the
+sampled trees.
 }
 \description{
 Unlike those of \code{phytools::make.simmap()}, these histories were informed by the continuous

@@ -12,9 +12,8 @@ state_optima(fit)
 \arguments{
 \item{fit}{A fit from \code{\link[=musscrat]{musscrat()}}.}
 
-\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
-to 5 of 10,000.}
+\item{tree}{Of several trees, the number of one. Results by edge or node need it; others pool up
+to 100.}
 }
 \value{
 \code{state_rates()} returns a data frame with a row for each state and trait: the posterior

@@ -20,8 +20,8 @@ for a fit or an \code{mcmc.list}.}
 \value{
 \code{summary_trees()} gives a \code{multiPhylo} whose node labels are posterior probabilities:
 \itemize{
-\item \code{consensus_50}: the splits in over half of the trees, without branch lengths.
-\item \code{consensus_95}: the splits in at least 95\%, likewise.
+\item \code{consensus_50}, \code{consensus_95}: the splits in over half of the trees, and in at least 95\%,
+without branch lengths.
 \item \code{mcc}: the sampled topology with the largest product of split frequencies, with the branch
 lengths of one sample that had it.
 }
@@ -31,8 +31,8 @@ lengths of one sample that had it.
 all the splits of both.
 }
 \description{
-\code{summary_trees()} pools the runs of an analysis. \code{compare_trees()} says how far the summary trees
-of two analyses are apart, for instance before and after a remedy was applied.
+\code{summary_trees()} pools the runs of an analysis. \code{compare_trees()} says how far two analyses'
+summary trees are apart.
 }
 \examples{
 folder <- system.file("extdata", "mrbayes", package = "musscrat")

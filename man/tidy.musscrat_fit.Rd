@@ -23,7 +23,7 @@
 A data frame.
 \itemize{
 \item \code{as.data.frame()}: a row for each draw, with its \code{.chain}, its \code{.iteration} in that chain, and
-the columns of the fit under their own names.
+the fit's columns.
 \item \code{tidy()}: a row for each column of the fit, called \code{term}. \code{estimate} is the posterior median
 and \code{std.error} the standard deviation. The interval runs from \code{conf.low} to \code{conf.high}, and
 \code{ess} and \code{rhat} are as in \code{\link[=summary.musscrat_fit]{summary.musscrat_fit()}}.
@@ -35,9 +35,7 @@ fit lacks is \code{NA}, as is the test of several characters, whose \code{n_stat
 }
 }
 \description{
-\code{as.data.frame()} gives the draws, \code{tidy()} a table of the parameters, and \code{glance()} one row for
-the whole fit. The last two follow the conventions of the broom package, so the rows of several
-fits can be stacked.
+The draws, and tables of the parameters and of the whole fit that follow broom's conventions.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", min_ess = 200, cores = 1, seed = 1)

@@ -20,7 +20,7 @@ frequencies; it cannot forbid transitions.}
 distribution, which exists only if every state can be reached from every other.}
 }
 \value{
-A list of class \code{musscrat_transitions}, for the \code{transitions} argument of \code{\link[=musscrat]{musscrat()}}.
+The \code{transitions} for \code{\link[=musscrat]{musscrat()}}.
 }
 \description{
 For characters that are ordered or irreversible, or whose state at the root is known. Otherwise

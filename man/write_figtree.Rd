@@ -13,17 +13,15 @@ write_figtree(fit, file, overwrite = FALSE, tree = NULL)
 
 \item{overwrite}{Whether to replace a file that exists. If writing fails, it is kept.}
 
-\item{tree}{For a fit to several trees, the number of one of them. Results by edge or by node
-number need it. Without it the others pool evenly spaced trees: 100 of up to 500 tips, falling
-to 5 of 10,000.}
+\item{tree}{Of several trees, the number of one. Results by edge or node need it; others pool up
+to 100.}
 }
 \value{
 The path, invisibly.
 }
 \description{
-Writes the tree as NEXUS in UTF-8, with results in the comments that FigTree and BEAST use. In
-FigTree, choose one under Appearance, Colour by, or under Node Labels. \code{\link[ape:read.nexus]{ape::read.nexus()}}
-reads the tree, and treeio's \code{read.beast()} the results too.
+Writes NEXUS in UTF-8, with results in BEAST's comments, for FigTree's "Colour by" or treeio's
+\code{read.beast()}.
 }
 \details{
 \tabular{ll}{

@@ -19,9 +19,8 @@ The paths of the files, invisibly.
 }
 \description{
 Writes one tab-separated UTF-8 file for each chain, \verb{<prefix>_run_1.log} and so on, in the layout
-of BEAST. \code{\link[=read_chains]{read_chains()}} reads back the same names and the same numbers to the last digit. A
-fit's warm-up is already removed, so set the burn-in to 0 in Tracer. The first line of each file
-is \verb{# musscrat log, format 1}.
+of BEAST. \code{\link[=read_chains]{read_chains()}} reads them back exactly. A fit's warm-up is already removed, so set the
+burn-in to 0 in Tracer. The first line of each file is \verb{# musscrat log, format 1}.
 }
 \examples{
 chains <- coda::mcmc.list(coda::mcmc(cbind(a = rnorm(100))), coda::mcmc(cbind(a = rnorm(100))))
