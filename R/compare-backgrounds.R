@@ -21,9 +21,9 @@
 #' @param stones The number of powers. Large data sets may need more, and the result says so.
 #' @param processes Processes to try under each background: `c("BM", "OU")`, or a named list that
 #'   may also hold results of [process_model()].
-#' @return As for [prior_sensitivity()], with a row for each model and pair of states. The
-#'   table also has the `log_marginal_likelihood` and its `error`, the `log_bayes_factor` against
-#'   the best model, and each model's `probability` if all were equally likely beforehand.
+#' @return As for [prior_sensitivity()], with a row for each model and pair of states. It also has
+#'   the `log_marginal_likelihood` and its `error`, the `log_bayes_factor` against the best model,
+#'   and each model's `probability` if all were equally likely beforehand.
 #' @family checks
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 400, cores = 1)

@@ -1,8 +1,8 @@
 #' The data and the tree that a fit accepts
 #'
-#' How [musscrat()] treats untidy data. No row is dropped for a missing cell, nothing is jittered,
-#' and the order of rows, edges and children never changes a draw. Bad input raises an error of
-#' class `musscrat_error` that names the cause and the remedy.
+#' Species are matched by name. No row is dropped for a missing cell, nothing is jittered, and the
+#' order of rows, edges and children never changes a draw. Bad input raises an error of class
+#' `musscrat_error` that names the cause and the remedy.
 #'
 #' # Species
 #' | Case | Treatment |
@@ -16,8 +16,9 @@
 #' | Text that is neither UTF-8 nor in the session's encoding | Error |
 #'
 #' # States
-#' The column may be text, a factor, logical or whole numbers. Unknown and ambiguous states are
-#' sampled with the history, and [imputed_tips()] gives their posterior.
+#' The column may be text, a factor, logical or whole numbers. The reference state is a factor's
+#' first level, or else the first in the C locale. Unknown and ambiguous states are sampled with the
+#' history, and [imputed_tips()] gives their posterior.
 #'
 #' | Case | Treatment |
 #' | --- | --- |
@@ -32,11 +33,10 @@
 #'
 #' # Traits
 #' By default every numeric column is a trait, apart from the row numbers that [write.csv()] adds.
-#' Under the default priors a trait's unit changes no conclusion.
 #'
 #' | Case | Treatment |
 #' | --- | --- |
-#' | Missing cells | Sampled with the parameters; see [imputed_tips()] |
+#' | Missing cells | Sampled likewise |
 #' | A species with no traits | Its state still informs the history |
 #' | Measurements that were read as text or a factor | An error that quotes the stray cells |
 #' | Counts, scores, and species that repeat each other | Taken to be rounded; see [musscrat_ties] |
@@ -78,8 +78,8 @@
 #' to 0.1%, its `root.edge` is above zero, or [read_trees()] found it tagged `[&R]`.
 #'
 #' # Input that has no effect
-#' It gets a message of class `musscrat_message_no_effect`: `specimens = TRUE` with one row a
-#' species, a painted history beside `state`, or a prior for a parameter that the model lacks.
+#' It gets a `musscrat_message_no_effect`: `specimens = TRUE` with one row a species, a painted
+#' history beside `state`, or a prior for a parameter that the model lacks.
 #'
 #' @name musscrat_data
 #' @family data and files

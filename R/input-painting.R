@@ -102,7 +102,8 @@ prune_painted <- function(tree, subject, species) {
   stays <- list2DF(painted_stays(tree, subject))
   tips <- match(species, tree$tip.label)
   below <- tree$edge[stays$edge, 2]
-  tip_states <- rev(stays$state)[match(tips, rev(below))]
+  last_first <- order(stays$time == 0, -seq_along(below))
+  tip_states <- stays$state[last_first][match(tips, below[last_first])]
   tree <- structure(unclass(tree)[setdiff(names(tree), c("maps", "mapped.edge"))], class = "phylo")
   layout <- tree_layout(tree)
   is_kept <- leads_to(layout, tips)

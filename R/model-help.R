@@ -1,7 +1,6 @@
 #' The model, in formulas
 #'
-#' What [musscrat()] fits. `vignette("model")` says in words why each part is there, and
-#' [musscrat_priors()] gives the priors.
+#' `vignette("model")` says why each part is there.
 #'
 #' # The traits
 #' While branch \eqn{l} is in state \eqn{k}, the vector of traits \eqn{x} follows
@@ -23,9 +22,8 @@
 #' | \eqn{B} | The slopes, which have a flat prior | `slope` |
 #' | \eqn{\epsilon} | Independent normal noise, plus any known error | `noise_sd` |
 #'
-#' By default the states share one pull, and the root is at its state's optimum; [process_model()]
-#' changes both. If a tip lies at the root itself, the root varies about that optimum as much as
-#' along a branch with a hundredth of the tree's height.
+#' [process_model()] chooses the pull and the root. If a tip lies at the root itself, the root
+#' varies about its optimum as much as along a branch with a hundredth of the tree's height.
 #'
 #' Without a pull this is Brownian motion. The change along a branch is then normal with covariance
 #' \eqn{\beta_l \Sigma \sum_k \tau_{lk} \zeta_k}{beta_l Sigma sum_k(tau_lk zeta_k)}, where
@@ -52,8 +50,7 @@
 #' * Each branch has the same chance of a *shift*, a lognormal factor of mean 1 that it passes on.
 #'
 #' The data inform only the product of \eqn{\beta_l} and \eqn{\zeta_k}, so **with a varying
-#' background the model is not identifiable**. The background's prior is what separates the two.
-#' See [compare_backgrounds()] and [null_check()].
+#' background the model is not identifiable**. Only the background's prior separates them.
 #'
 #' # The states
 #' The character is a Markov chain. Its whole history is a parameter, which the traits inform too.

@@ -1,28 +1,15 @@
 #' Does a discrete character change how fast continuous traits evolve?
 #'
-#' Fits the MuSSCRat model of May & Moore (2020), widened to allow for what else can pass for an
-#' effect. Each branch's rate is a background rate, which may vary for reasons of its own, times the
-#' rate of the states that the branch passes through. The states' history is sampled together with
-#' the rates. The sampler tunes itself and runs until it has converged; Ctrl-C stops it and keeps
-#' the draws made so far.
-#'
-#' By default the model also allows for rates that clades inherit or that change through time, for
-#' states that differ in their means, and for noise in the species' values. `background = "ucln"`
-#' gives the paper's model, which allows for none of those and so often finds an effect that is not
-#' there. [musscrat_model] has the formulas, and [null_check()] tests an answer against invented
-#' characters.
-#'
-#' # The data
-#' Species are matched by name. Traits may be `NA`, and a state may be unknown (`NA`) or one of
-#' several (`a&b`). The reference state is the first level of a factor, and otherwise the first in
-#' the order of the C locale. The tree must be rooted and have branch lengths. [musscrat_data] says
-#' how untidy cases are treated.
+#' Fits the MuSSCRat model of May & Moore (2020), in which each branch's rate is a background rate
+#' times that of its states. By default it also allows for inherited rates, a trend, different means
+#' and noise, without which the paper's model (`background = "ucln"`) often finds an effect that is
+#' not there. The run tunes itself and stops when it has converged. See [musscrat_model],
+#' [musscrat_data] and [musscrat-running].
 #'
 #' # A sample of trees
-#' Each tree of a `multiPhylo` gets its own run, which must reach `min_ess` by itself, and the runs
-#' are pooled with equal weights, so the traits do not reweight the trees. The runs are spread over
-#' the workers of the current [future::plan()]. About 100 trees are usually enough. `checkpoint`
-#' then names a folder.
+#' Each tree of a `multiPhylo` gets its own run to `min_ess`, under the current [future::plan()].
+#' The runs are pooled with equal weights, so the traits do not reweight the trees. About 100 are
+#' usually enough.
 #'
 #' # Several characters
 #' `state = c("diet", "habitat")` gives each character's effect adjusted for the other's. Each has
@@ -34,9 +21,9 @@
 #' # A painted history
 #' Without `state`, the history painted on a `simmap` is taken as known, and the maps of a
 #' `multiSimmap` are pooled like trees. That also compares clades (`phytools::paintSubTree()`) or
-#' slices of time (`phytools::make.era.map()`), since a state needs no tips. The reference state is
-#' the first in the C locale. If several states meet at the root, it starts in the first of them, or
-#' in that of `transitions = transition_model(root = )`.
+#' slices of time (`phytools::make.era.map()`), since a state needs no tips. The default background
+#' lets any clade be fast by itself, so to describe one, use `"ucln"`. If several states meet at the
+#' root, it starts in the first of them, or in that of `transitions = transition_model(root = )`.
 #'
 #' # Columns of the result
 #' Columns that the model fixes are left out. All rates are variances per unit of branch length.
@@ -62,21 +49,18 @@
 #' | `n_transitions` | Changes of state over the whole tree |
 #' | `log_likelihood` | The log density of the traits, and of the history unless it is painted |
 #'
-#' Some columns have a fixed sum, so call `coda::gelman.diag(fit, multivariate = FALSE)`.
-#'
-#' @param tree A `phylo` tree. A `multiPhylo` is fitted tree by tree and pooled with equal weights.
-#'   With a [sequence_model()] the tree is inferred too, and species may lack traits.
+#' @param tree A rooted `phylo` or `multiPhylo`. With a [sequence_model()] the tree is inferred too,
+#'   and species may lack traits.
 #' @param data A data frame or matrix with a row for each species.
 #' @param state The name of the discrete column, or of several. Leave it out to use the tree's
 #'   painted history.
-#' @param traits The names of the continuous columns; by default, all the numeric ones. Or an array
-#'   of aligned landmarks, with `axes`; see [musscrat_shapes].
+#' @param traits The names of the continuous columns; by default, all the numeric ones. Or aligned
+#'   landmarks, with `axes`.
 #' @param species The name of the column of species; by default, the row names or the column that
 #'   matches the tips.
-#' @param background How rates vary apart from the state. `"ucln"`: independently on each branch.
-#'   `"acln"`: gradually, as clades inherit them. `"combined"`: in both ways, and by a
-#'   trend through time. `"rlc"`: by a few
-#'   shifts. `"constant"`: not at all, which credits all variation to the state.
+#' @param background How rates vary apart from the state: on each branch (`"ucln"`), gradually
+#'   (`"acln"`), in both ways and through time (`"combined"`), by a few shifts (`"rlc"`), or not at
+#'   all (`"constant"`).
 #' @param process `"BM"` for Brownian motion, `"OU"` for a pull toward an optimum for each state, or
 #'   a [process_model()]. By default `"OU"` under `"combined"`, and otherwise `"BM"`.
 #' @param noise Whether each trait has independent noise at the tips, whose size is estimated. By
@@ -87,30 +71,21 @@
 #'   characters, also a list of those named by character.
 #' @param priors From [musscrat_priors()] or [may_moore_priors()].
 #' @param chains The number of independent chains.
-#' @param cores The most threads to use. It never changes the draws.
-#' @param seed A whole number. By default one is drawn, so that [set.seed()] governs the result.
-#' @param min_ess The run goes on until every column has this many effective samples over all
-#'   chains, and the chains agree.
+#' @param cores The most threads. It changes no draw.
+#' @param seed A whole number; by default it follows [set.seed()].
+#' @param min_ess The effective samples that every column must reach.
 #' @param state_effect `"estimate"` gives each state its own rate. `"test"` also visits the models
 #'   in which states share a rate, and reports a Bayes factor. `"none"` gives all states one rate.
 #' @param correlated Whether the traits may evolve in a correlated way.
-#' @param standard_errors Known errors of the species' values: one number, numbers named by trait,
-#'   a table by species and trait, or the columns of `data` that hold them, as in
-#'   `c(size = "size_se")`.
-#' @param specimens Whether species may have several rows, one for each specimen. Each trait's
-#'   variance among specimens is then estimated.
+#' @param standard_errors Known errors of the species' values; see [musscrat_data].
+#' @param specimens Whether species may have several rows, one for each specimen.
 #' @param prune Whether to drop the species that are only in the tree or only in `data`.
 #' @param prior_only Whether to ignore the traits and the tip states, and so sample the prior.
-#' @param control From [run_control()]: a fixed length, a time limit, heating or checkpoints.
+#' @param control From [run_control()].
 #' @param na_values Codes in `data` for a missing value, such as `-999`.
-#' @param axes Reduces the traits to their leading principal axes: a number of them or, below 1, the
-#'   share of the variance to keep.
-#' @return A [coda::mcmc.list] without warm-up, which also has the class `musscrat_fit`. Print it
-#'   for the answer; see also [summary.musscrat_fit()] and [extend()]. Bad input raises an error
-#'   of class `musscrat_error`.
-#' @references May, M. R. and Moore, B. R. (2020) A Bayesian approach for inferring the impact of a
-#'   discrete character on rates of continuous-character evolution in the presence of
-#'   background-rate variation. *Systematic Biology* 69, 530-544.
+#' @param axes Reduces the traits to principal axes; see [musscrat_shapes].
+#' @return A [coda::mcmc.list] without warm-up, of class `musscrat_fit`. Print it for the answer.
+#' @references May & Moore (2020) *Systematic Biology* 69, 530-544.
 #' @family the model
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, state = "habitat", cores = 2, seed = 1)

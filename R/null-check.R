@@ -20,15 +20,14 @@
 #' factor is above 3.
 #' @inheritParams prior_sensitivity
 #' @param replicates The number of characters to invent. More of them add to the same study.
-#' @param seed A whole number that fixes the characters. By default one is drawn.
+#' @param seed A whole number that fixes the characters.
 #' @param character Which of several characters to replace. The others stay as they are.
 #' @return As for [prior_sensitivity()], with:
 #' * `summary`: the number of `characters`, how many were `as_strong` as the real one and how many
 #'   `said_yes`, and the `p_value`, (`as_strong` + 1) / (`characters` + 1).
-#' * `table`, which [as.data.frame()] also gives: a row for each character, with the ratio of its
-#'   strongest pair of states. `real` is the same row for `fit`.
-#' * `states`: a matrix of the invented states, with a row for each species and a column for each
-#'   row of `table`. It has `NA` where the state is unknown or ambiguous.
+#' * `table`: a row for each character, with the ratio of its strongest pair of states. `real` is
+#'   the same row for `fit`.
+#' * `states`: the invented states, by species and row of `table`; `NA` where unknown or ambiguous.
 #' @family checks
 #' @examples
 #' fit <- musscrat(reef_tree, reef_fish, "habitat", background = "ucln", min_ess = 200, cores = 1)

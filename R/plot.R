@@ -1,18 +1,16 @@
 #' Plot a fit
 #'
-#' Every figure is a ggplot object, to restyle with `+` and to save with [ggplot2::ggsave()]. For a
-#' PDF with non-Latin names, save with `device = cairo_pdf`.
+#' For a PDF with non-Latin names, give [ggplot2::ggsave()] `device = cairo_pdf`.
 #'
 #' # Colours
-#' A state has the same colour in every figure, and the first six colours suit colour-blind
-#' readers. States are always on the `colour` scale, so adding one [ggplot2::scale_colour_manual()]
-#' recolours their branches, tips, curves and legend together. Rates, correlations and support are
-#' on the `fill` scale. `+ ggplot2::labs(caption = NULL)` removes a caption.
+#' A state has the same colour in every figure, and the first six colours suit colour-blind readers.
+#' States are always on the `colour` scale, so one [ggplot2::scale_colour_manual()] recolours them
+#' everywhere. Rates, correlations and support are on the `fill` scale.
 #'
 #' # Trees
 #' Ages are counted back from the youngest tip, in the units of the branch lengths. On a rectangular
-#' tree and a traitgram they are the `x` values, so a band for an epoch is one
-#' [ggplot2::annotate()]. The tips' names are sized for a figure at least 5.5 inches tall.
+#' tree and a traitgram they are the `x` values. The tips' names are sized for a figure at least 5.5
+#' inches tall.
 #'
 #' A sample of trees is drawn on its maximum clade credibility tree, with that tree's own ages, and
 #' a fit that inferred its tree on [mcc_tree()]. Each branch then shows the draws from the trees
@@ -33,8 +31,8 @@
 #'   * `"shifts"`: the overall rate, with a mark on each branch where [rate_shifts()] gives a change
 #'     of state or a shift of the background a probability of at least 0.2.
 #'   * `"traitgram"`: a trait against age, coloured as `"history"`, with any optima. Ancestors are
-#'     at their medians from [ancestral_traits()], and a hollow tip's value is imputed. With
-#'     covariates, the tips too are shown at the covariates' means, by the mean slopes.
+#'     at their medians from [ancestral_traits()]. Tips are adjusted for covariates by the mean
+#'     slopes.
 #'   * `"phylomorphospace"`: the same, for one trait against another.
 #'   * `"correlations"`: the median correlation of each pair of traits.
 #'   * `"ages"`: for a fit that inferred its tree, [mcc_tree()] with its support and age intervals.
@@ -42,8 +40,7 @@
 #' @param labels Whether to name the tips. By default, up to 70 of them on a tree or on the
 #'   traitgram of one trait. A phylomorphospace leaves out the names that would overlap.
 #' @param tree For a fit to several trees, the number of one to draw alone.
-#' @param clades Clades to name beside a tree: a named list, each of the species in one clade or the
-#'   number of its node. Any two species that span a clade are enough.
+#' @param clades A named list of clades to label, each as in [clade_rates()].
 #' @param traits The names of the traits to draw. By default the first for a traitgram, the first
 #'   two for a phylomorphospace, and the first twelve for optima.
 #' @param character One of several characters, to draw alone.

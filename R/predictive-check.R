@@ -23,9 +23,8 @@
 #' @inheritParams prior_sensitivity
 #' @inheritParams musscrat
 #' @param replicates The number of simulated data sets.
-#' @return A list that prints its `verdict` and its `table`, which [as.data.frame()] also gives, and
-#'   that `plot()` draws as a ggplot object. The table has each statistic's median for the data
-#'   (`observed`), the median and 95% interval of the replicates, the `p_value`, and whether it
+#' @return A list as from [prior_sensitivity()]. The `table` has each statistic's median for the
+#'   data (`observed`), the median and 95% interval of the replicates, the `p_value`, and whether it
 #'   `fits`. `draws` has every pair of values.
 #' @family checks
 #' @examples

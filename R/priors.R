@@ -7,9 +7,8 @@
 #' With `unit_free = TRUE`, the priors apply to the tree scaled to a mean root-to-tip height of 1,
 #' and to each trait divided by the square root of its constant rate (REML) on that tree or, in a
 #' model with noise or a pull, by its standard deviation among species. Results are still reported
-#' in your units. The paper has no priors for inherited rates, noise or a pull, so
-#' `may_moore_priors()` takes those from here. Time in `inherited_sd`, `trend_sd` and `half_life` is
-#' always counted in tree heights.
+#' in your units. Both share the priors that the paper lacks. Time in `inherited_sd`, `trend_sd` and
+#' `half_life` is always counted in tree heights.
 #'
 #' The paper's bounds on `background_mean` are in the units of the data. If your rates lie outside
 #' them, the bound itself can fake an effect of the state; the fit warns when that happens.
@@ -53,7 +52,7 @@
 #' @param optimum Or a mean and a standard deviation, always in the units of the data, that give
 #'   every optimum that normal prior, independently.
 #' @param ... Changes to the paper's priors, named as in `musscrat_priors()`.
-#' @return A list of class `musscrat_priors`, for the `priors` argument of [musscrat()].
+#' @return The `priors` for [musscrat()].
 #' @family the model
 #' @examples
 #' musscrat_priors(expected_transitions = 20)

@@ -28,7 +28,7 @@
 #' @param optimum `"by_state"` gives each state its own optimum for each trait; `"shared"` does not.
 #' @param root `"optimum"` starts the traits at the optimum of the root's state, and `"stationary"`
 #'   draws them from that state's stationary distribution.
-#' @return A list of class `musscrat_process`, for the `process` argument of [musscrat()].
+#' @return The `process` for [musscrat()].
 #' @family the model
 #' @examples
 #' process <- process_model(pull = "by_state")

@@ -15,8 +15,8 @@
 #' The test gives the Bayes factor that this exceeds a tenth of its prior mean, which by default is
 #' a tenth of a trait's standard deviation among species. It needs the default prior on the optima.
 #'
-#' Where the half-life is longer than the tree is tall, the species are far from their optima. The
-#' data then show only the direction and speed of a trend, and the optima's intervals are wide.
+#' Where the half-life is longer than the tree is tall, the data show only a trend toward the
+#' optima.
 #'
 #' @inheritParams branch_rates
 #' @return `state_rates()` returns a data frame with a row for each state and trait: the posterior

@@ -1,9 +1,8 @@
 #' Summarise a fit
 #'
-#' Printing a fit gives the answer in words. `summary()` gives the same, with a table of every
-#' parameter, as a list that code can use. Estimates are posterior medians, because a ratio's mean
-#' can be infinite, and intervals are equal-tailed 95% credible intervals. For coda's own summary,
-#' use `summary(coda::as.mcmc.list(fit))`.
+#' The printed answer and every parameter, as a list. Estimates are posterior medians, because a
+#' ratio's mean can be infinite, and intervals are equal-tailed 95% credible intervals. For coda's
+#' own summary, use `summary(coda::as.mcmc.list(fit))`.
 #'
 #' @param object,x A fit from [musscrat()].
 #' @param ... Not used.

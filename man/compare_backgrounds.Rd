@@ -44,9 +44,9 @@ may also hold results of \code{\link[=process_model]{process_model()}}.}
 \item{...}{Not used.}
 }
 \value{
-As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with a row for each model and pair of states. The
-table also has the \code{log_marginal_likelihood} and its \code{error}, the \code{log_bayes_factor} against
-the best model, and each model's \code{probability} if all were equally likely beforehand.
+As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with a row for each model and pair of states. It also has
+the \code{log_marginal_likelihood} and its \code{error}, the \code{log_bayes_factor} against the best model,
+and each model's \code{probability} if all were equally likely beforehand.
 }
 \description{
 The answer can depend on the background model. This fits each one with everything else as in

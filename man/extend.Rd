@@ -27,7 +27,7 @@ run.}
 \item{checkpoint}{A file to which the run is saved as it goes. If it holds a later point of the
 same run, the chains go on from there.}
 
-\item{cores}{The most threads to use. It never changes the draws.}
+\item{cores}{The most threads. It changes no draw.}
 
 \item{progress}{Whether long runs show a progress bar.}
 }

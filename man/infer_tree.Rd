@@ -19,16 +19,15 @@ infer_tree(
 
 \item{chains}{The number of independent chains.}
 
-\item{cores}{The most threads to use. It never changes the draws.}
+\item{cores}{The most threads. It changes no draw.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default it follows \code{\link[=set.seed]{set.seed()}}.}
 
-\item{min_ess}{The run goes on until every column has this many effective samples over all
-chains, and the chains agree.}
+\item{min_ess}{The effective samples that every column must reach.}
 
 \item{prior_only}{Whether to ignore the sequences, and so sample the prior.}
 
-\item{control}{From \code{\link[=run_control]{run_control()}}: a fixed length, a time limit, heating or checkpoints.}
+\item{control}{From \code{\link[=run_control]{run_control()}}.}
 }
 \value{
 A fit as from \code{\link[=musscrat]{musscrat()}}, of class \code{musscrat_tree_fit}. Its \code{summary()} has the \code{tree}

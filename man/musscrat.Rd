@@ -32,24 +32,23 @@ musscrat(
 )
 }
 \arguments{
-\item{tree}{A \code{phylo} tree. A \code{multiPhylo} is fitted tree by tree and pooled with equal weights.
-With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too, and species may lack traits.}
+\item{tree}{A rooted \code{phylo} or \code{multiPhylo}. With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
+and species may lack traits.}
 
 \item{data}{A data frame or matrix with a row for each species.}
 
 \item{state}{The name of the discrete column, or of several. Leave it out to use the tree's
 painted history.}
 
-\item{traits}{The names of the continuous columns; by default, all the numeric ones. Or an array
-of aligned landmarks, with \code{axes}; see \link{musscrat_shapes}.}
+\item{traits}{The names of the continuous columns; by default, all the numeric ones. Or aligned
+landmarks, with \code{axes}.}
 
 \item{species}{The name of the column of species; by default, the row names or the column that
 matches the tips.}
 
-\item{background}{How rates vary apart from the state. \code{"ucln"}: independently on each branch.
-\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways, and by a
-trend through time. \code{"rlc"}: by a few
-shifts. \code{"constant"}: not at all, which credits all variation to the state.}
+\item{background}{How rates vary apart from the state: on each branch (\code{"ucln"}), gradually
+(\code{"acln"}), in both ways and through time (\code{"combined"}), by a few shifts (\code{"rlc"}), or not at
+all (\code{"constant"}).}
 
 \item{transitions}{\code{"averaged"}, \code{"ER"}, \code{"SYM"}, \code{"ARD"}, or a \code{\link[=transition_model]{transition_model()}}. For several
 characters, also a list of those named by character.}
@@ -58,30 +57,26 @@ characters, also a list of those named by character.}
 
 \item{chains}{The number of independent chains.}
 
-\item{cores}{The most threads to use. It never changes the draws.}
+\item{cores}{The most threads. It changes no draw.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default it follows \code{\link[=set.seed]{set.seed()}}.}
 
-\item{min_ess}{The run goes on until every column has this many effective samples over all
-chains, and the chains agree.}
+\item{min_ess}{The effective samples that every column must reach.}
 
 \item{state_effect}{\code{"estimate"} gives each state its own rate. \code{"test"} also visits the models
 in which states share a rate, and reports a Bayes factor. \code{"none"} gives all states one rate.}
 
 \item{correlated}{Whether the traits may evolve in a correlated way.}
 
-\item{standard_errors}{Known errors of the species' values: one number, numbers named by trait,
-a table by species and trait, or the columns of \code{data} that hold them, as in
-\code{c(size = "size_se")}.}
+\item{standard_errors}{Known errors of the species' values; see \link{musscrat_data}.}
 
-\item{specimens}{Whether species may have several rows, one for each specimen. Each trait's
-variance among specimens is then estimated.}
+\item{specimens}{Whether species may have several rows, one for each specimen.}
 
 \item{prune}{Whether to drop the species that are only in the tree or only in \code{data}.}
 
 \item{prior_only}{Whether to ignore the traits and the tip states, and so sample the prior.}
 
-\item{control}{From \code{\link[=run_control]{run_control()}}: a fixed length, a time limit, heating or checkpoints.}
+\item{control}{From \code{\link[=run_control]{run_control()}}.}
 
 \item{process}{\code{"BM"} for Brownian motion, \code{"OU"} for a pull toward an optimum for each state, or
 a \code{\link[=process_model]{process_model()}}. By default \code{"OU"} under \code{"combined"}, and otherwise \code{"BM"}.}
@@ -94,40 +89,22 @@ on the traits are estimated with the rest. Every species with a trait must have 
 
 \item{na_values}{Codes in \code{data} for a missing value, such as \code{-999}.}
 
-\item{axes}{Reduces the traits to their leading principal axes: a number of them or, below 1, the
-share of the variance to keep.}
+\item{axes}{Reduces the traits to principal axes; see \link{musscrat_shapes}.}
 }
 \value{
-A \link[coda:mcmc.list]{coda::mcmc.list} without warm-up, which also has the class \code{musscrat_fit}. Print it
-for the answer; see also \code{\link[=summary.musscrat_fit]{summary.musscrat_fit()}} and \code{\link[=extend]{extend()}}. Bad input raises an error
-of class \code{musscrat_error}.
+A \link[coda:mcmc.list]{coda::mcmc.list} without warm-up, of class \code{musscrat_fit}. Print it for the answer.
 }
 \description{
-Fits the MuSSCRat model of May & Moore (2020), widened to allow for what else can pass for an
-effect. Each branch's rate is a background rate, which may vary for reasons of its own, times the
-rate of the states that the branch passes through. The states' history is sampled together with
-the rates. The sampler tunes itself and runs until it has converged; Ctrl-C stops it and keeps
-the draws made so far.
+Fits the MuSSCRat model of May & Moore (2020), in which each branch's rate is a background rate
+times that of its states. By default it also allows for inherited rates, a trend, different means
+and noise, without which the paper's model (\code{background = "ucln"}) often finds an effect that is
+not there. The run tunes itself and stops when it has converged. See \link{musscrat_model},
+\link{musscrat_data} and \link{musscrat-running}.
 }
-\details{
-By default the model also allows for rates that clades inherit or that change through time, for
-states that differ in their means, and for noise in the species' values. \code{background = "ucln"}
-gives the paper's model, which allows for none of those and so often finds an effect that is not
-there. \link{musscrat_model} has the formulas, and \code{\link[=null_check]{null_check()}} tests an answer against invented
-characters.
-}
-\section{The data}{
-Species are matched by name. Traits may be \code{NA}, and a state may be unknown (\code{NA}) or one of
-several (\code{a&b}). The reference state is the first level of a factor, and otherwise the first in
-the order of the C locale. The tree must be rooted and have branch lengths. \link{musscrat_data} says
-how untidy cases are treated.
-}
-
 \section{A sample of trees}{
-Each tree of a \code{multiPhylo} gets its own run, which must reach \code{min_ess} by itself, and the runs
-are pooled with equal weights, so the traits do not reweight the trees. The runs are spread over
-the workers of the current \code{\link[future:plan]{future::plan()}}. About 100 trees are usually enough. \code{checkpoint}
-then names a folder.
+Each tree of a \code{multiPhylo} gets its own run to \code{min_ess}, under the current \code{\link[future:plan]{future::plan()}}.
+The runs are pooled with equal weights, so the traits do not reweight the trees. About 100 are
+usually enough.
 }
 
 \section{Several characters}{
@@ -141,9 +118,9 @@ column \code{character}. Trees show the combinations, unless you choose a \code{
 \section{A painted history}{
 Without \code{state}, the history painted on a \code{simmap} is taken as known, and the maps of a
 \code{multiSimmap} are pooled like trees. That also compares clades (\code{phytools::paintSubTree()}) or
-slices of time (\code{phytools::make.era.map()}), since a state needs no tips. The reference state is
-the first in the C locale. If several states meet at the root, it starts in the first of them, or
-in that of \code{transitions = transition_model(root = )}.
+slices of time (\code{phytools::make.era.map()}), since a state needs no tips. The default background
+lets any clade be fast by itself, so to describe one, use \code{"ucln"}. If several states meet at the
+root, it starts in the first of them, or in that of \code{transitions = transition_model(root = )}.
 }
 
 \section{Columns of the result}{
@@ -168,9 +145,6 @@ Columns that the model fixes are left out. All rates are variances per unit of b
    \code{n_transitions} \tab Changes of state over the whole tree \cr
    \code{log_likelihood} \tab The log density of the traits, and of the history unless it is painted \cr
 }
-
-
-Some columns have a fixed sum, so call \code{coda::gelman.diag(fit, multivariate = FALSE)}.
 }
 
 \examples{
@@ -182,9 +156,7 @@ plot(fit)
 musscrat(reef_tree, reef_fish, "habitat", background = "ucln", state_effect = "test", cores = 2)
 }
 \references{
-May, M. R. and Moore, B. R. (2020) A Bayesian approach for inferring the impact of a
-discrete character on rates of continuous-character evolution in the presence of
-background-rate variation. \emph{Systematic Biology} 69, 530-544.
+May & Moore (2020) \emph{Systematic Biology} 69, 530-544.
 }
 \seealso{
 Other the model: 

@@ -4,9 +4,9 @@
 \alias{musscrat_data}
 \title{The data and the tree that a fit accepts}
 \description{
-How \code{\link[=musscrat]{musscrat()}} treats untidy data. No row is dropped for a missing cell, nothing is jittered,
-and the order of rows, edges and children never changes a draw. Bad input raises an error of
-class \code{musscrat_error} that names the cause and the remedy.
+Species are matched by name. No row is dropped for a missing cell, nothing is jittered, and the
+order of rows, edges and children never changes a draw. Bad input raises an error of class
+\code{musscrat_error} that names the cause and the remedy.
 }
 \section{Species}{
 \tabular{ll}{
@@ -22,8 +22,9 @@ class \code{musscrat_error} that names the cause and the remedy.
 }
 
 \section{States}{
-The column may be text, a factor, logical or whole numbers. Unknown and ambiguous states are
-sampled with the history, and \code{\link[=imputed_tips]{imputed_tips()}} gives their posterior.\tabular{ll}{
+The column may be text, a factor, logical or whole numbers. The reference state is a factor's
+first level, or else the first in the C locale. Unknown and ambiguous states are sampled with the
+history, and \code{\link[=imputed_tips]{imputed_tips()}} gives their posterior.\tabular{ll}{
    Case \tab Treatment \cr
    \code{NA}, an empty cell, \code{"NA"}, \verb{?}, \code{N/A}; \code{-} unless \code{+} is a state \tab Unknown \cr
    \code{a&b}, \verb{(0 1)}, \code{{01}}, \verb{\{0,1\}} \tab One of those states \cr
@@ -37,10 +38,9 @@ sampled with the history, and \code{\link[=imputed_tips]{imputed_tips()}} gives 
 }
 
 \section{Traits}{
-By default every numeric column is a trait, apart from the row numbers that \code{\link[=write.csv]{write.csv()}} adds.
-Under the default priors a trait's unit changes no conclusion.\tabular{ll}{
+By default every numeric column is a trait, apart from the row numbers that \code{\link[=write.csv]{write.csv()}} adds.\tabular{ll}{
    Case \tab Treatment \cr
-   Missing cells \tab Sampled with the parameters; see \code{\link[=imputed_tips]{imputed_tips()}} \cr
+   Missing cells \tab Sampled likewise \cr
    A species with no traits \tab Its state still informs the history \cr
    Measurements that were read as text or a factor \tab An error that quotes the stray cells \cr
    Counts, scores, and species that repeat each other \tab Taken to be rounded; see \link{musscrat_ties} \cr
@@ -89,8 +89,8 @@ to 0.1\%, its \code{root.edge} is above zero, or \code{\link[=read_trees]{read_t
 }
 
 \section{Input that has no effect}{
-It gets a message of class \code{musscrat_message_no_effect}: \code{specimens = TRUE} with one row a
-species, a painted history beside \code{state}, or a prior for a parameter that the model lacks.
+It gets a \code{musscrat_message_no_effect}: \code{specimens = TRUE} with one row a species, a painted
+history beside \code{state}, or a prior for a parameter that the model lacks.
 }
 
 \seealso{

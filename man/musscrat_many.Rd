@@ -20,8 +20,8 @@ musscrat_many(
 \method{plot}{musscrat_many}(x, ...)
 }
 \arguments{
-\item{tree}{A \code{phylo} tree. A \code{multiPhylo} is fitted tree by tree and pooled with equal weights.
-With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too, and species may lack traits.}
+\item{tree}{A rooted \code{phylo} or \code{multiPhylo}. With a \code{\link[=sequence_model]{sequence_model()}} the tree is inferred too,
+and species may lack traits.}
 
 \item{data}{A data frame or matrix with a row for each species.}
 
@@ -32,7 +32,7 @@ ones. Or a list of sets of names, each fitted together and known by its name in 
 
 \item{...}{Other arguments for \code{\link[=musscrat]{musscrat()}}; not used by \code{plot()}.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default it follows \code{\link[=set.seed]{set.seed()}}.}
 
 \item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 

@@ -4,8 +4,7 @@
 \alias{musscrat_model}
 \title{The model, in formulas}
 \description{
-What \code{\link[=musscrat]{musscrat()}} fits. \code{vignette("model")} says in words why each part is there, and
-\code{\link[=musscrat_priors]{musscrat_priors()}} gives the priors.
+\code{vignette("model")} says why each part is there.
 }
 \section{The traits}{
 While branch \eqn{l} is in state \eqn{k}, the vector of traits \eqn{x} follows
@@ -27,9 +26,8 @@ and a species with covariates \eqn{z} is seen as
 }
 
 
-By default the states share one pull, and the root is at its state's optimum; \code{\link[=process_model]{process_model()}}
-changes both. If a tip lies at the root itself, the root varies about that optimum as much as
-along a branch with a hundredth of the tree's height.
+\code{\link[=process_model]{process_model()}} chooses the pull and the root. If a tip lies at the root itself, the root
+varies about its optimum as much as along a branch with a hundredth of the tree's height.
 
 Without a pull this is Brownian motion. The change along a branch is then normal with covariance
 \eqn{\beta_l \Sigma \sum_k \tau_{lk} \zeta_k}{beta_l Sigma sum_k(tau_lk zeta_k)}, where
@@ -58,8 +56,7 @@ widens the interval of the half-life.
 }
 
 The data inform only the product of \eqn{\beta_l} and \eqn{\zeta_k}, so \strong{with a varying
-background the model is not identifiable}. The background's prior is what separates the two.
-See \code{\link[=compare_backgrounds]{compare_backgrounds()}} and \code{\link[=null_check]{null_check()}}.
+background the model is not identifiable}. Only the background's prior separates them.
 }
 
 \section{The states}{
@@ -86,9 +83,7 @@ Heating and stepping stones flatten the traits' likelihood, and leave the histor
 }
 
 \references{
-May, M. R. and Moore, B. R. (2020) A Bayesian approach for inferring the impact of a
-discrete character on rates of continuous-character evolution in the presence of
-background-rate variation. \emph{Systematic Biology} 69, 530-544.
+May & Moore (2020) \emph{Systematic Biology} 69, 530-544.
 }
 \seealso{
 Other the model: 

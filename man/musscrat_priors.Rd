@@ -90,7 +90,7 @@ log rate per unit of time.}
 \item{...}{Changes to the paper's priors, named as in \code{musscrat_priors()}.}
 }
 \value{
-A list of class \code{musscrat_priors}, for the \code{priors} argument of \code{\link[=musscrat]{musscrat()}}.
+The \code{priors} for \code{\link[=musscrat]{musscrat()}}.
 }
 \description{
 \code{musscrat_priors()} gives the priors of May & Moore (2020) with every scale taken from the data,
@@ -101,9 +101,8 @@ so that changing the unit of the tree or of any trait changes no conclusion.
 With \code{unit_free = TRUE}, the priors apply to the tree scaled to a mean root-to-tip height of 1,
 and to each trait divided by the square root of its constant rate (REML) on that tree or, in a
 model with noise or a pull, by its standard deviation among species. Results are still reported
-in your units. The paper has no priors for inherited rates, noise or a pull, so
-\code{may_moore_priors()} takes those from here. Time in \code{inherited_sd}, \code{trend_sd} and \code{half_life} is
-always counted in tree heights.
+in your units. Both share the priors that the paper lacks. Time in \code{inherited_sd}, \code{trend_sd} and
+\code{half_life} is always counted in tree heights.
 
 The paper's bounds on \code{background_mean} are in the units of the data. If your rates lie outside
 them, the bound itself can fake an effect of the state; the fit warns when that happens.

@@ -24,7 +24,7 @@ result.}
 
 \item{replicates}{The number of characters to invent. More of them add to the same study.}
 
-\item{seed}{A whole number that fixes the characters. By default one is drawn.}
+\item{seed}{A whole number that fixes the characters.}
 
 \item{max_time}{The most seconds for any one run.}
 
@@ -43,10 +43,9 @@ As for \code{\link[=prior_sensitivity]{prior_sensitivity()}}, with:
 \itemize{
 \item \code{summary}: the number of \code{characters}, how many were \code{as_strong} as the real one and how many
 \code{said_yes}, and the \code{p_value}, (\code{as_strong} + 1) / (\code{characters} + 1).
-\item \code{table}, which \code{\link[=as.data.frame]{as.data.frame()}} also gives: a row for each character, with the ratio of its
-strongest pair of states. \code{real} is the same row for \code{fit}.
-\item \code{states}: a matrix of the invented states, with a row for each species and a column for each
-row of \code{table}. It has \code{NA} where the state is unknown or ambiguous.
+\item \code{table}: a row for each character, with the ratio of its strongest pair of states. \code{real} is
+the same row for \code{fit}.
+\item \code{states}: the invented states, by species and row of \code{table}; \code{NA} where unknown or ambiguous.
 }
 }
 \description{

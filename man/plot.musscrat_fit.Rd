@@ -34,8 +34,8 @@ branches may lie beyond each end of the colour bar.
 \item \code{"shifts"}: the overall rate, with a mark on each branch where \code{\link[=rate_shifts]{rate_shifts()}} gives a change
 of state or a shift of the background a probability of at least 0.2.
 \item \code{"traitgram"}: a trait against age, coloured as \code{"history"}, with any optima. Ancestors are
-at their medians from \code{\link[=ancestral_traits]{ancestral_traits()}}, and a hollow tip's value is imputed. With
-covariates, the tips too are shown at the covariates' means, by the mean slopes.
+at their medians from \code{\link[=ancestral_traits]{ancestral_traits()}}. Tips are adjusted for covariates by the mean
+slopes.
 \item \code{"phylomorphospace"}: the same, for one trait against another.
 \item \code{"correlations"}: the median correlation of each pair of traits.
 \item \code{"ages"}: for a fit that inferred its tree, \code{\link[=mcc_tree]{mcc_tree()}} with its support and age intervals.
@@ -48,8 +48,7 @@ traitgram of one trait. A phylomorphospace leaves out the names that would overl
 
 \item{tree}{For a fit to several trees, the number of one to draw alone.}
 
-\item{clades}{Clades to name beside a tree: a named list, each of the species in one clade or the
-number of its node. Any two species that span a clade are enough.}
+\item{clades}{A named list of clades to label, each as in \code{\link[=clade_rates]{clade_rates()}}.}
 
 \item{traits}{The names of the traits to draw. By default the first for a traitgram, the first
 two for a phylomorphospace, and the first twelve for optima.}
@@ -62,20 +61,18 @@ two for a phylomorphospace, and the first twelve for optima.}
 A ggplot object.
 }
 \description{
-Every figure is a ggplot object, to restyle with \code{+} and to save with \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}}. For a
-PDF with non-Latin names, save with \code{device = cairo_pdf}.
+For a PDF with non-Latin names, give \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}} \code{device = cairo_pdf}.
 }
 \section{Colours}{
-A state has the same colour in every figure, and the first six colours suit colour-blind
-readers. States are always on the \code{colour} scale, so adding one \code{\link[ggplot2:scale_manual]{ggplot2::scale_colour_manual()}}
-recolours their branches, tips, curves and legend together. Rates, correlations and support are
-on the \code{fill} scale. \code{+ ggplot2::labs(caption = NULL)} removes a caption.
+A state has the same colour in every figure, and the first six colours suit colour-blind readers.
+States are always on the \code{colour} scale, so one \code{\link[ggplot2:scale_manual]{ggplot2::scale_colour_manual()}} recolours them
+everywhere. Rates, correlations and support are on the \code{fill} scale.
 }
 
 \section{Trees}{
 Ages are counted back from the youngest tip, in the units of the branch lengths. On a rectangular
-tree and a traitgram they are the \code{x} values, so a band for an epoch is one
-\code{\link[ggplot2:annotate]{ggplot2::annotate()}}. The tips' names are sized for a figure at least 5.5 inches tall.
+tree and a traitgram they are the \code{x} values. The tips' names are sized for a figure at least 5.5
+inches tall.
 
 A sample of trees is drawn on its maximum clade credibility tree, with that tree's own ages, and
 a fit that inferred its tree on \code{\link[=mcc_tree]{mcc_tree()}}. Each branch then shows the draws from the trees

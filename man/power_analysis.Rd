@@ -37,10 +37,9 @@ power_analysis(
 \item{simulation}{A list of arguments for \code{\link[=simulate_musscrat]{simulate_musscrat()}}. With \code{transitions = "painted"},
 the two states painted on \code{tree} are both simulated and fitted.}
 
-\item{min_ess}{The run goes on until every column has this many effective samples over all
-chains, and the chains agree.}
+\item{min_ess}{The effective samples that every column must reach.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default it follows \code{\link[=set.seed]{set.seed()}}.}
 
 \item{store}{A folder that saves finished jobs; see \code{vignette("clusters")}.}
 

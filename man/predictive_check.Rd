@@ -17,12 +17,11 @@ result.}
 
 \item{replicates}{The number of simulated data sets.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default it follows \code{\link[=set.seed]{set.seed()}}.}
 }
 \value{
-A list that prints its \code{verdict} and its \code{table}, which \code{\link[=as.data.frame]{as.data.frame()}} also gives, and
-that \code{plot()} draws as a ggplot object. The table has each statistic's median for the data
-(\code{observed}), the median and 95\% interval of the replicates, the \code{p_value}, and whether it
+A list as from \code{\link[=prior_sensitivity]{prior_sensitivity()}}. The \code{table} has each statistic's median for the
+data (\code{observed}), the median and 95\% interval of the replicates, the \code{p_value}, and whether it
 \code{fits}. \code{draws} has every pair of values.
 }
 \description{

@@ -16,7 +16,7 @@ is Brownian motion. All traits share a state's pull.}
 draws them from that state's stationary distribution.}
 }
 \value{
-A list of class \code{musscrat_process}, for the \code{process} argument of \code{\link[=musscrat]{musscrat()}}.
+The \code{process} for \code{\link[=musscrat]{musscrat()}}.
 }
 \description{
 Under a pull, the traits follow an Ornstein-Uhlenbeck process: they diffuse as under Brownian

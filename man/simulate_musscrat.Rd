@@ -37,10 +37,9 @@ their number, to draw the rates. For several characters, a list of those named b
 
 \item{correlation}{The traits' correlation matrix, or one correlation for every pair.}
 
-\item{background}{How rates vary apart from the state. \code{"ucln"}: independently on each branch.
-\code{"acln"}: gradually, as clades inherit them. \code{"combined"}: in both ways, and by a
-trend through time. \code{"rlc"}: by a few
-shifts. \code{"constant"}: not at all, which credits all variation to the state.}
+\item{background}{How rates vary apart from the state: on each branch (\code{"ucln"}), gradually
+(\code{"acln"}), in both ways and through time (\code{"combined"}), by a few shifts (\code{"rlc"}), or not at
+all (\code{"constant"}).}
 
 \item{background_mean, background_sd, inherited_sd, rate_trend, transition_rate}{As in the columns of
 \code{\link[=musscrat]{musscrat()}}.}
@@ -53,7 +52,7 @@ shifts. \code{"constant"}: not at all, which credits all variation to the state.
 
 \item{min_share}{Draw the history again until every state has more than this share of the tips.}
 
-\item{seed}{A whole number. By default one is drawn, so that \code{\link[=set.seed]{set.seed()}} governs the result.}
+\item{seed}{A whole number; by default it follows \code{\link[=set.seed]{set.seed()}}.}
 
 \item{process}{\code{"BM"} for Brownian motion, \code{"OU"} for a pull toward an optimum for each state, or
 a \code{\link[=process_model]{process_model()}}. By default \code{"OU"} under \code{"combined"}, and otherwise \code{"BM"}.}

@@ -40,10 +40,9 @@ trees, on the log scale for rates and ratios. \code{parameters} has it for every
 }
 }
 \description{
-Printing a fit gives the answer in words. \code{summary()} gives the same, with a table of every
-parameter, as a list that code can use. Estimates are posterior medians, because a ratio's mean
-can be infinite, and intervals are equal-tailed 95\% credible intervals. For coda's own summary,
-use \code{summary(coda::as.mcmc.list(fit))}.
+The printed answer and every parameter, as a list. Estimates are posterior medians, because a
+ratio's mean can be infinite, and intervals are equal-tailed 95\% credible intervals. For coda's
+own summary, use \code{summary(coda::as.mcmc.list(fit))}.
 }
 \examples{
 fit <- musscrat(reef_tree, reef_fish, "habitat", state_effect = "test", cores = 1)
