@@ -161,16 +161,4 @@ impl PullModel {
         }
         Pull { rates, optima, spread }
     }
-
-    /// Without its constant, and without the part that a shift of all optima leaves as it is.
-    pub fn log_prior_of_centre(&self, model: &TraitModel, pull: &Pull, power: f64) -> f64 {
-        let of_trait = |column: usize| match self.optimum_priors.as_ref().map(|each| each[column]) {
-            Some([mean, sd]) => {
-                let count = if self.optima_differ { model.n_states() } else { 1 };
-                -0.5 * count as f64 * ((pull.centre(model, column) - mean) / sd).powi(2)
-            }
-            None => -0.5 * (1.0 - power) * pull.centre(model, column).powi(2),
-        };
-        (0..model.n_traits()).map(of_trait).sum()
-    }
 }

@@ -4,7 +4,7 @@
 //! to the axes of their covariance then leaves one small regression an axis.
 
 use super::likelihood::{Branches, Kernel, OrnsteinUhlenbeck, Pruned, Regimes};
-use super::{state::State, TraitModel};
+use super::{history::History, state::State, TraitModel};
 use crate::numerics::lanes::{vectorized, Lanes};
 use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
@@ -83,7 +83,7 @@ impl Design {
             has_centre: priors.is_none(),
             power,
         };
-        self.remeasure(&mut regression, tree, (state, state.regimes()), pruned);
+        self.remeasure(&mut regression, tree, (&state.history, state.regimes()), pruned);
         Some(regression)
     }
 
@@ -92,10 +92,10 @@ impl Design {
         &mut self,
         regression: &mut Regression,
         tree: &Tree,
-        (state, regimes): (&State, Regimes),
+        (history, regimes): (&History, Regimes),
         pruned: Pruned<K>,
     ) {
-        self.measure(tree, state, regimes, pruned);
+        self.measure(tree, history, regimes, pruned);
         let count = regression.gram.nrows();
         let [gram, residuals] = self
             .products
@@ -105,11 +105,11 @@ impl Design {
             (residuals * &regression.from_whitened + &gram * &regression.present, gram);
     }
 
-    fn measure<K: Kernel>(&mut self, tree: &Tree, state: &State, regimes: Regimes, pruned: Pruned<K>) {
+    fn measure<K: Kernel>(&mut self, tree: &Tree, history: &History, regimes: Regimes, pruned: Pruned<K>) {
         self.branches.copy_variances(pruned.branches);
-        self.branches.find_transitions(&state.history);
-        if !state.pull.rates.is_empty() {
-            self.branches.set_shifts(tree, &state.history, regimes);
+        self.branches.find_transitions(history);
+        if !regimes.pulls.is_empty() {
+            self.branches.set_shifts(tree, history, regimes);
         }
         self.kernel.prune(tree, &self.branches);
         let Self { kernel, branches, contrast, products } = self;

@@ -1,7 +1,8 @@
 //! Hamiltonian trajectories, for any density with a gradient.
 
 use super::elementary::dot;
-use super::{Draw, Rng};
+use super::{running::RunningMoments, Draw, Rng};
+use serde::{Deserialize, Serialize};
 
 const MOST_STEPS: f64 = 21.0;
 
@@ -16,6 +17,32 @@ const END_DRIFT: f64 = 0.296_195;
 pub trait LogDensity {
     /// Sets the gradient of the log density. The result is the log density, if that is wanted.
     fn evaluate(&mut self, position: &[f64], gradient: &mut [f64], wants_density: bool) -> f64;
+}
+
+/// What warm-up has learnt of one coordinate: its moments, and its mean squared derivative.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Width {
+    pub moments: RunningMoments,
+    information: f64,
+}
+
+impl Width {
+    pub fn new(sd: f64) -> Self {
+        Self { moments: RunningMoments::new(&[0.0], sd * sd), information: sd.powi(-2) }
+    }
+
+    pub fn learn(&mut self, coordinate: f64, derivative: f64, weight: f64) {
+        self.moments.add(&[coordinate], weight);
+        // Capped, because a chain that is still travelling has huge derivatives.
+        self.information +=
+            weight.min(0.1) * (derivative.powi(2).min(10.0 * self.information) - self.information);
+    }
+
+    /// Goes with `lean` from its standard deviation over all else toward the one given all else.
+    pub fn scale(&self, lean: f64) -> f64 {
+        let sd = self.moments.sd(0);
+        sd * (sd * self.information.sqrt()).max(1.0).powf(-lean)
+    }
 }
 
 #[derive(Clone, Debug, Default)]

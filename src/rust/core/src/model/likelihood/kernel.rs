@@ -1,6 +1,6 @@
 //! What a kernel is: message passing for independent traits of unit rate.
 
-use super::{Branches, Regimes};
+use super::{Branches, NoisyTips, Regimes};
 use crate::model::history::Stay;
 use crate::numerics::{lanes::Lanes, rows::Rows, Rng};
 use crate::tree::Tree;
@@ -65,6 +65,11 @@ pub trait Kernel: Send + Sync + 'static {
     /// For branches that differ from the prepared ones only in their variances and noise. It steers
     /// trajectories, whose ends [`Kernel::prune`] judges.
     fn differentiate(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient);
+
+    /// The tips as the gradient sees them, if the whitening alone carries the covariance and the noise.
+    fn noisy_tips(&mut self) -> Option<&mut NoisyTips> {
+        None
+    }
 
     /// Visits every internal node, parents first, and leaves the messages current. They must be so
     /// at the start, unless `visit` may scale `CLADES`.

@@ -15,7 +15,7 @@ mod whitening;
 pub use branches::{Branches, Regimes};
 pub use brownian::Brownian;
 pub use kernel::{is_vague, Ancestors, Contrasts, Gradient, Kernel, Star, VAGUE};
-pub use ornstein_uhlenbeck::{Message, OrnsteinUhlenbeck};
+pub use ornstein_uhlenbeck::{Message, NoisyTips, OrnsteinUhlenbeck};
 pub use rescaled::{NoisyBrownian, Rescaling};
 pub use scatter::Scatter;
 pub use whitening::Whitening;
@@ -322,6 +322,12 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
         self.cache.set_branches(self.model, self.tree, self.state);
         variances.clone_from(&self.cache.branches.variances);
         self.cache.kernel.prepare_gradient(self.tree, &self.cache.branches, variances);
+    }
+
+    /// After that, the tips that the gradient reads, if it integrates their noise out.
+    pub fn noisy_tips(&mut self) -> Option<(&mut NoisyTips, &Whitening, &State)> {
+        let Cache { kernel, whitening, integrates_noise, .. } = self.cache;
+        kernel.noisy_tips().filter(|_| *integrates_noise).map(|tips| (tips, &*whitening, &*self.state))
     }
 
     /// At other variances and noise, with all else as it is.

@@ -67,7 +67,7 @@ pub struct NoisyBrownian {
     pub messages: Vec<Message>,
     contrasts: Vec<Contrast>,
     /// On each branch, the precision of the gap between the messages from its two sides.
-    precisions: Vec<Lanes>,
+    pub precisions: Vec<Lanes>,
     buffers: Vec<f64>,
 }
 
@@ -217,12 +217,5 @@ impl NoisyBrownian {
             }
             (by_variance[left], by_variance[right]) = (0.5 * sums[0].sum(), 0.5 * sums[1].sum());
         }
-    }
-
-    /// After differentiating: twice the derivative in a message's variance.
-    #[inline(always)]
-    pub fn by_message(&self, gradient: &Gradient, index: usize) -> Lanes {
-        let residual = gradient.shifts.all_lanes()[index];
-        residual * residual - self.precisions[index]
     }
 }

@@ -72,6 +72,11 @@ impl Whitening {
         combine(rows, &self.directions, self.triangular, out);
     }
 
+    /// Turns derivatives in the whitened traits into those in the traits.
+    pub fn pull_back<'a>(&self, rows: impl Iterator<Item = &'a [f64]>, out: &mut Rows) {
+        combine(rows, &Rows::from_values(self.inverse.transpose().as_slice(), self.noise.len()), false, out);
+    }
+
     /// The inverse of [`Whitening::whiten`], for the covariance that was set.
     pub fn colour<'a>(&self, covariance: &Covariance, rows: impl Iterator<Item = &'a [f64]>, out: &mut Rows) {
         let factor = covariance.factor();

@@ -1,18 +1,24 @@
-//! The optima and the slopes as one block, after steps of the pull and of the optima's spread with
-//! that block integrated out. A weak pull toward distant optima looks much like a strong one toward
-//! near ones, and only these steps go along that ridge.
+//! The optima and the slopes as one block, after steps of the history near the root, the pull and
+//! the optima's spread with that block integrated out. A weak pull toward distant optima looks much
+//! like a strong one toward near ones, and only these steps go along that ridge.
 
-use super::{Chain, Move};
+use super::{history::propose_near_root, Chain, Move};
 use crate::model::regression::{Design, Regression};
 use crate::model::{likelihood::Kernel, pull::PullModel, rates::Role, state::Proposal, TraitModel};
 use crate::numerics::steps::{MirrorStep, StepSize, Tally};
 use crate::numerics::Draw;
 use serde::{Deserialize, Serialize};
 
+/// In the traits' units, beyond which the history near the root is slow to change.
+const FAR_APART: f64 = 0.4;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Coefficients {
     spread_step: MirrorStep,
     pull_steps: Vec<MirrorStep>,
+    histories: Tally,
+    #[serde(skip)]
+    depths: Vec<f64>,
     #[serde(skip)]
     design: Option<Box<Design>>,
     #[serde(skip)]
@@ -40,6 +46,8 @@ impl Move for Coefficients {
                 MirrorStep::new(StepSize::aiming_at(0.35, 0.5, 3.0));
                 model.pull.as_ref().map_or(0, |pull| pull.n_rates)
             ],
+            histories: Tally::default(),
+            depths: Vec::new(),
             design: None,
             proposal: Proposal::default(),
         })
@@ -58,6 +66,10 @@ impl Move for Coefficients {
             marginal.spread =
                 if pull.has_spread() { state.pull.spread } else { f64::from(pull.optima_differ) };
             marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
+            // How far the states draw their species apart, which these steps leave as it is.
+            let apart = marginal.spread * -(-state.pull.mean_rate() * pull.height).exp_m1();
+            let tries = if model.structure.is_painted() { 0 } else { 1 + 2 * usize::from(apart > FAR_APART) };
+            (0..tries).for_each(|_| self.step_history(chain, pull, &mut marginal));
             for mirrors in [false, true] {
                 (0..pull.n_rates)
                     .for_each(|index| self.step_pull(chain, pull, (index, mirrors), &mut marginal));
@@ -79,6 +91,7 @@ impl Move for Coefficients {
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
         vec![
             ("spread of optima", self.spread_step.walk.tally),
+            ("states near the root", self.histories),
             ("half-life", self.pull_steps.iter().map(|step| step.walk.tally).sum()),
         ]
     }
@@ -118,11 +131,7 @@ impl Coefficients {
         (index, mirrors): (usize, bool),
         marginal: &mut Marginal,
     ) {
-        let (Self { proposal, design: Some(design), pull_steps, .. }, state) =
-            (self, chain.likelihood.state())
-        else {
-            return;
-        };
+        let (Self { proposal, pull_steps, .. }, state) = (&mut *self, chain.likelihood.state());
         proposal.begin(state);
         let (before, step) = (state.pull.rates[index], &mut pull_steps[index]);
         let rate = before
@@ -138,27 +147,53 @@ impl Coefficients {
         }
         let trend_prior_ratio = factors.trend_prior(background).0 - factors.trend_prior(&state.background).0;
         let spread = marginal.spread * if pull.has_spread() { (old / new).sqrt() } else { 1.0 };
-        let mut log_ratio = if rate < pull.most_rate {
-            trend_prior_ratio + chain.log_ratio(proposal)
+        let log_ratio = if rate < pull.most_rate {
+            trend_prior_ratio + pull.log_prior(rate.ln()) - pull.log_prior(before.ln())
         } else {
             f64::NEG_INFINITY
         };
-        let mut proposed =
-            Marginal { regression: marginal.regression.clone(), spread, log_density: f64::NAN };
-        if log_ratio.is_finite() {
-            design.remeasure(
-                &mut proposed.regression,
-                chain.tree,
-                (chain.likelihood.state(), proposal.regimes()),
-                chain.likelihood.proposed(),
-            );
-            proposed.log_density = log_density(pull, &proposed.regression, spread);
-            log_ratio += proposed.log_density - marginal.log_density + pull.log_prior(rate.ln())
-                - pull.log_prior(before.ln());
-        }
-        if step.decide(log_ratio, mirrors, chain.sweep.tuning, chain.sweep.rng) {
-            chain.likelihood.accept(proposal);
+        let (log_ratio, proposed) = self.weigh(chain, pull, (marginal, spread), log_ratio);
+        if self.pull_steps[index].decide(log_ratio, mirrors, chain.sweep.tuning, chain.sweep.rng) {
+            chain.likelihood.accept(&mut self.proposal);
             *marginal = proposed;
         }
+    }
+
+    /// Where the states' optima differ, another history near the root needs other optima.
+    fn step_history<K: Kernel>(&mut self, chain: &mut Chain<K>, pull: &PullModel, marginal: &mut Marginal) {
+        let Some(log_ratio) = propose_near_root(chain, &mut self.proposal, &mut self.depths) else { return };
+        let (log_ratio, proposed) = self.weigh(chain, pull, (marginal, marginal.spread), log_ratio);
+        let accepted = chain.sweep.rng.accepts(log_ratio);
+        self.histories.count(accepted);
+        if accepted {
+            chain.likelihood.accept(&mut self.proposal);
+            *marginal = proposed;
+            chain.transitions.exposure.measure(
+                &chain.model.process,
+                chain.tree,
+                &chain.likelihood.state().history,
+            );
+        }
+    }
+
+    /// Completes the log ratio of the proposal with another `spread`, with the coefficients integrated out.
+    fn weigh<K: Kernel>(
+        &mut self,
+        chain: &mut Chain<K>,
+        pull: &PullModel,
+        (present, spread): (&Marginal, f64),
+        mut log_ratio: f64,
+    ) -> (f64, Marginal) {
+        let mut proposed = Marginal { regression: present.regression.clone(), spread, log_density: f64::NAN };
+        if log_ratio.is_finite() {
+            log_ratio += chain.log_ratio(&self.proposal);
+        }
+        if let Some(design) = self.design.as_mut().filter(|_| log_ratio.is_finite()) {
+            let paths = (self.proposal.history(chain.likelihood.state()), self.proposal.regimes());
+            design.remeasure(&mut proposed.regression, chain.tree, paths, chain.likelihood.proposed());
+            proposed.log_density = log_density(pull, &proposed.regression, spread);
+            log_ratio += proposed.log_density - present.log_density;
+        }
+        (log_ratio, proposed)
     }
 }

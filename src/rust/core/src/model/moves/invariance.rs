@@ -101,7 +101,6 @@ enum Update {
     GivenInnovations,
     GivenAncestors,
     Blind,
-    NearRoot,
     Local,
     Sweep,
     /// A sweep under arbitrary umbrellas, with its excursion.
@@ -130,7 +129,6 @@ impl Update {
             Self::GivenInnovations => history.redraw.given_innovations(chain),
             Self::GivenAncestors => history.redraw.given_ancestors(chain),
             Self::Blind => history.blind.redraw_all(chain, true),
-            Self::NearRoot => history.blind.redraw_near_root(chain),
             Self::Local => history.local.update(chain),
             Sweep => Tuning::sweep(&mut tuning.effort, &mut tuning.crossing, &mut tuning.moves, chain),
             Self::Crossing => {
@@ -319,7 +317,9 @@ fn arbitrary_tuning(model: &TraitModel, rng: &mut Rng) -> Tuning {
         match each {
             AnyMove::JointRates(each) => {
                 (each.step.size, each.ridge, each.pinned) =
-                    (0.3, [-0.3, -0.1, -0.4, 0.8], rng.uniform().powi(4))
+                    (0.3, [-0.3, -0.1, -0.4, 0.8], rng.uniform().powi(4));
+                each.traits.take_if(|_| rng.coin());
+                each.traits.iter_mut().for_each(|traits| traits.collinearity = 1.0);
             }
             AnyMove::CovarianceMove(each) => each.tuning.bound_hits = f64::from(u8::from(rng.coin())),
             _ => {}
@@ -466,7 +466,7 @@ fn history() {
 #[test]
 fn history_with_optima() {
     for case in [full(Combined).incomplete(), unusual(Constant)] {
-        for update in [Update::GivenAncestors, Update::NearRoot, Update::Blind, Update::Local] {
+        for update in [Update::GivenAncestors, Update::Blind, Update::Local] {
             case.check(update);
         }
     }

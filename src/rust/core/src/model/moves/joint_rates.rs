@@ -4,6 +4,7 @@
 //! The spreads and the noise may turn negative on the way, so there is no wall at zero.
 
 use super::standardisation::{Scalars, Standardisation};
+use super::trait_scales::TraitScales;
 use super::variances::Variances;
 use super::{Chain, Move, PINNED};
 use crate::model::likelihood::{Gradient, Kernel, Likelihood};
@@ -11,7 +12,7 @@ use crate::model::rates::Role;
 use crate::model::state::Proposal;
 use crate::model::{state_rates::Blocks, TraitModel};
 use crate::numerics::elementary::{dot, sum};
-use crate::numerics::hamiltonian::{LogDensity, Trajectory};
+use crate::numerics::hamiltonian::{LogDensity, Trajectory, Width};
 use crate::numerics::lanes::dot_lanes;
 use crate::numerics::running::RunningMoments;
 use crate::numerics::steps::{StepSize, Tally};
@@ -27,7 +28,7 @@ const TRAJECTORY: f64 = 2.9;
 /// Of the Fisher information, which overstates how well a low rate is known.
 const CURVATURE_SHARE: f64 = 0.8;
 
-/// After the scores' coordinates, a position has these, and then the log rate of each block of
+/// After the scores' coordinates and any of [`TraitScales`], a position has these, and then the log rate of each block of
 /// states. Those that the model lacks stand still.
 const LEVEL: usize = 0;
 const SPREADS: usize = 1;
@@ -48,9 +49,9 @@ pub struct JointRates {
     pub(super) ridge: [f64; 4],
     /// How often lately the background mean has lain against a bound of its prior.
     pub(super) pinned: f64,
-    /// Of the coordinates from the level to the noise, and their mean squared derivatives.
-    moments: Vec<RunningMoments>,
-    information: Vec<f64>,
+    /// Of the coordinates from the level to the noise.
+    widths: Vec<Width>,
+    pub(super) traits: Option<TraitScales>,
     #[serde(skip)]
     trajectory: Trajectory,
     #[serde(skip)]
@@ -70,6 +71,9 @@ struct Buffers {
     variances: Variances,
     /// The derivatives in the branches' log rates.
     by_branch: Vec<f64>,
+    moves_traits: bool,
+    /// Where the coordinates from the level on begin.
+    rest: usize,
 }
 
 /// What the level must make up for, if the traits are to notice little: the squares of the spreads
@@ -97,13 +101,15 @@ struct Target<'a, 'b, K> {
     /// A mean against its bound stays there, or every trajectory would cross it.
     holds_mean: bool,
     buffers: &'a mut Buffers,
+    traits: Option<&'a mut TraitScales>,
 }
 
 impl<K: Kernel> Target<'_, '_, K> {
     /// Sets the proposal.
     fn place(&mut self, position: &[f64]) {
+        let (coordinates, rest) = position.split_at(self.buffers.rest);
         let Buffers { standardisation, proposal, scalars, blocks, rates, variances, .. } = self.buffers;
-        let (coordinates, rest) = position.split_at(standardisation.dimensions());
+        let (coordinates, of_traits) = coordinates.split_at(standardisation.dimensions());
         proposal.noise_sd = rest[NOISE].abs();
         scalars.level = rest[LEVEL] + dot(&self.ridge, &ridge_terms(rest, self.shrinking));
         (scalars.spreads, scalars.root) = ([rest[SPREADS], rest[SPREADS + 1]], rest[ROOT]);
@@ -112,11 +118,37 @@ impl<K: Kernel> Target<'_, '_, K> {
         scalars.log_rates[rates.len()..].fill(rest[TREND]);
         standardisation.place(self.tree, coordinates, scalars, &mut proposal.background);
         proposal.background.mean *= proposal.state_rates.normalise();
+        if let Some(traits) = &mut self.traits {
+            proposal.background.mean *= traits.place(self.model, of_traits, self.likelihood);
+        }
         if self.holds_mean {
             let mean = self.likelihood.state().background.mean;
             scalars.level += (mean / std::mem::replace(&mut proposal.background.mean, mean)).ln();
         }
         variances.set(standardisation, scalars, rates);
+    }
+
+    /// The log likelihood ratio of the latest placing. [`Target::settle`] must follow.
+    fn try_end(&mut self) -> f64 {
+        let proposal = &mut self.buffers.proposal;
+        for factor in &mut proposal.background.factors {
+            if factor.spread < 0.0 && !factor.scores.is_empty() {
+                factor.spread = -factor.spread;
+                factor.scores.iter_mut().for_each(|score| *score = -*score);
+            }
+        }
+        match &mut self.traits {
+            Some(traits) => traits.exchange(self.model, self.likelihood, proposal),
+            None => self.likelihood.log_ratio(proposal),
+        }
+    }
+
+    fn settle(&mut self, accepted: bool) {
+        match &mut self.traits {
+            Some(traits) if !accepted => traits.swap(self.likelihood, &mut self.buffers.proposal),
+            None if accepted => self.likelihood.accept(&mut self.buffers.proposal),
+            _ => {}
+        }
     }
 }
 
@@ -135,12 +167,16 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
                 rates,
                 variances,
                 by_branch,
+                rest,
+                ..
             } = self.buffers;
-            self.likelihood.differentiate(&mut variances.values, proposal.noise_sd, gradient);
-            let ((coordinates, rest), (by_coordinate, by_rest)) = (
-                position.split_at(standardisation.dimensions()),
-                out.split_at_mut(standardisation.dimensions()),
-            );
+            // Traits that are whitened anew have their noise in the whitening.
+            let noise_sd = if self.traits.is_some() { 1.0 } else { proposal.noise_sd };
+            self.likelihood.differentiate(&mut variances.values, noise_sd, gradient);
+            let ((coordinates, rest), (by_coordinate, by_rest)) =
+                (position.split_at(*rest), out.split_at_mut(*rest));
+            let (coordinates, of_traits) = coordinates.split_at(standardisation.dimensions());
+            let (by_coordinate, by_trait) = by_coordinate.split_at_mut(coordinates.len());
             for ((by, by_variance), variance) in
                 by_branch.iter_mut().zip(&gradient.variances).zip(&variances.values)
             {
@@ -168,7 +204,10 @@ impl<K: Kernel> LogDensity for Target<'_, '_, K> {
                         + 2.0 * self.ridge[side] * spread * by_scalar.level;
                 }
             }
-            if self.likelihood.integrates_noise() {
+            if let Some(traits) = &mut self.traits {
+                log_density +=
+                    traits.differentiate(model, (of_traits, self.likelihood), (gradient, by_mean), by_trait);
+            } else if self.likelihood.integrates_noise() {
                 let (sd, count) = (rest[NOISE], model.n_traits() as f64);
                 log_density += (count - 1.0) * sd.abs().ln() - count * sd.abs() / model.priors.noise_sd;
                 by_rest[NOISE] = (2.0 * gradient.log_noise + count - 1.0) / sd
@@ -204,8 +243,8 @@ impl Move for JointRates {
             ridge_moments: RunningMoments::new(&[0.0; 5], 0.0),
             ridge: [-0.25, 0.0, 0.0, model.factors.find(Role::Trend).map_or(1.0, |_| 0.0)],
             pinned: 0.0,
-            moments: (0..=NOISE).map(|index| RunningMoments::new(&[0.0], sd(index).powi(2))).collect(),
-            information: (0..=NOISE).map(|index| sd(index).powi(-2)).collect(),
+            widths: (0..=NOISE).map(|index| Width::new(sd(index))).collect(),
+            traits: TraitScales::new(model),
             trajectory: Trajectory::default(),
             buffers: Buffers::default(),
         })
@@ -228,22 +267,11 @@ impl JointRates {
             self.trajectory.scales.iter_mut().rev().take(n_blocks).for_each(|scale| *scale = 0.0);
         }
         let (step, (mut target, trajectory, rng)) = (self.step.size, self.target(chain));
-        let mut log_ratio = vectorized!({ trajectory.integrate(&mut target, step, TRAJECTORY, rng) });
-        let proposal = &mut self.buffers.proposal;
-        log_ratio += chain.sweep.power * chain.likelihood.log_ratio(proposal);
+        let log_ratio = vectorized!({ trajectory.integrate(&mut target, step, TRAJECTORY, rng) });
+        let is_allowed = target.model.allows_mean(target.buffers.proposal.background.mean);
+        let log_ratio = log_ratio + target.power * target.try_end();
         let accepted = self.step.decide(log_ratio, chain.sweep.tuning, chain.sweep.rng);
-        if accepted && chain.model.allows_mean(proposal.background.mean) {
-            for factor in proposal
-                .background
-                .factors
-                .iter_mut()
-                .filter(|factor| factor.spread < 0.0 && !factor.scores.is_empty())
-            {
-                factor.spread = -factor.spread;
-                factor.scores.iter_mut().for_each(|score| *score = -*score);
-            }
-            chain.likelihood.accept(proposal);
-        }
+        self.target(chain).0.settle(accepted && is_allowed);
         if let Some(weight) = chain.sweep.adaptation_weight() {
             self.learn(chain, weight);
         }
@@ -261,6 +289,7 @@ impl JointRates {
             shrinking: shrinking(chain),
             holds_mean: self.pinned > PINNED,
             likelihood: &mut chain.likelihood,
+            traits: self.traits.as_mut().filter(|_| self.buffers.moves_traits),
             buffers: &mut self.buffers,
         };
         (target, &mut self.trajectory, chain.sweep.rng)
@@ -268,9 +297,23 @@ impl JointRates {
 
     /// Sets the trajectory's position and scales from the state.
     fn begin<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        let Buffers { standardisation, proposal, gradient, scalars, blocks, variances, by_branch, .. } =
-            &mut self.buffers;
+        let Buffers {
+            standardisation,
+            proposal,
+            gradient,
+            scalars,
+            blocks,
+            variances,
+            by_branch,
+            moves_traits,
+            rest: count,
+            ..
+        } = &mut self.buffers;
         variances.begin(chain.tree, &mut chain.likelihood);
+        *moves_traits = self.traits.as_ref().is_some_and(TraitScales::is_worthwhile)
+            && self.pinned <= PINNED
+            && chain.likelihood.noisy_tips().is_some();
+        let traits = self.traits.as_mut().filter(|_| *moves_traits);
         let (model, tree, state, shrinking) =
             (chain.model, chain.tree, chain.likelihood.state(), shrinking(chain));
         proposal.begin(state);
@@ -280,10 +323,12 @@ impl JointRates {
         by_branch.resize(tree.n_nodes(), 0.0);
         blocks.prepare(&state.state_rates);
 
-        let count = standardisation.dimensions();
+        let first = standardisation.dimensions();
+        *count = first + traits.as_ref().map_or(0, |traits| traits.dimensions());
+        let count = *count;
         self.trajectory.resize(count + BLOCKS + blocks.count());
         let (coordinates, rest) = self.trajectory.position.split_at_mut(count);
-        standardisation.standardise(tree, state, (coordinates, scalars), chain.sweep.rng);
+        standardisation.standardise(tree, state, (&mut coordinates[..first], scalars), chain.sweep.rng);
         rest[SPREADS..NOISE].copy_from_slice(&scalars.spreads);
         rest[NOISE] = proposal.noise_sd;
         rest[LEVEL] = scalars.level - dot(&self.ridge, &ridge_terms(rest, shrinking));
@@ -292,18 +337,14 @@ impl JointRates {
 
         self.trajectory.scales.fill(1.0);
         let scales = &mut self.trajectory.scales[count..];
-        for (index, ((scale, moments), information)) in
-            scales.iter_mut().zip(&self.moments).zip(&self.information).enumerate()
-        {
-            // Between the standard deviation given all else, and the one over all else.
-            let (sd, lean) = (moments.sd(0), if (SPREADS..NOISE).contains(&index) { 0.25 } else { 0.5 });
-            *scale = sd * (sd * information.sqrt()).max(1.0).powf(-lean);
+        for (index, (scale, width)) in scales.iter_mut().zip(&self.widths).enumerate() {
+            *scale = width.scale(if (SPREADS..NOISE).contains(&index) { 0.25 } else { 0.5 });
         }
         for (side, role) in [Role::Own, Role::Inherited].into_iter().enumerate() {
             scales[SPREADS + side] *= f64::from(u8::from(model.factors.find(role).is_some()));
         }
         scales[LEVEL] *= f64::from(u8::from(self.pinned <= PINNED));
-        scales[NOISE] *= f64::from(u8::from(chain.likelihood.integrates_noise()));
+        scales[NOISE] *= f64::from(u8::from(chain.likelihood.integrates_noise() && traits.is_none()));
         scales[TREND] = model.factors.find(Role::Trend).map_or(0.0, |place| {
             (standardisation.state_information[model.n_states()]
                 + model.factors.spread_scales[place].powi(-2))
@@ -314,11 +355,24 @@ impl JointRates {
             model.priors.state_concentration,
             &mut scales[BLOCKS..],
         );
+        if let Some(traits) = traits {
+            let Trajectory { position, scales, .. } = &mut self.trajectory;
+            traits.begin(
+                model,
+                &mut chain.likelihood,
+                &mut position[first..count],
+                &mut scales[first..count],
+            );
+        }
     }
 
     /// From the state as the move has left it.
     fn learn<K: Kernel>(&mut self, chain: &mut Chain<K>, weight: f64) {
         let (model, tree, power) = (chain.model, chain.tree, chain.sweep.power);
+        if let Some((traits, (_, whitening, state))) = self.traits.as_mut().zip(chain.likelihood.noisy_tips())
+        {
+            traits.learn_collinearity(&state.covariance, whitening, weight);
+        }
         self.begin(chain);
         let (mut target, trajectory, _) = self.target(chain);
         target.evaluate(&trajectory.position, &mut trajectory.first_gradient, false);
@@ -337,7 +391,7 @@ impl JointRates {
             chain.approximation.learn(node, log_rates, (slope, curvature), weight);
         }
 
-        let count = standardisation.dimensions();
+        let (first, count) = (standardisation.dimensions(), self.buffers.rest);
         let (rest, derivatives) =
             (&self.trajectory.position[count..], &self.trajectory.first_gradient[count..]);
         // Other moves trade the level against the covariance, which hides nothing from this one.
@@ -348,19 +402,22 @@ impl JointRates {
             chain.approximation.spreads = scalars.spreads;
             return;
         }
-        for (index, (moments, information)) in self.moments.iter_mut().zip(&mut self.information).enumerate()
-        {
-            moments.add(&[rest[index]], weight);
-            // Capped, because a chain that is still travelling has huge derivatives.
-            *information +=
-                weight.min(0.1) * (derivatives[index].powi(2).min(10.0 * *information) - *information);
+        for ((width, &coordinate), &derivative) in self.widths.iter_mut().zip(rest).zip(derivatives) {
+            width.learn(coordinate, derivative, weight);
+        }
+        if let Some(traits) = &mut self.traits {
+            traits.learn(
+                &self.trajectory.position[first..count],
+                &self.trajectory.first_gradient[first..count],
+                weight,
+            );
         }
         let least = 0.25 / standardisation.total_curvature();
         let is_near =
             |bound: &f64| power > 0.0 && (state.background.mean / bound).ln().powi(2) < least.min(0.01);
         self.pinned += weight.min(0.05)
             * (f64::from(u8::from(model.priors.background_mean.iter().any(is_near))) - self.pinned);
-        self.moments[LEVEL] = RunningMoments::new(&[0.0], self.fit_ridge().max(least));
+        self.widths[LEVEL].moments = RunningMoments::new(&[0.0], self.fit_ridge().max(least));
         chain.approximation.spreads = [0, 1].map(|side| self.ridge_moments.mean(1 + side).sqrt());
         chain.approximation.single_period = ((30.0 * self.step.size) as u64).clamp(1, 8);
     }
@@ -390,8 +447,10 @@ impl JointRates {
         impl<K: Kernel> LogDensity for Whole<'_, '_, K> {
             fn evaluate(&mut self, position: &[f64], gradient: &mut [f64], _: bool) -> f64 {
                 let Self(target) = self;
-                target.evaluate(position, gradient, true)
-                    + target.power * target.likelihood.log_ratio(&target.buffers.proposal)
+                let log_density = target.evaluate(position, gradient, true) + target.power * target.try_end();
+                target.settle(false);
+                target.likelihood.prepare_gradient(&mut Vec::new());
+                log_density
             }
         }
         self.begin(chain);

@@ -18,6 +18,7 @@ mod standardisation;
 mod state_rates;
 mod survey;
 mod tip_values;
+mod trait_scales;
 mod transition_rates;
 mod variances;
 

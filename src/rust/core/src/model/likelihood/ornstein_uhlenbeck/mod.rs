@@ -4,9 +4,12 @@
 //! A message from below is a measurement of a node's value, with a mean and a variance. No formula
 //! divides by a decay or by one branch's variance, so either may be zero.
 
+mod gradient;
 mod traversal;
 
-use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, NoisyBrownian, Rescaling, VAGUE};
+pub use gradient::NoisyTips;
+
+use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, VAGUE};
 use crate::numerics::lanes::{Lanes, LogProduct, LANES};
 use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
@@ -33,9 +36,7 @@ pub struct OrnsteinUhlenbeck {
     has_data: Vec<bool>,
     n_vague_tips: f64,
     traversal: Traversal,
-    /// For the gradient.
-    rescaling: Rescaling,
-    rescaled: NoisyBrownian,
+    noisy_tips: NoisyTips,
 }
 
 /// A branch as a kernel reads it.
@@ -222,44 +223,15 @@ impl Kernel for OrnsteinUhlenbeck {
     }
 
     fn prepare_gradient(&mut self, tree: &Tree, branches: &Branches, variances: &mut [f64]) {
-        self.rescaled.resize(tree.n_nodes(), self.width);
-        vectorized!({
-            self.rescaling.set(tree, branches, variances);
-            let tips = self
-                .rescaled
-                .messages
-                .chunks_exact_mut(self.width)
-                .zip(self.messages.chunks_exact(self.width));
-            for (tip, (rescaled, plain)) in tips.take(tree.n_tips()).enumerate() {
-                for (block, (rescaled, plain)) in rescaled.iter_mut().zip(plain).enumerate() {
-                    rescaled.mean = self.rescaling.apply(tip, block, plain.mean);
-                }
-            }
-        })
+        self.rescale_tips(tree, branches, variances);
     }
 
     fn differentiate(&mut self, tree: &Tree, branches: &Branches, gradient: &mut Gradient) {
-        let (width, Self { rescaled, rescaling, has_data, noise, live, .. }) = (self.width, self);
-        vectorized!({
-            unrolled!(width in [1, 2, 3] => {
-                let (noise, live, mut by_noise) = (&noise[..width], &live[..width], Lanes::ZERO);
-                for ((messages, scale), &has_data) in rescaled.messages.chunks_exact_mut(width).zip(&rescaling.scales).zip(&*has_data) {
-                    let (unit, least) = (branches.noise * scale * scale, if has_data { 0.0 } else { VAGUE });
-                    for block in 0..width {
-                        messages[block].variance = noise[block] * unit + (Lanes::ONE - live[block]) * VAGUE + Lanes::splat(least);
-                    }
-                }
-                rescaled.differentiate(tree, branches, gradient, width);
-                for (tip, scale) in rescaling.scales[..tree.n_tips()].iter().enumerate() {
-                    let mut sum = Lanes::ZERO;
-                    for (block, &noise) in noise.iter().enumerate() {
-                        sum += rescaled.by_message(gradient, tip * width + block) * noise;
-                    }
-                    by_noise += sum * (scale * scale);
-                }
-                gradient.log_noise = 0.5 * branches.noise * by_noise.sum();
-            })
-        })
+        self.differentiate_rescaled(tree, branches, gradient);
+    }
+
+    fn noisy_tips(&mut self) -> Option<&mut NoisyTips> {
+        Some(&mut self.noisy_tips)
     }
 
     #[inline(always)]

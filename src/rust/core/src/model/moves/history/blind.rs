@@ -1,20 +1,17 @@
 //! Histories that are drawn without looking at the traits, which then judge them.
 
-use super::Absorption;
-use crate::model::history::{Process, StateSet};
+use crate::model::history::Process;
 use crate::model::likelihood::Kernel;
 use crate::model::moves::Chain;
 use crate::model::state::Proposal;
-use crate::numerics::steps::{StepSize, Tally};
+use crate::numerics::steps::StepSize;
 use crate::numerics::Draw;
-use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blind {
     /// For all transition rates together, and for one.
     pub steps: [StepSize; 2],
-    pub near_root: Tally,
     /// The share of whole histories that the traits accepted late in warm-up.
     acceptance: f64,
     #[serde(skip)]
@@ -25,17 +22,11 @@ pub struct Blind {
 struct Buffers {
     proposal: Proposal,
     processes: Vec<Process>,
-    depths: Vec<f64>,
 }
 
 impl Default for Blind {
     fn default() -> Self {
-        Self {
-            steps: [StepSize::new(0.8), StepSize::new(1.0)],
-            near_root: Tally::default(),
-            acceptance: 1.0,
-            buffers: Buffers::default(),
-        }
+        Self { steps: [StepSize::new(0.8), StepSize::new(1.0)], acceptance: 1.0, buffers: Buffers::default() }
     }
 }
 
@@ -87,65 +78,5 @@ impl Blind {
         } else {
             chain.transitions.set_process(joint, present);
         }
-    }
-
-    /// Draws the states of the nodes within a random distance of the root, given the others. A new
-    /// state at the root would move every tip, so the optima shift to hold the tips where they are.
-    pub fn redraw_near_root<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        let (model, tree, state, rng) =
-            (chain.model, chain.tree, chain.likelihood.state(), &mut *chain.sweep.rng);
-        let (Some(pull), Buffers { proposal, depths, .. }) = (&model.pull, &mut self.buffers) else {
-            return;
-        };
-        let reach = pull.height * rng.uniform().powi(2);
-        let (bridges, root, node_states) = chain.transitions.bridges(tree);
-        depths.resize(tree.n_nodes(), 0.0);
-        depths[tree.root()] = 0.0;
-        tree.branches_downward()
-            .for_each(|(node, parent)| depths[node] = depths[parent] + tree.lengths[node]);
-        let allowed =
-            |node: usize| if depths[node] <= reach { StateSet::MAX } else { 1 << state.history.states[node] };
-        if !node_states.prune_among(tree, &bridges.chances, root, allowed).is_finite() {
-            return;
-        }
-        proposal.begin(state);
-        let mut scores = Absorption::of(model, state, chain.sweep.power)
-            .map(|each| (each, std::mem::take(&mut proposal.background.factors[each.place].scores)));
-        let (history, mut log_ratio) = (proposal.new_history(state), 0.0);
-        node_states.draw(tree, &bridges.chances, root, &mut history.states, rng);
-        if history.states == state.history.states {
-            return;
-        }
-        for node in 0..tree.n_nodes() {
-            let ends = history.ends(tree, node);
-            if ends == state.history.ends(tree, node) {
-                continue;
-            }
-            bridges.draw(node, ends, rng.next_u64(), &mut history.paths[node]);
-            if let Some((absorption, scores)) = &mut scores {
-                let rates = &state.state_rates.rates;
-                let (shift, log_prior_ratio) = absorption.shift(
-                    scores[node],
-                    (history.average(node, rates) / state.history.average(node, rates)).ln(),
-                );
-                scores[node] += shift;
-                log_ratio += log_prior_ratio;
-            }
-        }
-        let [old, new] = [state.history.state(tree.root()), history.state(tree.root())]
-            .map(|root| &state.pull.optima[root * model.n_traits()..]);
-        if let Some((absorption, scores)) = scores {
-            proposal.background.factors[absorption.place].scores = scores;
-        }
-        let memory = (-state.pull.mean_rate() * pull.height).exp();
-        for optimum in proposal.pull.optima.chunks_exact_mut(model.n_traits()) {
-            optimum
-                .iter_mut()
-                .zip(old.iter().zip(new))
-                .for_each(|(optimum, (old, new))| *optimum += memory * (old - new));
-        }
-        let log_prior = |each| pull.log_prior_of_centre(model, each, chain.sweep.power);
-        log_ratio += log_prior(&proposal.pull) - log_prior(&state.pull);
-        self.near_root.count(chain.offer(proposal, log_ratio));
     }
 }

@@ -3,7 +3,10 @@
 mod blind;
 mod candidates;
 mod local;
+mod near_root;
 mod redraw;
+
+pub use near_root::propose_near_root;
 
 use super::{Chain, Move};
 use crate::model::{likelihood::Kernel, rates::Role, state::State, TraitModel};
@@ -93,7 +96,6 @@ impl Move for HistoryMove {
             self.blind.redraw_all(chain, false);
         } else if model.pull.is_some() {
             self.local.update(chain);
-            self.blind.redraw_near_root(chain);
             if power < 1.0 {
                 self.blind.redraw_all(chain, true);
             } else if number % 2 == 0 {
@@ -126,7 +128,6 @@ impl Move for HistoryMove {
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
         vec![
             ("node state", self.local.tally),
-            ("states near the root", self.blind.near_root),
             ("transition rate", self.blind.steps.iter().map(|step| step.tally).sum()),
         ]
     }
