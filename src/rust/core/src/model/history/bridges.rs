@@ -5,7 +5,7 @@
 //! without being stored, and the chosen one drawn again.
 
 use super::{Generator, Stay};
-use crate::numerics::elementary::exp;
+use crate::numerics::elementary::{decay, exp};
 use crate::numerics::lanes::{vectorized, Lanes};
 use crate::numerics::{rows::Rows, Draw};
 use crate::tree::Tree;
@@ -70,6 +70,9 @@ impl Bridges {
                 let limits = [0.25, 2.0, most_events].map(|limit| most_events.min(limit));
                 let terms = limits.map(|events| self.terms_for(events));
                 self.raise_steps(generator, terms[2]);
+                if let Some(rates) = (self.n_states > 3).then(|| generator.entry_rates()).flatten() {
+                    return nodes.for_each(|node| self.set_closed_form(node, tree.lengths[node], &rates));
+                }
                 unrolled!(width in [1, 3] => for node in nodes {
                     let kind = usize::from(self.events[node] > limits[0]) + usize::from(self.events[node] > limits[1]);
                     self.sum_series(node, terms[kind], width);
@@ -101,13 +104,26 @@ impl Bridges {
             step[state * (n + 1)] = 1.0 - exit / pace;
         }
         for power in 2..count {
-            for from in 0..n {
-                for to in 0..n {
-                    let (step, before) = (&self.steps.row(1)[from * n..][..n], self.steps.row(power - 1));
-                    let cell = step.iter().enumerate().map(|(via, step)| step * before[via * n + to]).sum();
-                    self.steps.row_mut(power)[from * n + to] = cell;
+            let (before, raised) = self.steps.two_rows_mut(power - 1, power);
+            raised.fill(0.0);
+            for (from, raised) in raised.chunks_exact_mut(n).enumerate() {
+                for (via, before) in before.chunks_exact(n).enumerate() {
+                    let exit = if via == from { pace - generator.exits[from] } else { 0.0 };
+                    let step = (generator.rates[from * n + via] + exit) / pace;
+                    raised.iter_mut().zip(before).for_each(|(cell, before)| *cell += step * before);
                 }
             }
+        }
+    }
+
+    /// For a process that enters each state at one rate, from wherever it is.
+    #[inline(always)]
+    fn set_closed_form(&mut self, node: usize, length: f64, entry_rates: &[f64]) {
+        let total: f64 = entry_rates.iter().sum();
+        let (memory, mean) = decay(total * length);
+        for (from, row) in self.chances.row_mut(node).chunks_exact_mut(self.n_states).enumerate() {
+            row.iter_mut().zip(entry_rates).for_each(|(chance, rate)| *chance = rate * length * mean);
+            row[from] += memory;
         }
     }
 
@@ -224,5 +240,32 @@ impl Bridges {
     pub fn draw(&self, node: usize, ends: [usize; 2], seed: u64, path: &mut Vec<Stay>) {
         path.clear();
         self.follow(node, ends, seed, |stay| path.push(stay));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numerics::random::stream;
+    use nalgebra::DMatrix;
+
+    #[test]
+    fn chances_are_those_of_the_matrix_exponential() {
+        let (tree, mut rng) = (Tree::new(&[[0, 1], [3, 2]], 4, vec![1e-9, 0.1, 3.0, 0.0, 0.0]), stream(1, 0));
+        for (n, has_entry_rates) in [(3, true), (4, true), (4, false), (28, true), (28, false)] {
+            let drawn = DMatrix::from_fn(n, n, |_, _| rng.exponential() / n as f64);
+            let mut matrix = DMatrix::from_fn(n, n, |from, to| drawn[(if has_entry_rates { 0 } else { from }, to)]);
+            matrix.fill_diagonal(0.0);
+            let exits = matrix.column_sum();
+            let generator = Generator { rates: matrix.transpose().data.into(), exits: exits.as_slice().into(), root: Vec::new() };
+            assert_eq!(generator.entry_rates().is_some(), has_entry_rates);
+            let mut bridges = Bridges::new(5, n, &[1.0]);
+            bridges.prepare(&generator, &tree);
+            matrix.set_diagonal(&-exits);
+            for (node, &length) in tree.lengths.iter().enumerate() {
+                let found = DMatrix::from_fn(n, n, |from, to| bridges.chance(node, from, to));
+                assert!((found - (&matrix * length).exp()).amax() < 1e-12, "{n} states, branch {node}");
+            }
+        }
     }
 }

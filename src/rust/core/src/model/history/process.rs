@@ -43,6 +43,14 @@ impl Generator {
         self.exits.iter().copied().fold(0.0, f64::max)
     }
 
+    /// The rate into each state, if that is the same from every other.
+    pub fn entry_rates(&self) -> Option<Vec<f64>> {
+        let mut rates = self.rates_from(0).to_vec();
+        rates[0] = self.rates_from(1)[0];
+        let agrees = |from: usize| self.rates_from(from).iter().zip(&rates).enumerate().all(|(to, (a, b))| a == b || to == from);
+        (1..rates.len()).all(agrees).then_some(rates)
+    }
+
     /// The fastest exit rate that the prior allows on `tree`.
     pub fn speed_limit(tree: &Tree) -> f64 {
         let longest = tree.lengths.iter().copied().fold(0.0, f64::max);
