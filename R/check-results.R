@@ -151,6 +151,8 @@ short_table <- function(table) {
   if (!is.null(table$reference)) {
     pairs <- pair_names(table)
     is_one <- nlevels(pairs) == 1
+    # Where characters are fitted together, their states' names say whose they are.
+    if (all(startsWith(table$state, paste0(table$character, ":")))) table$character <- NULL
     table$state <- paste0(if (!is_one) paste0(pairs, ": "), interval_text(table))
     heading <- paste("ratio", if (is_one) levels(pairs) else "(95% interval)")
     names(table)[names(table) == "state"] <- heading

@@ -1,13 +1,13 @@
 # What each option costs: CPU time for an effective sample of the worst column, over the default's.
 # Every case fits the same simulated species, in one chain of fixed length with warm-up included.
 #
-#   Rscript bench/options.R [PATTERN OF CASES] [TIPS] [SWEEPS]
+#   Rscript bench/options.R [PATTERN OF CASES] [TIPS] [SWEEPS] [SEED OF THE CHAINS]
 library(musscrat)
 measures <- new.env()
 sys.source("bench/measures.R", measures)
 
 given <- commandArgs(trailingOnly = TRUE)
-settings <- replace(c("", 300, 4000), seq_along(given), given)
+settings <- replace(c("", 300, 4000, 1), seq_along(given), given)
 n_tips <- as.numeric(settings[2])
 sweeps <- as.numeric(settings[3])
 
@@ -47,7 +47,8 @@ cases <- list(
 
 measure <- function(case) {
   arguments <- list(
-    tree = tree, data = data, state = "state", traits = traits, chains = 1, cores = 1, seed = 1,
+    tree = tree, data = data, state = "state", traits = traits, chains = 1, cores = 1,
+    seed = as.numeric(settings[4]),
     control = run_control(iter_warmup = sweeps / 4, iter_sampling = sweeps, thin = 1)
   )
   arguments[names(case$arguments)] <- case$arguments

@@ -76,7 +76,11 @@ terms <- rbind(
   ),
   term(
     "half-life: prior ratio", "model/moves/coefficients.rs",
-    "pull.log_prior(rate.ln()).0\n                - pull.log_prior(before.ln()).0", "coefficients"
+    "pull.log_prior(moved.ln()) - pull.log_prior(each.ln())", "coefficients"
+  ),
+  term(
+    "all half-lives together: Jacobian", "model/moves/coefficients.rs",
+    "(rate / before).ln() - stretch.ln()", "coefficients"
   ),
   term(
     "node state: Hastings ratio", "model/moves/history/local.rs",

@@ -254,10 +254,15 @@ mod tests {
         let (tree, mut rng) = (Tree::new(&[[0, 1], [3, 2]], 4, vec![1e-9, 0.1, 3.0, 0.0, 0.0]), stream(1, 0));
         for (n, has_entry_rates) in [(3, true), (4, true), (4, false), (28, true), (28, false)] {
             let drawn = DMatrix::from_fn(n, n, |_, _| rng.exponential() / n as f64);
-            let mut matrix = DMatrix::from_fn(n, n, |from, to| drawn[(if has_entry_rates { 0 } else { from }, to)]);
+            let mut matrix =
+                DMatrix::from_fn(n, n, |from, to| drawn[(if has_entry_rates { 0 } else { from }, to)]);
             matrix.fill_diagonal(0.0);
             let exits = matrix.column_sum();
-            let generator = Generator { rates: matrix.transpose().data.into(), exits: exits.as_slice().into(), root: Vec::new() };
+            let generator = Generator {
+                rates: matrix.transpose().data.into(),
+                exits: exits.as_slice().into(),
+                root: Vec::new(),
+            };
             assert_eq!(generator.entry_rates().is_some(), has_entry_rates);
             let mut bridges = Bridges::new(5, n, &[1.0]);
             bridges.prepare(&generator, &tree);

@@ -47,7 +47,9 @@ impl Generator {
     pub fn entry_rates(&self) -> Option<Vec<f64>> {
         let mut rates = self.rates_from(0).to_vec();
         rates[0] = self.rates_from(1)[0];
-        let agrees = |from: usize| self.rates_from(from).iter().zip(&rates).enumerate().all(|(to, (a, b))| a == b || to == from);
+        let agrees = |from: usize| {
+            self.rates_from(from).iter().zip(&rates).enumerate().all(|(to, (a, b))| a == b || to == from)
+        };
         (1..rates.len()).all(agrees).then_some(rates)
     }
 

@@ -44,7 +44,10 @@ impl Move for Coefficients {
             spread_step: MirrorStep::new(StepSize::aiming_at(0.4, 0.7, 3.0)),
             pull_steps: vec![
                 MirrorStep::new(StepSize::aiming_at(0.35, 0.5, 3.0));
-                model.pull.as_ref().map_or(0, |pull| pull.n_rates)
+                model
+                    .pull
+                    .as_ref()
+                    .map_or(0, |pull| pull.n_rates + usize::from(pull.n_rates > 1))
             ],
             histories: Tally::default(),
             depths: Vec::new(),
@@ -71,7 +74,7 @@ impl Move for Coefficients {
             let tries = if model.structure.is_painted() { 0 } else { 1 + 2 * usize::from(apart > FAR_APART) };
             (0..tries).for_each(|_| self.step_history(chain, pull, &mut marginal));
             for mirrors in [false, true] {
-                (0..pull.n_rates)
+                (0..self.pull_steps.len())
                     .for_each(|index| self.step_pull(chain, pull, (index, mirrors), &mut marginal));
                 if pull.has_spread() {
                     self.step_spread(chain, pull, mirrors, &mut marginal);
@@ -123,7 +126,8 @@ impl Coefficients {
         }
     }
 
-    /// The background and the spread move too, so that the tips notice less.
+    /// The background and the spread move too, so that the tips notice less. An `index` past the
+    /// last pull steps the weakest, and adds as much to the others: a trend can undo just that.
     fn step_pull<K: Kernel>(
         &mut self,
         chain: &mut Chain<K>,
@@ -133,10 +137,22 @@ impl Coefficients {
     ) {
         let (Self { proposal, pull_steps, .. }, state) = (&mut *self, chain.likelihood.state());
         proposal.begin(state);
-        let (before, step) = (state.pull.rates[index], &mut pull_steps[index]);
+        let (pulls, step) = (&state.pull.rates, &mut pull_steps[index]);
+        let before =
+            pulls.get(index).copied().unwrap_or_else(|| pulls.iter().copied().fold(f64::MAX, f64::min));
         let rate = before
             * step.offset(before.ln(), mirrors, chain.sweep.adaptation_weight(), chain.sweep.rng).exp();
-        proposal.pull.rates[index] = rate;
+        let (mut log_ratio, mut stretch) = (0.0, 1.0);
+        for each in &mut proposal.pull.rates[if index < pulls.len() { index..index + 1 } else { 0..index }] {
+            let moved = rate + (*each - before);
+            log_ratio += if moved < pull.most_rate {
+                pull.log_prior(moved.ln()) - pull.log_prior(each.ln())
+            } else {
+                f64::NEG_INFINITY
+            };
+            (stretch, *each) = (stretch * moved / *each, moved);
+        }
+        log_ratio += (rate / before).ln() - stretch.ln();
         let [old, new] = [&state.pull, &proposal.pull].map(|each| each.mean_rate());
         let (factors, background) = (&chain.model.factors, &mut proposal.background);
         if let Some(place) = factors.find(Role::Trend).filter(|_| chain.sweep.rng.coin()) {
@@ -145,13 +161,8 @@ impl Coefficients {
         } else {
             background.mean *= (pull.log_shrinkage(new) - pull.log_shrinkage(old)).exp();
         }
-        let trend_prior_ratio = factors.trend_prior(background).0 - factors.trend_prior(&state.background).0;
+        log_ratio += factors.trend_prior(background).0 - factors.trend_prior(&state.background).0;
         let spread = marginal.spread * if pull.has_spread() { (old / new).sqrt() } else { 1.0 };
-        let log_ratio = if rate < pull.most_rate {
-            trend_prior_ratio + pull.log_prior(rate.ln()) - pull.log_prior(before.ln())
-        } else {
-            f64::NEG_INFINITY
-        };
         let (log_ratio, proposed) = self.weigh(chain, pull, (marginal, spread), log_ratio);
         if self.pull_steps[index].decide(log_ratio, mirrors, chain.sweep.tuning, chain.sweep.rng) {
             chain.likelihood.accept(&mut self.proposal);
