@@ -1,6 +1,6 @@
 # Does a joint fit credit the right one of two correlated characters? The traits evolve three times
 # as fast in one state of `driver`. `follower` tends to match it, and has no effect on the rate.
-# Each fit is one short chain of the default model. About 3 CPU minutes:
+# Each fit is one short chain of the default model. About a CPU minute:
 #   R_LIBS=.dev/library Rscript validation/several-characters.R [REPLICATES]
 library(musscrat)
 source("validation/plain-model.R")
@@ -71,4 +71,6 @@ for (gap in c(0, 3)) {
   ))
   table <- aggregate(cbind(yes, covers, ratio = log(median)) ~ character + fit, rows, mean)
   print(transform(table, ratio = exp(ratio)), digits = 2)
+  joint <- table[table$fit == "joint", ]
+  stopifnot(joint$yes[1] >= 0.8, joint$yes[2] <= 0.15)
 }
