@@ -55,6 +55,10 @@ terms <- rbind(
     "f64::from(union.count_ones() - 2) * std::f64::consts::LN_2", "splits_and_merges"
   ),
   term(
+    "leap between partitions: the common shift", "model/moves/partitions.rs",
+    "log_density((shift, precision))", "leaps_between_partitions"
+  ),
+  term(
     "Bartlett factors: Jacobian", "model/moves/covariance/bartlett.rs",
     "row as f64", "covariance"
   ),

@@ -23,3 +23,12 @@ test_that("64 states keep their species, through a fit and its results", {
   expect_length(unique(group_colours(64)), 64)
   expect_identical(levels(simulate_musscrat(reef_tree, 28, seed = 1)$state)[27:28], c("aa", "ab"))
 })
+
+test_that("with many states, the test still moves between equal and unequal rates", {
+  fit <- short_fit(
+    data = transform(reef_fish, habitat = rep_len(1:28, 60)), traits = "length",
+    background = "constant", state_effect = "test", prior_only = TRUE, sweeps = 300
+  )
+  expect_gt(sum(diff(pooled_draws(fit, "state_dependent")) != 0), 30)
+  expect_posterior_mean(fit, "state_dependent", 0.5)
+})

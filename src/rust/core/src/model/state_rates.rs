@@ -5,6 +5,7 @@ use super::history::{members, StateSet, MOST_STATES};
 use super::spec::{Priors, StateEffect};
 use crate::numerics::{elementary::exp, log_gamma, Draw, Rng};
 use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StateRates {
@@ -20,13 +21,18 @@ pub struct StateRates {
 
 impl StateRates {
     pub fn from_rates(rates: Vec<f64>) -> Self {
+        let mut state_rates = Self::as_given(rates);
+        state_rates.normalise();
+        state_rates
+    }
+
+    /// Left to be normalised. Equal rates share a block.
+    pub fn as_given(rates: Vec<f64>) -> Self {
         let block = |rate: &f64| {
             rates.iter().enumerate().map(|(state, other)| StateSet::from(other == rate) << state).sum()
         };
         let blocks = rates.iter().map(block).collect();
-        let mut state_rates = Self::new(rates, blocks);
-        state_rates.normalise();
-        state_rates
+        Self::new(rates, blocks)
     }
 
     pub fn new(rates: Vec<f64>, blocks: Vec<StateSet>) -> Self {
@@ -98,12 +104,12 @@ impl StateRates {
     }
 
     /// The first state of each block.
-    fn leaders(&self) -> impl Iterator<Item = usize> + '_ {
+    pub fn leaders(&self) -> impl Iterator<Item = usize> + '_ {
         (0..self.blocks.len()).filter(|&state| self.blocks[state].trailing_zeros() as usize == state)
     }
 
     /// The place of a state's block among the leaders.
-    fn block_number(&self, state: usize) -> usize {
+    pub fn block_number(&self, state: usize) -> usize {
         self.leaders().take_while(|&leader| leader < self.blocks[state].trailing_zeros() as usize).count()
     }
 
@@ -241,12 +247,17 @@ impl Blocks {
 }
 
 /// The ways to place `left` more states, given `blocks` blocks so far.
-fn completions(left: usize, blocks: usize) -> f64 {
-    let mut ways = [1.0; MOST_STATES + 2];
-    for _ in 0..left {
-        (blocks..blocks + left).for_each(|count| ways[count] = count as f64 * ways[count] + ways[count + 1]);
-    }
-    ways[blocks]
+pub fn completions(left: usize, blocks: usize) -> f64 {
+    static TABLE: LazyLock<Vec<[f64; MOST_STATES + 1]>> = LazyLock::new(|| {
+        let mut table = vec![[1.0; MOST_STATES + 1]; MOST_STATES + 1];
+        for left in 1..=MOST_STATES {
+            for blocks in 0..=MOST_STATES - left {
+                table[left][blocks] = blocks as f64 * table[left - 1][blocks] + table[left - 1][blocks + 1];
+            }
+        }
+        table
+    });
+    TABLE[left][blocks]
 }
 
 /// The prior probability that two given states differ, given that some do.

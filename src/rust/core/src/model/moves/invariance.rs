@@ -97,6 +97,7 @@ enum Update {
     /// The move whose name this is.
     Move(&'static str),
     Splits,
+    Leaps,
     HoldingVariances,
     GivenInnovations,
     GivenAncestors,
@@ -122,6 +123,15 @@ impl Update {
                     <super::state_rates::StateRateMoves as super::Move>::new(chain.model).unwrap();
                 moves.begin(chain);
                 (0..3).for_each(|_| moves.split_or_merge(chain));
+            }
+            Self::Leaps => {
+                let mut moves =
+                    <super::state_rates::StateRateMoves as super::Move>::new(chain.model).unwrap();
+                for (state, known) in moves.quadratics[0].iter_mut().enumerate() {
+                    (known.slope, known.precision) = ((state as f64).sin(), 0.3 * state as f64);
+                }
+                moves.begin(chain);
+                moves.leap(chain, 0);
             }
             Self::HoldingVariances => {
                 history.redraw.holding_variances(chain, chain.model.factors.find(Role::Own).unwrap())
@@ -424,6 +434,13 @@ fn splits_and_merges() {
         let case = case.testing().with(|case| case.scenario.state_names = names(n_states));
         case.check(Update::Splits);
         case.check(Move("StateRateMoves"));
+    }
+}
+
+#[test]
+fn leaps_between_partitions() {
+    for case in [case(Constant), case(Rlc), full(Combined)] {
+        case.testing().with(|case| case.scenario.state_names = names(7)).check(Update::Leaps);
     }
 }
 

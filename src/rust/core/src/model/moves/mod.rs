@@ -12,6 +12,7 @@ mod history;
 #[cfg(test)]
 mod invariance;
 mod joint_rates;
+mod partitions;
 mod residual;
 mod shifts;
 mod standardisation;

@@ -1,6 +1,7 @@
 //! Steps of the states' rates, and jumps between partitions of the states. The background follows
 //! each, so that the traits notice less.
 
+use super::partitions::{Partitions, Quadratic};
 use super::shifts::follow_state_rates;
 use super::standardisation::{Scalars, Standardisation};
 use super::{Chain, Move};
@@ -13,11 +14,18 @@ use serde::{Deserialize, Serialize};
 
 /// The spreads from which a split's log ratio is drawn, to suit trees of any size.
 const SPLIT_SDS: [f64; 4] = [1.6, 0.8, 0.3, 0.08];
+/// With more states than this, splits and merges seldom reach equal rates, or leave them.
+const FEW_STATES: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StateRateMoves {
     steps: Vec<StepSize>,
     jumps: Tally,
+    /// For each character and state, and the leaps that they steer.
+    #[serde(default)]
+    pub(super) quadratics: Vec<Vec<Quadratic>>,
+    #[serde(default)]
+    leaps: Tally,
     #[serde(skip)]
     proposal: Proposal,
     #[serde(skip)]
@@ -37,7 +45,9 @@ struct Follower {
 impl Move for StateRateMoves {
     fn new(model: &TraitModel) -> Option<Self> {
         let step = StepSize::new(5.0 / (model.n_contrasts() + 5.0).sqrt());
-        Some(Self { steps: vec![step; model.own_states().count()], ..Self::default() })
+        let quadratics =
+            model.process.each.iter().map(|each| vec![Quadratic::default(); each.n_states]).collect();
+        Some(Self { steps: vec![step; model.own_states().count()], quadratics, ..Self::default() })
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
@@ -51,6 +61,14 @@ impl Move for StateRateMoves {
             (0..rounds).for_each(|_| self.step_each_block(chain, |_| 0.0));
             (0..jumps).for_each(|_| self.split_or_merge(chain));
         }
+        for (character, each) in model.process.each.iter().enumerate() {
+            if jumps > 0 && each.n_states > FEW_STATES {
+                if let Some(weight) = chain.sweep.adaptation_weight() {
+                    self.learn_quadratics(chain, character, weight);
+                }
+                (0..each.n_states / 2).for_each(|_| self.leap(chain, character));
+            }
+        }
     }
 
     fn update_again<K: Kernel>(&mut self, chain: &mut Chain<K>) {
@@ -62,8 +80,13 @@ impl Move for StateRateMoves {
         vec![
             ("state rate", self.steps.iter().map(|step| step.tally).sum()),
             ("split or merge states", self.jumps),
+            ("equal rates or a new partition", self.leaps),
         ]
     }
+}
+
+fn mean_over_time(times: &[f64], value: impl Fn(usize) -> f64) -> f64 {
+    times.iter().enumerate().map(|(state, time)| time * value(state)).sum::<f64>() / times.iter().sum::<f64>()
 }
 
 impl StateRateMoves {
@@ -156,6 +179,65 @@ impl StateRateMoves {
             if self.steps[place].decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
                 self.accept(chain);
             }
+        }
+    }
+
+    /// Proposes these log rates for a character, shifted to keep their mean over time. Returns the
+    /// log posterior ratio, but for the partitions' constants.
+    fn try_log_rates<K: Kernel>(&mut self, chain: &mut Chain<K>, character: usize, logs: &[f64]) -> f64 {
+        self.proposal.begin(chain.likelihood.state());
+        let (own, times) = (
+            &mut self.proposal.state_rates.each_mut()[character],
+            &chain.transitions.exposure.each[character].state_times,
+        );
+        let shift = mean_over_time(times, |state| own.rates[state].ln() - logs[state]);
+        *own = StateRates::as_given(logs.iter().map(|log| (log + shift).exp()).collect());
+        self.log_ratio(chain)
+    }
+
+    /// By central differences.
+    fn learn_quadratics<K: Kernel>(&mut self, chain: &mut Chain<K>, character: usize, weight: f64) {
+        const STEP: f64 = 0.5;
+        let (present, concentration) =
+            (&chain.likelihood.state().state_rates, chain.model.priors.state_concentration);
+        let mut logs = Vec::from_iter(present.each()[character].rates.iter().map(|rate| rate.ln()));
+        let mean =
+            mean_over_time(&chain.transitions.exposure.each[character].state_times, |state| logs[state]);
+        let present = present.log_density(concentration);
+        for state in 0..logs.len() {
+            let at = logs[state];
+            let [below, above] = [-STEP, STEP].map(|step| {
+                logs[state] = at + step;
+                self.try_log_rates(chain, character, &logs) + present
+                    - self.proposal.state_rates.log_density(concentration)
+            });
+            logs[state] = at;
+            let precision = -(below + above) / (STEP * STEP);
+            let slope = (above - below) / (2.0 * STEP) + precision * (at - mean);
+            if slope.is_finite() {
+                let known = &mut self.quadratics[character][state];
+                known.slope += weight * (slope - known.slope);
+                known.precision += weight * (precision - known.precision);
+            }
+        }
+    }
+
+    /// From equal rates to any partition, or back.
+    pub(super) fn leap<K: Kernel>(&mut self, chain: &mut Chain<K>, character: usize) {
+        let (priors, states) = (&chain.model.priors, self.quadratics[character].clone());
+        let partitions = Partitions { states: &states, concentration: priors.state_concentration };
+        let is_equal = !chain.likelihood.state().state_rates.each()[character].differ();
+        let logs = if is_equal { partitions.draw(chain.sweep.rng) } else { vec![0.0; states.len()] };
+        let log_ratio = self.try_log_rates(chain, character, &logs);
+        let [present, proposed] =
+            [&chain.likelihood.state().state_rates, &self.proposal.state_rates].map(|rates| {
+                let own = &rates.each()[character];
+                own.log_constant(priors) - if own.differ() { partitions.log_density(own) } else { 0.0 }
+            });
+        let accepted = chain.sweep.rng.accepts(log_ratio + proposed - present);
+        self.leaps.count(accepted);
+        if accepted {
+            self.accept(chain);
         }
     }
 
