@@ -43,6 +43,14 @@ terms <- rbind(
     "proposal.state_rates.log_density(concentration)", "all_rates_together"
   ),
   term(
+    "all rates together, each trait's noise: prior", "model/moves/trait_scales.rs",
+    "noise_sds.iter().sum::<f64>() / priors.noise_sd", "all_rates_together"
+  ),
+  term(
+    "all rates together, each trait's rate: prior", "model/moves/trait_scales.rs",
+    "shares.iter().map(|&share| ln(share)).sum::<f64>()", "all_rates_together"
+  ),
+  term(
     "all rates together, trend: prior", "model/rates/mod.rs",
     "-0.5 * score * score", "all_rates_together"
   ),
@@ -112,8 +120,8 @@ terms <- rbind(
     "self.listing_chances[node * n + state].ln()", "history_among_shortlists"
   ),
   term(
-    "states near the root: prior of the optima", "model/moves/history/blind.rs",
-    "log_prior(&proposal.pull) - log_prior(&state.pull)", "history_with_optima"
+    "history and pull: evidence of the optima", "model/moves/coefficients.rs",
+    "proposed.log_density - present.log_density", "coefficients"
   ),
   term(
     "equal or free frequencies: proposal density", "model/moves/transition_rates.rs",

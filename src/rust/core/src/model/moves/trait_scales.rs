@@ -15,7 +15,7 @@ use crate::numerics::{
 };
 use serde::{Deserialize, Serialize};
 
-const FEW_TRAITS: usize = 4;
+const FEW_TRAITS: usize = 3;
 const MOST_TRAITS: usize = 16;
 const COLLINEAR: f64 = 0.6;
 
