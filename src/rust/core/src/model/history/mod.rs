@@ -54,10 +54,12 @@ pub fn segments(stays: &[Stay], end_state: u8) -> impl Iterator<Item = (usize, f
 
 #[inline(always)]
 pub fn path_average(stays: &[Stay], end_state: u8, per_state: &[f64]) -> f64 {
-    if stays.is_empty() {
-        return per_state[usize::from(end_state)];
+    let (mut total, mut from) = (0.0, 0.0);
+    for stay in stays {
+        total += per_state[usize::from(stay.state)] * (stay.until - from);
+        from = stay.until;
     }
-    segments(stays, end_state).map(|(state, from, to)| per_state[state] * (to - from)).sum()
+    total + per_state[usize::from(end_state)] * (1.0 - from)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
