@@ -13,7 +13,14 @@ plain_answer <- function(x) {
     return("There is no answer yet: the chains have not converged, so these figures may change.")
   }
   c(
-    if (is.null(x$test)) answer_from_ratios(x$ratios) else answer_from_test(x$test[1, ]),
+    if (!is.null(x$trait_test)) {
+      said <- answer_from_trait_ratios(x$trait_ratios) %||% answer_from_ratios(x$ratios)
+      c(said, trait_test_answer(x))
+    } else if (is.null(x$test)) {
+      answer_from_ratios(x$ratios)
+    } else {
+      answer_from_test(x$test[1, ])
+    },
     if (x$model$background == "constant") {
       "A constant background credits all variation in rate to the state, so try another too."
     }

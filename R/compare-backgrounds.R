@@ -39,6 +39,7 @@ compare_backgrounds <- function(fit,
                                 cores = parallelly::availableCores(), progress = interactive(),
                                 processes = NULL) {
   setup <- checkable_details(fit)$setup
+  check_has_marginal_likelihood(setup)
   if (!is.character(backgrounds) || length(backgrounds) == 0 || anyDuplicated(backgrounds)) {
     bad_argument("backgrounds", backgrounds, "the names of background models, each once")
   }

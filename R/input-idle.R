@@ -26,6 +26,7 @@ used_priors <- function(priors, structure, data) {
     frequency_concentration = "averaged" %in% kinds_of_transitions(structure),
     inherited_sd = structure$background == "combined",
     trend_sd = structure$background == "combined", noise_sd = structure$noise,
+    trait_effect_sd = has_trait_effects(structure),
     half_life = structure$pull != "none", optimum = structure$pull != "none",
     optimum_sd = structure$pull != "none" && !structure$shared_optimum &&
       is.null(priors[["optimum"]])

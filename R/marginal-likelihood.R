@@ -5,6 +5,7 @@ tip_state_stones <- 12
 
 # Its log `value`, the `error` of that, and the `problem` if it is not to be trusted.
 marginal_likelihood <- function(setup, max_error, stones, cores, control) {
+  check_has_marginal_likelihood(setup)
   each <- lapply(seq_along(setup$trees), function(index) {
     one <- tree_setup(setup, length(setup$trees), index, setup$trees[[index]])
     one$snapshots <- 2

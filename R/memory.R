@@ -15,11 +15,13 @@ trait_bytes <- function(setup) {
   n_traits <- length(data$traits)
   model <- setup$spec$structure
   per_trait <- if (isTRUE(model$noise) || isTRUE(model$pull != "none")) 256 else 64
+  if (has_trait_effects(model)) per_trait <- per_trait + 400 * n_traits
   per_species <- 1400 + per_trait * (n_traits + 3) + 64 * length(data$state_names)^2
   workspace <- length(data$species) * per_species + 200 * n_traits^2
   # The core refuses more transitions than this, with its own message.
   transitions <- min(setup$scales$expected_transitions %||% 0, 2e5)
   kept <- 2500 * length(data$species) + 800 * transitions + 500 * n_traits^2 +
+    has_trait_effects(model) * 200 * length(data$species) * n_traits^2 +
     isTRUE(model$noise) * 400 * length(data$species) * n_traits
   2 * workspace + setup$settings$chains * (setup$settings$heats * workspace + kept)
 }

@@ -110,6 +110,10 @@ trait_prior_clauses <- function(priors, data, used) {
     correlation_concentration = c(
       "correlations", paste0("LKJ(", brief(priors$correlation_concentration), ")")
     ),
+    trait_effect_sd = c(
+      "standard deviation of a state's log effects among the traits",
+      exponential_text(priors$trait_effect_sd)
+    ),
     half_life = c("half-life", paste0(
       lognormal_text("median", priors$half_life[1], priors$half_life[2]),
       ", truncated below about 1% of the tree's height"

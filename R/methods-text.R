@@ -89,7 +89,7 @@ model_methods <- function(spec) {
   model <- spec$structure
   covariates <- vapply(spec$data$covariates, `[[`, "", "name")
   is_wider <- model$background == "combined" || model$pull != "none" || model$noise ||
-    length(c(covariates, model$characters)) > 0
+    length(c(covariates, model$characters)) > 0 || has_trait_effects(model)
   c(
     paste0("We used ", if (is_wider) "an extension of ", "the MuSSCRat model (May & Moore 2020)."),
     paste0(
@@ -107,6 +107,7 @@ model_methods <- function(spec) {
       ),
       none = "Their rate was a background rate that did not depend on the state."
     ),
+    trait_effect_methods(model),
     paste0("The background rate ", background_methods[[model$background]], "."),
     if (model$noise) "Each trait had independent normal noise at the tips, of estimated size.",
     if (length(covariates) > 0) {

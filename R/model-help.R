@@ -52,6 +52,19 @@
 #' The data inform only the product of \eqn{\beta_l} and \eqn{\zeta_k}, so **with a varying
 #' background the model is not identifiable**. Only the background's prior separates them.
 #'
+#' # An effect for each trait
+#' With `state_changes` in [process_model()], \eqn{\Sigma} depends on a symmetric matrix \eqn{H} of
+#' trace zero. Under `"trait_rates"` \eqn{H} is diagonal, and trait \eqn{j}'s rate is multiplied by
+#' \eqn{e^{H_{jj}}}{exp(H_jj)}. Under `"covariance"`, \eqn{\Sigma = LL'}{Sigma = LL'} becomes
+#' \eqn{L (I + H/8)^8 L'}, which is close to the matrix exponential.
+#'
+#' \eqn{H} is the state's effect plus a drift. The effects are normal about their mean of zero, and
+#' favour no trait or direction; `trait_effect_sd` is the standard deviation of their eigenvalues.
+#' The drift exists where the background has an inherited factor, and has that factor's prior on its
+#' `trait_drift_sd`. It moves from node to node as Brownian motion, is centred on its mean over the
+#' nodes, and acts on the branches that leave each. Ratios and correlations are reported at no drift.
+#' Missing values and known errors are integrated out of `log_likelihood`.
+#'
 #' # The states
 #' The character is a Markov chain. Its whole history is a parameter, which the traits inform too.
 #'

@@ -32,6 +32,9 @@
 #' | --- | --- |
 #' | `state_rate[s]` | The relative rate in a state; their mean is 1 |
 #' | `rate_ratio[s]` | That rate over the reference state's |
+#' | `state_rate[s,t]`, `rate_ratio[s,t]` | A trait's rate over `background_mean`, and its ratio |
+#' | `state_correlation[s,a,b]` | The correlation of two traits in a state |
+#' | `trait_effect_sd`, `trait_drift_sd` | How unevenly states, and clades, affect the traits |
 #' | `state_dependent`, `states_differ[a,b]` | 1 if any states' rates differ; if these two do |
 #' | `background_mean` | The mean background rate, in the units of the data |
 #' | `background_sd`, `n_shifts` | The spread of log background rates; the shifts under `"rlc"` |
@@ -151,6 +154,7 @@ musscrat <- function(tree, data, state = NULL, traits = NULL, species = NULL,
 
 # Fits checked input, and raises no warning.
 fit_traits <- function(setup, cores, control) {
+  check_trait_effect_run(setup)
   if (!is.null(setup$sequences)) {
     return(fit_jointly(setup, cores, control))
   }

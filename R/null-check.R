@@ -99,12 +99,27 @@ strongest_row <- function(fit) {
   rows <- answer_rows(fit)
   log_rate <- function(state) log(pooled_draws(fit, paste0("state_rate[", state, "]")))
   strengths <- mapply(rows$state, rows$reference, USE.NAMES = FALSE, FUN = function(a, b) {
-    log_ratios <- log_rate(a) - log_rate(b)
-    if (all(log_ratios == 0)) 0 else abs(mean(log_ratios)) / stats::sd(log_ratios)
+    strength_of(log_rate(a) - log_rate(b))
   })
-  test <- summarise_answer(fit, fit_details(fit))$test
+  answer <- summarise_answer(fit, fit_details(fit))
+  test <- answer$test
   yes <- if (is.null(test)) any(pairs_differ(rows)) else test$bayes_factor[1] > 3
-  list2DF(c(list(strength = max(strengths), yes = yes), rows[which.max(strengths), ]))
+  strongest <- list2DF(c(list(strength = max(strengths), yes = yes), rows[which.max(strengths), ]))
+  if (!is.null(answer$trait_ratios)) {
+    strongest$strength <- max(strongest$strength, trait_strengths(fit))
+    strongest$yes <- yes || any(pairs_differ(answer$trait_ratios))
+  }
+  strongest
+}
+
+trait_strengths <- function(fit) {
+  unlist(lapply(relative_trait_rates(fit, fit_details(fit)), function(rates) {
+    utils::combn(rates, 2, function(pair) strength_of(log(pair[[2]] / pair[[1]])))
+  }))
+}
+
+strength_of <- function(log_ratios) {
+  if (all(log_ratios == 0)) 0 else abs(mean(log_ratios)) / stats::sd(log_ratios)
 }
 
 null_summary <- function(table, real) {

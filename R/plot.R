@@ -22,6 +22,8 @@
 #'     default, if the states have rates of their own.
 #'   * `"ratios"`: the ratio of each pair of rates, over its prior. Past four states, each is
 #'     compared with the reference state only, here and in the figures of the checks.
+#'   * `"trait_effects"`: each trait's ratio, with `state_changes` in [process_model()]. It is then
+#'     the default.
 #'   * `"optima"`: each state's optimum for each trait, if the fit has optima.
 #'   * `"history"`: the tree, coloured by the most probable state at each point, and faded where
 #'     that is in doubt.
@@ -57,10 +59,12 @@
 #' @export
 plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree = NULL,
                               clades = NULL, traits = NULL, character = NULL, ...) {
-  has_rates <- !identical(fit_details(x)$setup$spec$structure$state_effect, "none")
+  model <- fit_details(x)$setup$spec$structure
+  has_rates <- !identical(model$state_effect, "none")
+  if (has_trait_effects(model)) type <- type %||% "trait_effects"
   type <- type %||% if (has_rates) "state_rates" else "overall"
   of_trees <- c("history", rate_kinds, "shifts", "ages")
-  of_traits <- c("optima", "traitgram", "phylomorphospace")
+  of_traits <- c("trait_effects", "optima", "traitgram", "phylomorphospace")
   check_choice(type, c("state_rates", "ratios", of_trees, of_traits, "correlations"))
   check_applies(clades, type, of_trees)
   check_applies(traits, type, of_traits)
@@ -72,6 +76,7 @@ plot.musscrat_fit <- function(x, type = NULL, layout = NULL, labels = NULL, tree
   switch(type,
     state_rates = plot_state_rates(x, trait_details(x)),
     ratios = plot_ratios(x, trait_details(x)),
+    trait_effects = plot_trait_effects(x, trait_details(x), traits),
     optima = plot_optima(x, trait_details(x), traits),
     traitgram = plot_traitgram(x, summary_runs(x, tree), traits, labels),
     phylomorphospace = plot_morphospace(x, summary_runs(x, tree), traits, labels),

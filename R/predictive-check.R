@@ -13,9 +13,12 @@
 #'   that change through time.
 #' * `branch_length`: their correlation with the log of the expected variance. If it is too low,
 #'   suspect measurement error or a pull to an optimum.
+#' * `traits`: with several traits, the largest score of one trait's share of the contrasts in one
+#'   state against the others. If it is too high, the traits respond differently to the state, or
+#'   differ among the clades that hold it; see `state_changes` in [process_model()].
 #'
-#' A statistic misfits if its two-sided p-value is under 0.0125, which is 0.05 shared among the
-#' four. The data are used both to fit and to check, so the p-values err on the side of a good fit.
+#' A statistic misfits if its two-sided p-value is under 0.05 shared among them all.
+#' The data are used both to fit and to check, so the p-values err on the side of a good fit.
 #' Missing values are imputed from the model, and so weaken the check. A pass is weak evidence:
 #' `"rlc"` and `"acln"` pass on most data, so choose between models with [compare_backgrounds()]. Of
 #' a sample of trees, up to 50 are used.
@@ -53,21 +56,22 @@ predictive_check <- function(fit, replicates = 1000, seed = NULL) {
       ))
     )
   }, fits, job_seeds(choose_seed(seed), length(fits))))
+  if (length(trait_names(details)) == 1) draws <- draws[draws$statistic != "traits", ]
   by_statistic <- split(draws, factor(draws$statistic, unique(draws$statistic)))
-  table <- stack_tables(lapply(by_statistic, judge_statistic), "statistic")
+  level <- 0.05 / length(by_statistic)
+  table <- stack_tables(lapply(by_statistic, judge_statistic, level), "statistic")
   verdict <- predictive_verdict(table, details$setup$spec$structure$background)
   new_check(list(table = table, draws = draws), "musscrat_predictive", verdict)
 }
 
 most_checked_trees <- 50
-misfit_level <- 0.05 / 4
 
-judge_statistic <- function(draws) {
+judge_statistic <- function(draws, level) {
   tails <- c(sum(draws$replicated >= draws$observed), sum(draws$replicated <= draws$observed))
   p_value <- min(1, 2 * (min(tails) + 1) / (nrow(draws) + 1))
   list2DF(c(
     list(observed = stats::median(draws$observed)), intervals(list(draws$replicated)),
-    list(p_value = p_value, fits = p_value >= misfit_level)
+    list(p_value = p_value, fits = p_value >= level)
   ))
 }
 
@@ -84,6 +88,10 @@ misfit_meanings <- list(
   branch_length = c(
     "Short branches change too much, as with measurement error; consider `standard_errors`.",
     "Long branches change too much."
+  ),
+  traits = c(
+    "The traits respond more alike than it predicts.",
+    "The traits seem to respond differently; try `state_changes` in `process_model()`."
   )
 )
 
@@ -93,6 +101,9 @@ predictive_verdict <- function(table, background) {
     return(paste("None of these checks finds fault with the", quoted(background), "background."))
   }
   meanings <- Map(`[`, misfit_meanings[misfits$statistic], 1 + (misfits$observed > misfits$median))
+  if (identical(misfits$statistic, "traits")) {
+    return(paste("The model does not fit.", meanings))
+  }
   paste(
     "The", quoted(background), "background does not fit.", paste(meanings, collapse = " "),
     "See what `compare_backgrounds()` makes of the others."

@@ -35,6 +35,7 @@ print.musscrat_summary <- function(x, ...) {
 print_character <- function(x) {
   if (!is.null(x$characters)) say(paste0(x$state, ":"))
   if (!is.null(x$ratios)) print_rates(x)
+  if (!is.null(x$trait_ratios)) print_trait_ratios(x$trait_ratios)
   say(transitions_text(x$transitions), "")
 }
 
@@ -109,7 +110,7 @@ print_verdict <- function(verdict, notes) {
 
 # A line a parameter, however long the names are. The correlations outnumber the rest.
 print_parameters <- function(parameters) {
-  shown <- parameters[!startsWith(parameters$parameter, "correlation["), ]
+  shown <- parameters[!grepl("^(state_)?correlation\\[", parameters$parameter), ]
   shown <- utils::head(shown, most_printed_parameters)
   columns <- list(
     parameter = shown$parameter, "median (95% interval)" = interval_text(shown),

@@ -51,6 +51,8 @@
 #'   mean of the exponential prior on their standard deviation.
 #' @param optimum Or a mean and a standard deviation, always in the units of the data, that give
 #'   every optimum that normal prior, independently.
+#' @param trait_effect_sd With `state_changes` in [process_model()], the mean of the exponential prior
+#'   on the standard deviation of a state's log effects among the traits.
 #' @param ... Changes to the paper's priors, named as in `musscrat_priors()`.
 #' @return The `priors` for [musscrat()].
 #' @family the model
@@ -66,7 +68,7 @@ musscrat_priors <- function(state_concentration = 1, trait_concentration = 1,
                             dependence_probability = 0.5, asymmetry_probability = 0.5,
                             specimen_variance = c(1e-8, 1e4), unit_free = TRUE, inherited_sd = 1,
                             noise_sd = 0.2, half_life = c(1, 1.5), optimum = NULL,
-                            optimum_sd = 1, trend_sd = 1.5) {
+                            optimum_sd = 1, trend_sd = 1.5, trait_effect_sd = 0.5) {
   given <- mget(names(formals()))
   structure(Map(check_prior, given, names(given)), class = "musscrat_priors")
 }
@@ -102,6 +104,7 @@ check_prior <- function(x, arg) {
     trend_sd = ,
     optimum_sd = between(1e-100, 1e100),
     inherited_sd = ,
+    trait_effect_sd = ,
     background_sd = ,
     transition_sd = ,
     shift_sd = between(1e-4, 3),

@@ -7,6 +7,21 @@
 #' `process = "OU"` in [musscrat()] stands for `process_model()`, and `"BM"` for
 #' `process_model(pull = "none")`.
 #'
+#' # An effect for each trait
+#' By default a state multiplies the rates of all traits alike, so one that speeds up a trait and
+#' slows another seems to do nothing. `state_changes = "trait_rates"` gives each trait its own ratio,
+#' `rate_ratio[<state>,<trait>]`, and `"covariance"` also gives each state its own correlations. Both
+#' are shrunk toward the shared factor by an estimated amount, `trait_effect_sd`. The fit prints the
+#' Bayes factor that this exceeds a tenth of its prior mean, and names the traits that clearly
+#' respond, sharing the 5% chance of a false answer among them. See `plot(fit, "trait_effects")`.
+#'
+#' Clades differ in which traits are fast, whatever their state. Under `"combined"` and `"acln"` that
+#' is allowed for; under the other backgrounds the state is credited with it.
+#'
+#' These models take 2 to 32 traits and, with a pull, up to 300 states times traits. They cannot be
+#' used with `state_effect`, `heats`, marginal likelihoods or a [sequence_model()]. The tables of
+#' the checks that refit give the shared ratio.
+#'
 #' # The models of OUwie
 #' Add `background = "constant"` to get the model as OUwie has it, and leave out `state` to use a
 #' painted history as it does. Any other background guards against variation in rate that has
@@ -28,23 +43,28 @@
 #' @param optimum `"by_state"` gives each state its own optimum for each trait; `"shared"` does not.
 #' @param root `"optimum"` starts the traits at the optimum of the root's state, and `"stationary"`
 #'   draws them from that state's stationary distribution.
+#' @param state_changes What a state changes: `"rate"`, one factor for all traits; `"trait_rates"`,
+#'   a factor for each; or `"covariance"`, their correlations too.
 #' @return The `process` for [musscrat()].
 #' @family the model
 #' @examples
 #' process <- process_model(pull = "by_state")
 #' musscrat(reef_tree, reef_fish, "habitat", "length", process = process, min_ess = 200, cores = 1)
 #' @export
-process_model <- function(pull = "shared", optimum = "by_state", root = "optimum") {
+process_model <- function(pull = "shared", optimum = "by_state", root = "optimum",
+                          state_changes = "rate") {
   structure(
     list(
       pull = check_choice(pull, c("shared", "none", "by_state")),
       optimum = check_choice(optimum, c("by_state", "shared")),
-      root = check_choice(root, c("optimum", "stationary"))
+      root = check_choice(root, c("optimum", "stationary")),
+      state_changes = check_choice(state_changes %||% "rate", state_change_kinds)
     ),
     class = "musscrat_process"
   )
 }
 
+state_change_kinds <- c("rate", "trait_rates", "covariance")
 backgrounds <- c("combined", "ucln", "constant", "rlc", "acln")
 
 # The part of a model's structure that describes the traits. A `process` or a `noise` that is NULL
@@ -59,7 +79,7 @@ trait_structure <- function(background, process, noise) {
   } else {
     bad_argument("process", process, "\"BM\", \"OU\" or the result of `process_model()`")
   }
-  if (process$pull == "none" && !identical(process, process_model("none"))) {
+  if (process$pull == "none" && (process$optimum != "by_state" || process$root != "optimum")) {
     fail(
       "argument", "Without a pull there is no optimum, so `optimum` and `root` have no meaning.",
       "Leave them out of `process_model()`, or choose a `pull`."
@@ -68,7 +88,8 @@ trait_structure <- function(background, process, noise) {
   list(
     background = background, pull = process$pull, shared_optimum = process$optimum == "shared",
     stationary_root = process$root == "stationary",
-    noise = if (is.null(noise)) is_combined else check_flag(noise)
+    noise = if (is.null(noise)) is_combined else check_flag(noise),
+    state_changes = process$state_changes
   )
 }
 

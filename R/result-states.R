@@ -5,6 +5,7 @@
 #' over the whole tree with each branch weighted by its length. All states are thus set against the
 #' same background, and their ratios are those of the fit. [branch_rates()] gives the rates that
 #' each branch really had. With several characters, the others' relative rates are at their mean.
+#' With `state_changes` in [process_model()], each trait has its own ratios.
 #'
 #' `state_optima()` describes the pull of a fit with `process = "OU"`. Optima are those of a species
 #' whose covariates are at their means. The stationary variance is the rate over twice the pull: the
@@ -127,8 +128,12 @@ test_optima <- function(fit, details) {
   if (!"optimum_sd" %in% details$columns$name) {
     return(NULL)
   }
-  chains <- lapply(fit, function(chain) as.vector(chain[, "optimum_sd"]))
-  prior_mean <- details$setup$spec$priors$optimum_sd
+  test_spread(fit, details, "optimum_sd", details$setup$spec$priors$optimum_sd)
+}
+
+# That the spread in a `column` is more than negligible.
+test_spread <- function(fit, details, column, prior_mean) {
+  chains <- lapply(fit, function(chain) as.vector(chain[, column]))
   list2DF(from_rust(rust_optima_evidence(chains, prior_mean, least_ess(details))))
 }
 

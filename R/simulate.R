@@ -6,10 +6,12 @@
 #' @param tree A `phylo` tree.
 #' @param state_rates The states' relative rates, named by state; or only the states' names, or
 #'   their number, to draw the rates. For several characters, a list of those named by character.
-#' @param trait_rates The same for the traits.
+#' @param trait_rates The same for the traits. Or, with `state_changes = "trait_rates"` in `process`,
+#'   a matrix of states by traits, which takes the place of `state_rates`.
 #' @param correlation The traits' correlation matrix, or one correlation for every pair.
 #' @param background_mean,background_sd,inherited_sd,rate_trend,transition_rate As in the columns of
 #'   [musscrat()].
+#' @param trait_effect_sd,trait_drift_sd The same, with `state_changes` in `process`.
 #' @param half_life One half-life or, with a pull for each state, one named for each.
 #' @param optima An optimum named for each state, or a matrix of states by traits. Giving these or
 #'   a `half_life` asks for `process = "OU"`.
@@ -31,8 +33,14 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
                               transitions = "ER", transition_rate = NULL, state_effect = "estimate",
                               priors = may_moore_priors(), min_share = NULL, seed = NULL,
                               process = NULL, noise = NULL, inherited_sd = NULL, half_life = NULL,
-                              optima = NULL, noise_sd = NULL, rate_trend = NULL) {
+                              optima = NULL, noise_sd = NULL, rate_trend = NULL,
+                              trait_effect_sd = NULL, trait_drift_sd = NULL) {
   tree <- check_tree(check_class(tree, "phylo", "`read_trees()` or `ape::read.tree()`"), "The tree")
+  by_trait <- if (is.matrix(trait_rates)) split_trait_rates(trait_rates, !missing(state_rates))
+  if (!is.null(by_trait)) {
+    state_rates <- by_trait$states
+    trait_rates <- by_trait$traits
+  }
   if (identical(transitions, "painted")) {
     painted <- painting_to_simulate(tree, transition_rate, min_share)
     if (missing(state_rates)) state_rates <- painted$states
@@ -72,12 +80,15 @@ simulate_musscrat <- function(tree, state_rates = 2, trait_rates = 1, correlatio
       background_sd = optional(background_sd, at_least = 0, at_most = 10),
       transition_rate = optional(transition_rate, above = 0),
       inherited_sd = optional(inherited_sd, at_least = 0, at_most = 10),
-      rate_trend = optional(rate_trend),
+      rate_trend = optional(rate_trend), trait_effects = by_trait$effects,
+      trait_effect_sd = optional(trait_effect_sd, at_least = 0, at_most = 10),
+      trait_drift_sd = optional(trait_drift_sd, at_least = 0, at_most = 10),
       half_life = one_or_each(half_life, if (model$pull == "by_state") states$names, 1e-100),
       optima = optimum_cells(optima, if (!model$shared_optimum) states$names, traits$names),
       noise_sd = one_or_each(noise_sd, traits$names, 0)
     )
   )
+  check_simulated_effects(scenario)
   species <- sort(tree$tip.label, method = "radix")
   made <- from_rust(rust_simulate(scenario, edge_list(tree, species), choose_seed(seed)))
   tips <- match(tree$tip.label, species[made$rows + 1])

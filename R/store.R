@@ -61,8 +61,22 @@ store_files <- function(store, jobs, shared) {
 job_files <- function(store, version, shared, jobs) {
   # Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
   hash <- function(x) rlang::hash(serialize(x, NULL, version = 2)[-(1:14)])
-  common <- hash(list(version, shared))
+  jobs <- lapply(jobs, without_later_defaults)
+  common <- hash(list(version, without_later_defaults(shared)))
   file.path(store, paste0(vapply(jobs, function(job) hash(list(common, job)), ""), ".rds"))
+}
+
+# Settings that came after folders of jobs. At its default, one is no part of a job's name.
+later_defaults <- list(state_changes = "rate", trait_effect_sd = 0.5)
+
+without_later_defaults <- function(x) {
+  if (!is.list(x) || !rlang::is_named(x) || inherits(x, c("data.frame", "phylo", "multiPhylo"))) {
+    return(x)
+  }
+  is_default <- function(name) identical(x[[name]], later_defaults[[name]])
+  x[Filter(is_default, names(later_defaults))] <- NULL
+  x[] <- lapply(x, without_later_defaults)
+  x
 }
 
 # A damaged file counts as a job still to do.

@@ -16,6 +16,8 @@
 #'   If the chains never visited one model, `bound` is `">"` or `"<"`, and `bayes_factor` is the
 #'   95% bound that their length supports.
 #' * `characters`: the names of several. The three tables above then have a column `character`.
+#' * `trait_ratios`, `trait_test`: with `state_changes` in [process_model()], the `ratios` of each
+#'   trait, and the test against one factor for all.
 #' * `optima_test`: the same for the optima; see [state_optima()].
 #' * `noise_shares`: the share of each trait's variance among species that is noise.
 #' * `inherited_share`: the share of the background's variation that is inherited.
@@ -60,6 +62,7 @@ summarise_answer <- function(fit, details) {
   )
   is_one <- is.null(character_names(setup))
   answer <- c(answer, if (is_one) summarise_states(fit, details) else summarise_characters(fit))
+  if (has_trait_effects(answer$model)) answer <- with_trait_effects(answer, fit, details)
   answer$axes <- setup$axes
   if (length(details$pooled) > 1) answer$from_trees <- uncertainty_from_trees(details$columns)
   structure(answer, class = "musscrat_summary")

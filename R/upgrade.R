@@ -3,7 +3,8 @@
 # Each option of a model's `structure` that release 0.1.0 lacked, with the value that means the
 # model as it was then. A prior needs no line: it takes its default from `musscrat_priors()`.
 added_structure <- list(
-  pull = "none", shared_optimum = FALSE, stationary_root = FALSE, noise = FALSE
+  pull = "none", shared_optimum = FALSE, stationary_root = FALSE, noise = FALSE,
+  state_changes = "rate"
 )
 
 # Every stored setup passes through here: those of fits, checkpoints and folders.

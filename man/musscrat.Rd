@@ -128,6 +128,9 @@ Columns that the model fixes are left out. All rates are variances per unit of b
    Column \tab Meaning \cr
    \code{state_rate[s]} \tab The relative rate in a state; their mean is 1 \cr
    \code{rate_ratio[s]} \tab That rate over the reference state's \cr
+   \code{state_rate[s,t]}, \code{rate_ratio[s,t]} \tab A trait's rate over \code{background_mean}, and its ratio \cr
+   \code{state_correlation[s,a,b]} \tab The correlation of two traits in a state \cr
+   \code{trait_effect_sd}, \code{trait_drift_sd} \tab How unevenly states, and clades, affect the traits \cr
    \code{state_dependent}, \code{states_differ[a,b]} \tab 1 if any states' rates differ; if these two do \cr
    \code{background_mean} \tab The mean background rate, in the units of the data \cr
    \code{background_sd}, \code{n_shifts} \tab The spread of log background rates; the shifts under \code{"rlc"} \cr

@@ -25,6 +25,8 @@
 default, if the states have rates of their own.
 \item \code{"ratios"}: the ratio of each pair of rates, over its prior. Past four states, each is
 compared with the reference state only, here and in the figures of the checks.
+\item \code{"trait_effects"}: each trait's ratio, with \code{state_changes} in \code{\link[=process_model]{process_model()}}. It is then
+the default.
 \item \code{"optima"}: each state's optimum for each trait, if the fit has optima.
 \item \code{"history"}: the tree, coloured by the most probable state at each point, and faded where
 that is in doubt.

@@ -40,10 +40,13 @@ inherited, as under \code{"rlc"} or \code{"acln"}.
 that change through time.
 \item \code{branch_length}: their correlation with the log of the expected variance. If it is too low,
 suspect measurement error or a pull to an optimum.
+\item \code{traits}: with several traits, the largest score of one trait's share of the contrasts in one
+state against the others. If it is too high, the traits respond differently to the state, or
+differ among the clades that hold it; see \code{state_changes} in \code{\link[=process_model]{process_model()}}.
 }
 
-A statistic misfits if its two-sided p-value is under 0.0125, which is 0.05 shared among the
-four. The data are used both to fit and to check, so the p-values err on the side of a good fit.
+A statistic misfits if its two-sided p-value is under 0.05 shared among them all.
+The data are used both to fit and to check, so the p-values err on the side of a good fit.
 Missing values are imputed from the model, and so weaken the check. A pass is weak evidence:
 \code{"rlc"} and \code{"acln"} pass on most data, so choose between models with \code{\link[=compare_backgrounds]{compare_backgrounds()}}. Of
 a sample of trees, up to 50 are used.

@@ -4,7 +4,12 @@
 \alias{process_model}
 \title{The process that the traits follow}
 \usage{
-process_model(pull = "shared", optimum = "by_state", root = "optimum")
+process_model(
+  pull = "shared",
+  optimum = "by_state",
+  root = "optimum",
+  state_changes = "rate"
+)
 }
 \arguments{
 \item{pull}{\code{"shared"} gives all states one pull, \code{"by_state"} gives each its own, and \code{"none"}
@@ -14,6 +19,9 @@ is Brownian motion. All traits share a state's pull.}
 
 \item{root}{\code{"optimum"} starts the traits at the optimum of the root's state, and \code{"stationary"}
 draws them from that state's stationary distribution.}
+
+\item{state_changes}{What a state changes: \code{"rate"}, one factor for all traits; \code{"trait_rates"},
+a factor for each; or \code{"covariance"}, their correlations too.}
 }
 \value{
 The \code{process} for \code{\link[=musscrat]{musscrat()}}.
@@ -27,6 +35,22 @@ it halves the distance to the optimum. As that grows, the process becomes Browni
 \code{process = "OU"} in \code{\link[=musscrat]{musscrat()}} stands for \code{process_model()}, and \code{"BM"} for
 \code{process_model(pull = "none")}.
 }
+\section{An effect for each trait}{
+By default a state multiplies the rates of all traits alike, so one that speeds up a trait and
+slows another seems to do nothing. \code{state_changes = "trait_rates"} gives each trait its own ratio,
+\verb{rate_ratio[<state>,<trait>]}, and \code{"covariance"} also gives each state its own correlations. Both
+are shrunk toward the shared factor by an estimated amount, \code{trait_effect_sd}. The fit prints the
+Bayes factor that this exceeds a tenth of its prior mean, and names the traits that clearly
+respond, sharing the 5\% chance of a false answer among them. See \code{plot(fit, "trait_effects")}.
+
+Clades differ in which traits are fast, whatever their state. Under \code{"combined"} and \code{"acln"} that
+is allowed for; under the other backgrounds the state is credited with it.
+
+These models take 2 to 32 traits and, with a pull, up to 300 states times traits. They cannot be
+used with \code{state_effect}, \code{heats}, marginal likelihoods or a \code{\link[=sequence_model]{sequence_model()}}. The tables of
+the checks that refit give the shared ratio.
+}
+
 \section{The models of OUwie}{
 Add \code{background = "constant"} to get the model as OUwie has it, and leave out \code{state} to use a
 painted history as it does. Any other background guards against variation in rate that has

@@ -24,7 +24,9 @@ simulate_musscrat(
   half_life = NULL,
   optima = NULL,
   noise_sd = NULL,
-  rate_trend = NULL
+  rate_trend = NULL,
+  trait_effect_sd = NULL,
+  trait_drift_sd = NULL
 )
 }
 \arguments{
@@ -33,7 +35,8 @@ simulate_musscrat(
 \item{state_rates}{The states' relative rates, named by state; or only the states' names, or
 their number, to draw the rates. For several characters, a list of those named by character.}
 
-\item{trait_rates}{The same for the traits.}
+\item{trait_rates}{The same for the traits. Or, with \code{state_changes = "trait_rates"} in \code{process},
+a matrix of states by traits, which takes the place of \code{state_rates}.}
 
 \item{correlation}{The traits' correlation matrix, or one correlation for every pair.}
 
@@ -66,6 +69,8 @@ default only under \code{"combined"}.}
 a \code{half_life} asks for \code{process = "OU"}.}
 
 \item{noise_sd}{One standard deviation, or one named for each trait. Giving it asks for \code{noise}.}
+
+\item{trait_effect_sd, trait_drift_sd}{The same, with \code{state_changes} in \code{process}.}
 }
 \value{
 A data frame of \code{species}, \code{state} or each character, and the traits, in the tips' order.

@@ -29,6 +29,7 @@ length. It is the state's relative rate, times the trait's, times the background
 over the whole tree with each branch weighted by its length. All states are thus set against the
 same background, and their ratios are those of the fit. \code{\link[=branch_rates]{branch_rates()}} gives the rates that
 each branch really had. With several characters, the others' relative rates are at their mean.
+With \code{state_changes} in \code{\link[=process_model]{process_model()}}, each trait has its own ratios.
 }
 \details{
 \code{state_optima()} describes the pull of a fit with \code{process = "OU"}. Optima are those of a species

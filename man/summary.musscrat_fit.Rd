@@ -26,6 +26,8 @@ differ and, with three or more states, that each pair's do, with Monte Carlo sta
 If the chains never visited one model, \code{bound} is \code{">"} or \code{"<"}, and \code{bayes_factor} is the
 95\% bound that their length supports.
 \item \code{characters}: the names of several. The three tables above then have a column \code{character}.
+\item \code{trait_ratios}, \code{trait_test}: with \code{state_changes} in \code{\link[=process_model]{process_model()}}, the \code{ratios} of each
+trait, and the test against one factor for all.
 \item \code{optima_test}: the same for the optima; see \code{\link[=state_optima]{state_optima()}}.
 \item \code{noise_shares}: the share of each trait's variance among species that is noise.
 \item \code{inherited_share}: the share of the background's variation that is inherited.

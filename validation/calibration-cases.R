@@ -7,7 +7,8 @@ odd_priors <- function(...) {
     frequency_concentration = 2.5, background_mean = c(0.2, 5), background_sd = 0.8,
     expected_transitions = 7, transition_sd = 0.4, expected_shifts = 3, shift_sd = 1.2,
     dependence_probability = 0.65, asymmetry_probability = 0.7, specimen_variance = c(0.01, 2),
-    inherited_sd = 0.75, trend_sd = 1.1, noise_sd = 0.3, half_life = c(0.6, 1.1), optimum_sd = 1.4
+    inherited_sd = 0.75, trend_sd = 1.1, noise_sd = 0.3, half_life = c(0.6, 1.1), optimum_sd = 1.4,
+    trait_effect_sd = 0.7
   )
   do.call(may_moore_priors, utils::modifyList(odd, list(...)))
 }
@@ -148,5 +149,22 @@ cases <- list(
     "ucln", "SYM",
     n_states = 3, state_effect = "test", observe = blur_states,
     second = list(n_states = 2, transitions = "ARD")
+  ),
+  trait_rates = case(
+    "combined",
+    n_traits = 3, process = process_model(state_changes = "trait_rates"), observe = hide_cells
+  ),
+  covariance = case(
+    "combined", "ER",
+    n_states = 3, n_traits = 3, covariates = TRUE,
+    process = process_model("by_state", root = "stationary", state_changes = "covariance")
+  ),
+  awkward_covariance = case(
+    "acln",
+    tree = awkward_tree, process = process_model("none", state_changes = "covariance")
+  ),
+  independent_rates = case(
+    "rlc",
+    n_traits = 3, correlated = FALSE, process = process_model("none", state_changes = "trait_rates")
   )
 )

@@ -5,6 +5,7 @@
 #   R_LIBS=.dev/library Rscript validation/calibration.R [case ...] [replicates]
 library(musscrat)
 source("validation/plain-model.R")
+source("validation/plain-trait-effects.R")
 source("validation/calibration-cases.R")
 
 n_draws <- 19
@@ -165,7 +166,10 @@ draw_diffusion <- function(case, tree, history, state_rates, states, traits) {
   truth <- c(background_mean = mean, background$truth)
   if (case$process$pull == "none") {
     variances <- background$rates * drop(history$times %*% state_rates)
-    return(list(means = 0, paths = tip_paths(tree), variances = variances, truth = truth))
+    by_state <- background$rates * history$times %*% diag(state_rates)
+    return(list(
+      means = 0, paths = tip_paths(tree), variances = variances, by_state = by_state, truth = truth
+    ))
   }
   pull <- draw_pull(case, tree, states, traits)
   root_variance <- 0
@@ -175,6 +179,11 @@ draw_diffusion <- function(case, tree, history, state_rates, states, traits) {
     root_variance <- prod(mean, own, state_rates[history$root]) / (2 * pull$pulls[history$root])
   }
   parts <- pulled_paths(tree, history, pull$pulls, state_rates, background$rates, root_variance)
+  parts$by_state <- sapply(seq_along(states), function(state) {
+    only <- state_rates * (seq_along(states) == state)
+    at_root <- root_variance * (history$root == state)
+    pulled_paths(tree, history, pull$pulls, only, background$rates, at_root)$variances
+  })
   c(parts, list(means = parts$weights %*% pull$optima, truth = c(truth, pull$truth)))
 }
 
@@ -204,6 +213,11 @@ draw_replicate <- function(case) {
   noise_sds <- case$noise * rexp(length(traits), 1 / case$priors$noise_sd)
   residuals <- diffusion$paths %*% changes %*% chol(covariance$sigma) +
     rnorm(n_tips * length(traits), 0, rep(noise_sds, each = n_tips))
+  if (case$process$state_changes != "rate") {
+    departed <- draw_trait_effects(case, tree, diffusion, covariance$sigma, effect$rates, noise_sds)
+    residuals[] <- drop(rnorm(length(residuals)) %*% chol(departed$covariance))
+    effect$truth <- c(effect$truth, departed$truth)
+  }
   covariates <- if (case$covariates) draw_covariates(n_tips, traits) else list(effects = 0)
   values <- diffusion$means + covariates$effects + residuals
   colnames(values) <- traits
@@ -222,6 +236,11 @@ draw_replicate <- function(case) {
     diffusion$paths[measured, ], variances, covariance$sigma, noise_sds,
     residuals[measured, , drop = FALSE], case$process$pull == "none"
   )
+  if (case$process$state_changes != "rate") {
+    residuals[is.na(seen$data[traits])] <- NA
+    log_likelihood <- (if (case$painted) 0 else history$log_density) +
+      observed_log_likelihood(departed$covariance, residuals, case$process$pull == "none")
+  }
   if (case$painted) {
     tree$maps <- lapply(history$stays, function(stays) {
       stats::setNames(sapply(stays, `[[`, "time"), states[sapply(stays, `[[`, "state")])

@@ -9,17 +9,17 @@ use crate::model::likelihood::{is_vague, Cache, Kernel, Pruned};
 use crate::model::simulate::simulate_traits;
 use crate::model::state::State;
 use crate::model::{FixedTree, TraitModel};
-use crate::numerics::{rows::Rows, Rng};
+use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::run::Archived;
 use crate::tree::Tree;
 use crate::with_kernel;
 
-pub const STATISTICS: [&str; 4] = ["spread", "clade", "time", "branch_length"];
+pub const STATISTICS: [&str; 5] = ["spread", "clade", "time", "branch_length", "traits"];
 
 /// Each of [`STATISTICS`] for the data and for a replicate, at one posterior draw.
 pub struct Discrepancies {
-    pub observed: [f64; 4],
-    pub replicated: [f64; 4],
+    pub observed: [f64; 5],
+    pub replicated: [f64; 5],
 }
 
 pub fn replicate(run: &Archived<FixedTree>, count: usize, rng: &mut Rng) -> Vec<Discrepancies> {
@@ -30,7 +30,9 @@ pub fn replicate(run: &Archived<FixedTree>, count: usize, rng: &mut Rng) -> Vec<
 }
 
 fn compare<K: Kernel>(model: &TraitModel, tree: &Tree, state: &State, rng: &mut Rng) -> Discrepancies {
-    let mut fresh = state.clone();
+    let completed = K::IS_DENSE.then(|| completed(model, state));
+    let (model, mut fresh) = (completed.as_ref().unwrap_or(model), state.clone());
+    fresh.departures.drift.scores.fill_with(|| rng.normal());
     for (values, factor) in fresh.background.factors.iter_mut().zip(&model.factors.each) {
         values.scores = factor.draw_scores(&model.priors, tree, rng);
     }
@@ -41,11 +43,24 @@ fn compare<K: Kernel>(model: &TraitModel, tree: &Tree, state: &State, rng: &mut 
     let mut tips = Rows::zeros(tree.n_tips(), model.n_traits());
     pruned.whitening.whiten((0..tree.n_tips()).map(|tip| values.row(tip)), &mut tips);
     kernel.set_tips(&tips, &model.tips.has_data, pruned.whitening.noise());
+    kernel.set_parameters(model, tree, &levelled(model, tree, &fresh));
     kernel.prune(tree, pruned.branches);
     Discrepancies {
-        observed: measure(tree, observed.pruned()),
-        replicated: measure(tree, Pruned { kernel: &kernel, ..pruned }),
+        observed: measure(tree, state, observed.pruned()),
+        replicated: measure(tree, state, Pruned { kernel: &kernel, ..pruned }),
     }
+}
+
+/// The model whose data are exact at the values that `state` has drawn.
+fn completed(model: &TraitModel, state: &State) -> TraitModel {
+    let mut model = model.clone();
+    let (n_traits, uncertain) = (model.n_traits(), std::mem::take(&mut model.tips.uncertain));
+    for (each, values) in uncertain.iter().zip(&state.latent.values) {
+        for (cell, &value) in each.cells.iter().zip(values) {
+            model.tips.values[cell.tip * n_traits + each.column] = value;
+        }
+    }
+    model
 }
 
 /// The state with one background rate, the geometric mean of those that it has.
@@ -57,6 +72,7 @@ fn levelled(model: &TraitModel, tree: &Tree, state: &State) -> State {
         values.spread = 0.0;
         values.scores.fill(0.0);
     }
+    state.departures.drift.spread = 0.0;
     state
 }
 
@@ -65,14 +81,16 @@ struct Contrast {
     /// The length of the standardised contrast, over all traits.
     size: f64,
     variance: f64,
+    /// Its place among the forks.
+    index: usize,
 }
 
-fn measure<K: Kernel>(tree: &Tree, pruned: Pruned<K>) -> [f64; 4] {
-    let mut row = Rows::zeros(1, pruned.tips.columns());
+fn measure<K: Kernel>(tree: &Tree, state: &State, pruned: Pruned<K>) -> [f64; 5] {
+    let mut whitened = Rows::zeros(tree.forks().len(), pruned.tips.columns());
     let mut contrast = |index: usize, node: usize| {
-        let variance = pruned.kernel.contrast(tree, pruned.branches, index, row.lanes_mut(0));
-        let size = row.row(0).iter().map(|value| value * value).sum::<f64>().sqrt();
-        (!is_vague(variance)).then_some(Contrast { node, size, variance })
+        let variance = pruned.kernel.contrast(tree, pruned.branches, index, whitened.lanes_mut(index));
+        let size = whitened.row(index).iter().map(|value| value * value).sum::<f64>().sqrt();
+        (!is_vague(variance)).then_some(Contrast { node, size, variance, index })
     };
     let mut contrasts: Vec<Contrast> = tree
         .forks()
@@ -87,13 +105,60 @@ fn measure<K: Kernel>(tree: &Tree, pruned: Pruned<K>) -> [f64; 4] {
     let correlation = |values: Vec<f64>| {
         standardised(&values).iter().zip(&ranks).map(|(a, b)| a * b).sum::<f64>() / ranks.len() as f64
     };
-    let depths = tree.depths();
+    let (depths, mut coloured) = (tree.depths(), whitened.clone());
+    if K::IS_DENSE {
+        (0..tree.forks().len()).for_each(|index| state.covariance.colour(coloured.row_mut(index)));
+    } else {
+        let rows = (0..tree.forks().len()).map(|index| whitened.row(index));
+        pruned.whitening.colour(&state.covariance, rows, &mut coloured);
+    }
     [
         sd / mean,
         oddest_clade(tree, &contrasts, &ranks),
         correlation(column(&|contrast| depths[contrast.node])),
         correlation(column(&|contrast| contrast.variance.ln())),
+        oddest_trait(state, &contrasts, &coloured),
     ]
+}
+
+/// The largest score of one trait's share of the squared contrasts in one state against the others.
+/// A share is blind to whatever speeds up all traits alike.
+fn oddest_trait(state: &State, contrasts: &[Contrast], coloured: &Rows) -> f64 {
+    let variances =
+        Vec::from_iter((0..coloured.columns()).map(|column| state.covariance.cell(column, column)));
+    let squares = |contrast: &Contrast| {
+        coloured.row(contrast.index).iter().zip(&variances).map(|(value, variance)| value * value / variance)
+    };
+    let totals = Vec::from_iter(
+        contrasts.iter().map(|contrast| squares(contrast).sum::<f64>().max(f64::MIN_POSITIVE)),
+    );
+    let mut largest = 0.0f64;
+    for column in 0..variances.len() {
+        let shares = contrasts
+            .iter()
+            .zip(&totals)
+            .map(|(contrast, total)| squares(contrast).nth(column).unwrap_or(0.0) / total);
+        let mut by_state = vec![[0.0; 2]; state.state_rates.rates.len()];
+        for (contrast, score) in contrasts.iter().zip(standardised(&Vec::from_iter(shares))) {
+            let [sum, count] = &mut by_state[state.history.state(contrast.node)];
+            (*sum, *count) = (*sum + score, *count + 1.0);
+        }
+        largest = by_state
+            .iter()
+            .map(|&[sum, count]| group_score(sum, count, contrasts.len() as f64))
+            .fold(largest, f64::max);
+    }
+    largest
+}
+
+/// The size of the `sum` of `count` of `total` standardised values, beside that of a random choice.
+fn group_score(sum: f64, count: f64, total: f64) -> f64 {
+    let variance = count * (total - count) / (total - 1.0);
+    if variance > 0.0 {
+        sum.abs() / variance.sqrt()
+    } else {
+        0.0
+    }
 }
 
 fn moments(values: &[f64]) -> (f64, f64) {
@@ -118,10 +183,7 @@ fn oddest_clade(tree: &Tree, contrasts: &[Contrast], ranks: &[f64]) -> f64 {
     for [node, left, right] in tree.forks().iter().map(|fork| fork.nodes()) {
         sums[node] += sums[left] + sums[right];
         counts[node] += counts[left] + counts[right];
-        let variance = counts[node] * (total - counts[node]) / (total - 1.0);
-        if variance > 0.0 {
-            largest = largest.max(sums[node].abs() / variance.sqrt());
-        }
+        largest = largest.max(group_score(sums[node], counts[node], total));
     }
     largest
 }

@@ -26,6 +26,7 @@ pub fn snapshot_capacity(state: &State, most_snapshots: usize) -> usize {
     let size = state.history.states.len()
         + state.history.paths.iter().map(Vec::len).sum::<usize>()
         + state.covariance.factor().len()
+        + state.departures.drift.scores.len()
         + state.noise.true_values.len()
         + state.history.states.len() * usize::from(state.background.factors.len() > 1)
         + state.latent.values.iter().map(Vec::len).sum::<usize>();

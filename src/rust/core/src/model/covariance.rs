@@ -23,6 +23,10 @@ impl Covariance {
         covariance
     }
 
+    pub fn identity(n_traits: usize) -> Self {
+        Self::from_factor(&DMatrix::identity(n_traits, n_traits))
+    }
+
     /// Dirichlet rates and LKJ correlations.
     pub fn draw(n_traits: usize, correlated: bool, priors: &Priors, rng: &mut Rng) -> Self {
         let mut factor = DMatrix::identity(n_traits, n_traits);

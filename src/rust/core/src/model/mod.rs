@@ -2,7 +2,7 @@
 //!
 //! | Part | Owns |
 //! | --- | --- |
-//! | [`characters`], [`history`], [`state_rates`], [`rates`], [`covariance`], [`pull`], [`tips`] | Parameters and priors |
+//! | [`characters`], [`history`], [`state_rates`], [`rates`], [`covariance`], [`departures`], [`pull`], [`tips`] | Parameters and priors |
 //! | [`likelihood`] | The kernels, and all that is cached of them |
 //! | `moves` | The updates, each with its tuning and buffers |
 //! | [`sampler`] | A sweep |
@@ -10,6 +10,7 @@
 pub mod archive;
 pub mod characters;
 pub mod covariance;
+pub mod departures;
 pub mod evidence;
 mod fixed_tree;
 pub mod history;
@@ -37,6 +38,7 @@ use crate::numerics::{rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use characters::{Character, Labels};
+use departures::{DepartureModel, Departures};
 use history::{all_states, Generator, History, JointProcess, StateSet};
 use pull::PullModel;
 use rates::Factors;
@@ -67,6 +69,7 @@ pub struct TraitModel {
     pub labels: Vec<Labels>,
     pub factors: Factors,
     pub pull: Option<PullModel>,
+    pub departures: Option<DepartureModel>,
     pub tips: Tips,
     pub covariates: Vec<ScaledCovariate>,
     /// The states that each tip may be in, one bit a state.
@@ -101,10 +104,12 @@ impl TraitModel {
             tips.uncertain.clear();
             tip_states.fill(all_states(n_states));
         }
+        let factors = Factors::new(structure.background, &priors, scales.time, scales.height(spec, tree));
         Ok(Self {
             process: JointProcess::new(&characters, &priors, &mean_rates)?,
             labels: characters.iter().map(Character::labels).collect(),
-            factors: Factors::new(structure.background, &priors, scales.time, scales.height(spec, tree)),
+            departures: DepartureModel::new(spec, &factors),
+            factors,
             pull: PullModel::new(spec, scales, &tips, tree)?,
             covariates: data
                 .covariates
@@ -156,7 +161,14 @@ impl TraitModel {
 
     /// Whether the faster kernel serves.
     pub fn is_brownian(&self) -> bool {
-        self.pull.is_none() && !self.structure.noise
+        self.pull.is_none() && !self.structure.noise && self.departures.is_none()
+    }
+
+    fn draw_departures(&self, rng: &mut Rng) -> Departures {
+        self.departures
+            .as_ref()
+            .map(|each| each.draw(self.n_states(), self.n_tips(), rng))
+            .unwrap_or_default()
     }
 
     /// What the covariates add to a trait at a tip.

@@ -19,6 +19,9 @@ pub struct Design {
     contrast: [Rows; 2],
     /// The predictors' sums of products with themselves, and with the whitened residuals.
     products: [Rows; 2],
+    /// For the dense kernel, the predictors at the tips and room for their messages.
+    tips: Rows,
+    means: Rows,
 }
 
 impl Design {
@@ -37,7 +40,7 @@ impl Design {
         }
         kernel.set_tips(&tips, &model.tips.has_data, &[]);
         let shaped = |rows: usize| [count, model.n_traits()].map(|columns| Rows::zeros(rows, columns));
-        Self { kernel, branches, contrast: shaped(1), products: shaped(count) }
+        Self { kernel, branches, contrast: shaped(1), products: shaped(count), tips, means: Rows::default() }
     }
 
     /// `pruned` is the likelihood of the true values. None if the covariance is not finite.
@@ -63,6 +66,27 @@ impl Design {
             n_traits,
             state.pull.optima.iter().chain(&state.slopes).copied(),
         );
+        if K::IS_DENSE {
+            // No turn makes these traits independent, so they are one regression.
+            let flatten = |matrix: DMatrix<f64>| {
+                DMatrix::from_column_slice(count * n_traits, 1, matrix.transpose().as_slice())
+            };
+            let mut regression = Regression {
+                gram: DMatrix::zeros(count * n_traits, count * n_traits),
+                crossed: DMatrix::zeros(0, 0),
+                precisions: vec![power],
+                present: flatten(present - &offsets),
+                from_whitened: DMatrix::identity(1, 1),
+                to_traits: DMatrix::identity(1, 1),
+                offsets: flatten(offsets),
+                copies: Some(DVector::from_fn(n_traits, |column, _| prior(column)[1])),
+                n_optima: model.n_optima(),
+                has_centre: priors.is_none(),
+                power,
+            };
+            self.remeasure(&mut regression, tree, (&state.history, state.regimes()), pruned);
+            return Some(regression);
+        }
         let mut scaled = state.covariance.factor().into_owned();
         (0..n_traits).for_each(|column| scaled.row_mut(column).unscale_mut(prior(column)[1]));
         let axes = SymmetricEigen::try_new(&scaled * scaled.transpose(), f64::EPSILON, 50 * n_traits)?;
@@ -79,6 +103,7 @@ impl Design {
             from_whitened: scaled.transpose() * axes.eigenvectors,
             to_traits: to_traits.transpose(),
             offsets,
+            copies: None,
             n_optima: model.n_optima(),
             has_centre: priors.is_none(),
             power,
@@ -111,8 +136,16 @@ impl Design {
         if !regimes.pulls.is_empty() {
             self.branches.set_shifts(tree, history, regimes);
         }
+        if let Some(dense) = pruned.kernel.as_dense() {
+            return dense.measure_predictors(
+                tree,
+                (&self.tips, &self.branches),
+                &mut self.means,
+                &mut self.products,
+            );
+        }
         self.kernel.prune(tree, &self.branches);
-        let Self { kernel, branches, contrast, products } = self;
+        let Self { kernel, branches, contrast, products, .. } = self;
         products.iter_mut().for_each(|rows| rows.all_lanes_mut().fill(Lanes::ZERO));
         vectorized(
             #[inline(always)]
@@ -151,6 +184,8 @@ pub struct Regression {
     from_whitened: DMatrix<f64>,
     to_traits: DMatrix<f64>,
     offsets: DMatrix<f64>,
+    /// If one axis has a copy of each coefficient for each trait, the sds of their priors.
+    copies: Option<DVector<f64>>,
     n_optima: usize,
     /// Whether the optima scatter about a centre, and do not each have a prior of their own.
     has_centre: bool,
@@ -158,10 +193,14 @@ pub struct Regression {
 }
 
 impl Regression {
+    fn n_copies(&self) -> usize {
+        self.copies.as_ref().map_or(1, DVector::len)
+    }
+
     /// The coefficients as a matrix times a centre and standard scores, and those numbers' prior
     /// precisions. A standard normal takes over from a flat prior as the likelihood is heated away.
     fn basis(&self, spread: f64) -> (DMatrix<f64>, DVector<f64>) {
-        let (count, n_optima) = (self.gram.nrows(), self.n_optima);
+        let (count, n_optima) = (self.gram.nrows() / self.n_copies(), self.n_optima);
         let is_score = |column: usize| (1..=n_optima).contains(&column);
         let basis = DMatrix::from_fn(count, count + 1, |row, column| {
             let unit = f64::from(u8::from(row + 1 == column));
@@ -173,7 +212,13 @@ impl Regression {
             }
         });
         let is_flat = |column: usize| column > n_optima || (column == 0 && self.has_centre && n_optima > 0);
-        (basis, DVector::from_fn(count + 1, |column, _| if is_flat(column) { 1.0 - self.power } else { 1.0 }))
+        let precision =
+            |column: usize, _| if is_flat(column / self.n_copies()) { 1.0 - self.power } else { 1.0 };
+        let basis = match &self.copies {
+            Some(sds) => basis.kronecker(&DMatrix::from_diagonal(sds)),
+            None => basis,
+        };
+        (basis, DVector::from_fn((count + 1) * self.n_copies(), precision))
     }
 
     /// Passes on each axis with the Cholesky factor of its precision and its whitened mean.
@@ -210,7 +255,7 @@ impl Regression {
 
     /// The optima and then the slopes, each trait by trait.
     pub fn draw(&self, spread: f64, rng: &mut Rng) -> Option<Vec<f64>> {
-        let mut scores = DMatrix::zeros(self.gram.nrows() + 1, self.precisions.len());
+        let mut scores = DMatrix::zeros(self.gram.nrows() + self.n_copies(), self.precisions.len());
         let basis = self.each_axis(spread, |axis, factor, mean| {
             mean.iter_mut().for_each(|mean| *mean += rng.normal());
             factor.l_dirty().tr_solve_lower_triangular_unchecked_mut(mean);

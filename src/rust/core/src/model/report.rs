@@ -45,6 +45,7 @@ impl TraitModel {
         for (labels, rates) in self.labels.iter().zip(state.state_rates.each()) {
             self.describe_state_rates(labels, rates, &mut put);
         }
+        self.describe_departures(state, &mut put);
         let unit = self.rate_unit(&state.covariance);
         put(format_args!("background_mean"), LOGGED, state.background.mean * unit);
         for (factor, values) in self.factors.each.iter().zip(&state.background.factors) {
@@ -98,6 +99,38 @@ impl TraitModel {
                     format_args!("states_differ[{},{}]", names[a], names[b]),
                     PLAIN,
                     f64::from(u8::from(differ)),
+                );
+            }
+        }
+    }
+
+    fn describe_departures(&self, state: &State, put: &mut impl FnMut(Arguments, bool, f64)) {
+        let Some(departures) = &self.departures else { return };
+        let (covariances, traits) = (departures.by_state(state), &self.trait_names);
+        let rate_unit = self.rate_unit(&state.covariance);
+        for (name, covariance) in self.state_names.iter().zip(&covariances) {
+            for (column, (of, unit)) in traits.iter().zip(&self.tips.units).enumerate() {
+                let rate = covariance[(column, column)] * unit.scale.powi(2) / rate_unit;
+                put(format_args!("state_rate[{name},{of}]"), LOGGED, rate);
+            }
+        }
+        for (name, covariance) in self.state_names.iter().zip(&covariances).skip(1) {
+            for (column, of) in traits.iter().enumerate() {
+                let ratio = covariance[(column, column)] / covariances[0][(column, column)];
+                put(format_args!("rate_ratio[{name},{of}]"), LOGGED, ratio);
+            }
+        }
+        put(format_args!("trait_effect_sd"), PLAIN, state.departures.spread);
+        if departures.drift_mean.is_some() {
+            put(format_args!("trait_drift_sd"), PLAIN, state.departures.drift.spread);
+        }
+        for (name, covariance) in self.state_names.iter().zip(&covariances) {
+            for (a, b) in pairs(if departures.changes_correlations { traits.len() } else { 0 }) {
+                let correlation = covariance[(a, b)] / (covariance[(a, a)] * covariance[(b, b)]).sqrt();
+                put(
+                    format_args!("state_correlation[{name},{},{}]", traits[a], traits[b]),
+                    PLAIN,
+                    correlation,
                 );
             }
         }

@@ -1,6 +1,7 @@
 //! The model run forwards.
 
 use super::covariance::Covariance;
+use super::departures::{helmert, Covariances};
 use super::history::{Generator, History};
 use super::likelihood::Branches;
 use super::scales::Scales;
@@ -8,7 +9,7 @@ use super::spec::{Data, Priors, Spec, Structure, Trait};
 use super::state_rates::StateRates;
 use super::TraitModel;
 use super::{sampler::Workspace, state::State};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::{matrices::add_normal, rows::Rows, Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use nalgebra::DMatrix;
@@ -32,6 +33,10 @@ pub struct Chosen {
     /// State by state.
     pub optima: Option<Vec<f64>>,
     pub noise_sd: Option<Vec<f64>>,
+    pub trait_effect_sd: Option<f64>,
+    pub trait_drift_sd: Option<f64>,
+    /// With rates by trait, state by state, the factor on each trait's rate. Only their contrasts count.
+    pub trait_effects: Option<Vec<f64>>,
     #[serde(skip)]
     pub history: Option<History>,
 }
@@ -138,6 +143,17 @@ impl Chosen {
             .for_each(|(sd, &chosen)| *sd = chosen);
 
         let n = model.n_traits();
+        if let Some(spread) = self.trait_effect_sd {
+            state.departures.set_spread(spread);
+        }
+        state.departures.drift.spread = self.trait_drift_sd.unwrap_or(state.departures.drift.spread);
+        if let Some(factors) = &self.trait_effects {
+            let logs = DMatrix::from_iterator(n, model.n_states(), factors.iter().map(|factor| factor.ln()));
+            let among_states = helmert(model.n_states());
+            let contrasts = helmert(n) * logs * among_states.transpose();
+            state.departures.spread = contrasts.norm() / (contrasts.len() as f64).sqrt();
+            state.departures.effects = (contrasts * among_states).as_slice().to_vec();
+        }
         let mut factor = state.covariance.factor().into_owned();
         let rates = self
             .trait_rates
@@ -180,9 +196,19 @@ pub fn simulate_traits(model: &TraitModel, tree: &Tree, state: &mut State, rng: 
     let (n_traits, root) = (model.n_traits(), tree.root());
     let branches = Branches::of(model, tree, state, 0..n_traits);
     let (mut values, mut innovation) = (Rows::zeros(tree.n_nodes(), n_traits), vec![0.0; n_traits]);
+    let mut covariances = model.departures.as_ref().map(|each| Covariances::of(each, tree, state));
     for (node, parent) in [(root, root)].into_iter().chain(tree.branches_downward()) {
-        innovation.fill_with(|| branches.variances[node].sqrt() * rng.normal());
-        state.covariance.colour(&mut innovation);
+        if let Some(covariances) = &mut covariances {
+            let (row, shares) = (covariances.row_of(tree, node), &branches.shares[node]);
+            let (mut variance, mut drawn) = (Rows::zeros(n_traits, n_traits), Rows::zeros(1, n_traits));
+            covariances.provide(row, shares);
+            covariances.add(row, shares, branches.variances[node], variance.all_lanes_mut());
+            add_normal(n_traits, variance.all_lanes_mut(), drawn.lanes_mut(0), || rng.normal());
+            innovation.copy_from_slice(drawn.row(0));
+        } else {
+            innovation.fill_with(|| branches.variances[node].sqrt() * rng.normal());
+            state.covariance.colour(&mut innovation);
+        }
         for (column, innovation) in innovation.iter().enumerate() {
             values.row_mut(node)[column] = branches.decays[node] * values.row(parent)[column]
                 + branches.shifts.row(node)[column]

@@ -74,6 +74,16 @@ pub enum PullKind {
     ByState,
 }
 
+/// What a state does to the traits' covariance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StateChanges {
+    #[default]
+    Rate,
+    TraitRates,
+    Covariance,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum TransitionKind {
@@ -118,6 +128,8 @@ pub struct Structure {
     /// their combinations.
     #[serde(default)]
     pub characters: Vec<Character>,
+    #[serde(default)]
+    pub state_changes: StateChanges,
 }
 
 impl Structure {
@@ -140,6 +152,7 @@ impl Structure {
             stationary_root: false,
             noise: false,
             characters: Vec::new(),
+            state_changes: StateChanges::Rate,
         }
     }
 }
@@ -168,6 +181,7 @@ pub struct Priors {
     pub half_life: [f64; 2],
     pub optimum: Option<[f64; 2]>,
     pub optimum_sd: f64,
+    pub trait_effect_sd: f64,
 }
 
 impl Priors {
@@ -195,6 +209,7 @@ impl Priors {
             half_life: [1.0, 1.5],
             optimum: None,
             optimum_sd: 1.0,
+            trait_effect_sd: 0.5,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::covariance::Covariance;
 use super::history::{Generator, History};
-use super::likelihood::Kernel;
+use super::likelihood::{Kernel, OrnsteinUhlenbeck};
 use super::moves::{match_covariance, AnyMove, Chain, Move, Survey, TipValues, BLIND_SWEEPS};
 use super::rates::Background;
 use super::sampler::{Tuning, Workspace};
@@ -36,6 +36,7 @@ impl TraitModel {
                 factors: self.factors.draw(priors, tree, rng),
             },
             covariance: Covariance::draw(n_traits, self.structure.correlated, priors, rng),
+            departures: self.draw_departures(rng),
             latent: self.tips.first_guess(priors.specimen_variance),
             pull: self
                 .pull
@@ -83,7 +84,15 @@ impl TraitModel {
                 .zip(&self.tips.values)
                 .for_each(|(true_value, &value)| *true_value = value);
         }
-        with_kernel!(self, K => self.with_chain::<K, _>((tree, &mut state), (1.0, rng), match_data));
+        if let Some(departures) = &self.departures {
+            // They start small, so a kernel that ignores them finds the traits' scale.
+            state.departures.set_spread(0.05 + 0.2 * state.departures.spread.min(2.0));
+            state.departures.drift.spread =
+                departures.drift_mean.map_or(0.0, |mean| mean * 0.2 * rng.uniform());
+            self.with_chain::<OrnsteinUhlenbeck, _>((tree, &mut state), (1.0, rng), match_data);
+        } else {
+            with_kernel!(self, K => self.with_chain::<K, _>((tree, &mut state), (1.0, rng), match_data));
+        }
         state
     }
 

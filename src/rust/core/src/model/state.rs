@@ -1,6 +1,7 @@
 //! The parameters, and a proposal for those that the branches depend on.
 
 use super::covariance::Covariance;
+use super::departures::Departures;
 use super::history::{History, Process};
 use super::likelihood::Regimes;
 use super::pull::Pull;
@@ -19,6 +20,8 @@ pub struct State {
     pub state_rates: StateRates,
     pub background: Background,
     pub covariance: Covariance,
+    #[serde(default)]
+    pub departures: Departures,
     pub latent: Latent,
     pub pull: Pull,
     pub noise: Noise,

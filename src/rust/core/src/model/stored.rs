@@ -23,9 +23,11 @@
 //! | `pull`, `optimum`, `optimum_sd` | ln 2 over each half-life; each state's optima; their spread, as the column |
 //! | `true_value` | Tip by tip, the traits without their noise |
 //! | `slope` | Covariate by covariate, each trait's slope |
+//! | `trait_effect`, `trait_drift`, `trait_effect_sd`, `trait_drift_sd` | The [`Departures`]: each state's effect, each inner node's scores, and their spreads |
 
 use super::archive::{Archive, StateCounts};
 use super::covariance::Covariance;
+use super::departures::Departures;
 use super::history::{History, JointProcess, Process, Stay};
 use super::pull::Pull;
 use super::rates::{Background, Factor, FactorValues};
@@ -44,8 +46,18 @@ pub const TRAITS: &str = "traits";
 
 impl TraitModel {
     pub fn arrays(&self, state: &State) -> Arrays {
-        let State { history, process, state_rates, background, covariance, latent, pull, noise, slopes } =
-            state;
+        let State {
+            history,
+            process,
+            state_rates,
+            background,
+            covariance,
+            departures,
+            latent,
+            pull,
+            noise,
+            slopes,
+        } = state;
         let mut arrays = Arrays::default();
         put_history(history, &mut arrays);
         self.process.put(process, &mut arrays);
@@ -65,6 +77,12 @@ impl TraitModel {
         for (factor, values) in self.factors.each.iter().zip(&background.factors) {
             arrays.put_reals(&format!("{}_sd", factor.name()), [values.spread]);
             arrays.put_reals(&format!("{}_effect", factor.name()), values.scores.iter().copied());
+        }
+        if self.departures.is_some() {
+            arrays.put_reals("trait_effect", departures.effects.iter().copied());
+            arrays.put_reals("trait_drift", departures.drift.scores.iter().copied());
+            arrays.put_reals("trait_effect_sd", [departures.spread]);
+            arrays.put_reals("trait_drift_sd", [departures.drift.spread]);
         }
         self.put_latent(latent, &mut arrays);
         arrays.put_reals("pull", pull.rates.iter().copied());
@@ -108,6 +126,7 @@ impl TraitModel {
                 factors: self.factors.each.iter().map(factor).collect::<Result<_>>()?,
             },
             covariance,
+            departures: self.restore_departures(arrays)?,
             latent: self.latent(arrays)?,
             pull: Pull {
                 rates: arrays.exactly("pull", self.pull.as_ref().map_or(0, |pull| pull.n_rates))?,
@@ -119,6 +138,16 @@ impl TraitModel {
                 true_values: by_trait("true_value", has_noise * self.n_tips())?,
             },
             slopes: by_trait("slope", self.covariates.len())?,
+        })
+    }
+
+    fn restore_departures(&self, arrays: &Arrays) -> Result<Departures> {
+        let Some(model) = &self.departures else { return Ok(Departures::default()) };
+        let scores = arrays.exactly("trait_drift", model.n_drifting(self.n_tips()) * model.dimensions())?;
+        Ok(Departures {
+            effects: arrays.exactly("trait_effect", self.n_states() * model.dimensions())?,
+            spread: arrays.real("trait_effect_sd")?,
+            drift: FactorValues { spread: arrays.real("trait_drift_sd")?, scores },
         })
     }
 

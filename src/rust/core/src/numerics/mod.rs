@@ -4,6 +4,7 @@ pub mod elementary;
 pub mod hamiltonian;
 pub mod intervals;
 pub mod lanes;
+pub mod matrices;
 pub mod random;
 pub mod rows;
 pub mod running;

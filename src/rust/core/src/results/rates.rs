@@ -238,13 +238,20 @@ impl Posterior {
         for Rates { draw: Draw { model, tree, state, .. }, background } in self.draws().map(Rates::new) {
             let mean =
                 dot(&background, &tree.lengths) / tree.total_length() / model.rate_unit(&state.covariance);
-            let units = model.tips.units.iter().enumerate();
-            let traits: Vec<f64> = units
-                .map(|(column, unit)| state.covariance.cell(column, column) * unit.scale.powi(2))
-                .collect();
+            let departed = model.departures.as_ref().map(|departures| {
+                let weights =
+                    Vec::from_iter(background.iter().zip(&tree.lengths).map(|(rate, length)| rate * length));
+                (departures.by_state(state), departures.mean_variances(tree, state, &weights))
+            });
             let shown = self.character.map_or(&state.state_rates, |each| &state.state_rates.each()[each]);
             for (each, relative) in shown.rates.iter().enumerate() {
-                let rates = traits.iter().map(|rate| mean * relative * rate);
+                let rates = model.tips.units.iter().enumerate().map(|(column, unit)| {
+                    let shared = state.covariance.cell(column, column);
+                    let rate = departed.as_ref().map_or(relative * shared, |(by_state, drifted)| {
+                        by_state[each][(column, column)] * drifted[column] / shared
+                    });
+                    mean * rate * unit.scale.powi(2)
+                });
                 tables[0].values.extend(rates.clone());
                 tables[1].values.extend(rates.map(|rate| 0.5 * rate / state.regimes().pull(each)));
             }

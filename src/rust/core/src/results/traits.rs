@@ -3,10 +3,11 @@
 //! Given a draw's rates and the true values at its tips, a trait at a place is normal, and
 //! correlations do not enter: every trait has the same branch variances. The posterior is the
 //! mixture of those normals, which has far less Monte Carlo error than one value sampled from each.
+//! Where the covariance differs between branches, the dense kernel gives the normals.
 
 use super::{Draw, Interval, Posterior, Table};
 use crate::model::history::segments;
-use crate::model::likelihood::{Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
+use crate::model::likelihood::{Branches, Dense, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
 use crate::numerics::lanes::{Lanes, LANES};
 use crate::numerics::rows::Rows;
 use crate::tree::Place;
@@ -95,6 +96,24 @@ impl Draw<'_> {
         };
         self.places.iter().map(|place| place.map(at)).collect()
     }
+
+    /// The same from the dense kernel.
+    fn dense_posteriors(&self, traits: Range<usize>) -> Vec<Option<Message>> {
+        let Self { model, tree, state, places } = *self;
+        let posteriors =
+            Dense::new(tree.n_nodes(), model.n_traits()).posteriors((model, tree, state), places);
+        let message = |(moments, place): (Vec<[f64; 2]>, Place)| {
+            let (mut message, is_tip) = (Message::default(), tree.is_tip(place.node) && place.to == 1.0);
+            for (lane, column) in traits.clone().enumerate() {
+                let [mean, variance] = moments[column];
+                message.mean.0[lane] =
+                    mean + if is_tip { model.covariate_part(state, place.node, column) } else { 0.0 };
+                message.variance.0[lane] = variance / state.covariance.cell(column, column);
+            }
+            message
+        };
+        posteriors.into_iter().zip(places).map(|(moments, &place)| moments.zip(place).map(message)).collect()
+    }
 }
 
 impl Posterior {
@@ -119,8 +138,11 @@ impl Posterior {
             );
             for state in &sample.states {
                 model.fill_tips(state, false, &mut tips);
-                let posteriors =
-                    Draw { model, tree, places, state }.posteriors(traits.clone(), &tips, &mut kernel);
+                let draw = Draw { model, tree, places, state };
+                let posteriors = match model.departures {
+                    Some(_) => draw.dense_posteriors(traits.clone()),
+                    None => draw.posteriors(traits.clone(), &tips, &mut kernel),
+                };
                 for (lane, (column, [means, variances])) in traits.clone().zip(&mut tables).enumerate() {
                     let unit = model.tips.units[column];
                     let rate = state.covariance.cell(column, column) * unit.scale.powi(2);
@@ -128,7 +150,9 @@ impl Posterior {
                         means.values.push(
                             posterior.map_or(f64::NAN, |each| unit.centre + unit.scale * each.mean.0[lane]),
                         );
-                        variances.values.push(posterior.map_or(f64::NAN, |each| rate * each.variance.0[0]));
+                        variances
+                            .values
+                            .push(posterior.map_or(f64::NAN, |each| rate * each.variance.0[lane]));
                     }
                 }
             }

@@ -76,6 +76,8 @@ pub struct Branches {
     pub noise: f64,
     /// Whether the root has a flat prior in place of its entry here.
     pub flat_root: bool,
+    /// For the dense kernel, the states on each branch with their shares of its variance.
+    pub shares: Vec<Vec<(usize, f64)>>,
     /// The branches on which the state changes.
     mixed: Vec<usize>,
     scratch: Vec<f64>,
@@ -84,7 +86,13 @@ pub struct Branches {
 impl Branches {
     pub fn new(model: &TraitModel, n_columns: usize) -> Self {
         let plain = Self::brownian(&vec![0.0; model.n_nodes()], n_columns);
-        Self { optima: Rows::zeros(model.n_states(), n_columns), flat_root: model.pull.is_none(), ..plain }
+        let shares = vec![Vec::new(); model.departures.as_ref().map_or(0, |_| model.n_nodes())];
+        Self {
+            optima: Rows::zeros(model.n_states(), n_columns),
+            shares,
+            flat_root: model.pull.is_none(),
+            ..plain
+        }
     }
 
     /// Brownian motion with these variances.
@@ -158,7 +166,8 @@ impl Branches {
                 *variance *= rate * length;
             }
             self.variances[root] = at_root;
-        })
+        });
+        super::dense::share_out_all(tree, history, &regimes, &mut self.shares);
     }
 
     /// As if no branch had a transition; [`Branches::set_shifts`] mends those that have.

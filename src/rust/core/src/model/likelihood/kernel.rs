@@ -1,8 +1,13 @@
-//! What a kernel is: message passing for independent traits of unit rate.
+//! What a kernel is: message passing for independent traits of unit rate or, in the dense kernel,
+//! for the traits as they are.
 
-use super::{Branches, NoisyTips, Regimes};
-use crate::model::history::Stay;
-use crate::numerics::{lanes::Lanes, rows::Rows, Rng};
+use super::{Branches, Dense, NoisyTips, Regimes};
+use crate::model::{history::Stay, state::State, TraitModel};
+use crate::numerics::{
+    lanes::{dot_lanes, Lanes},
+    rows::Rows,
+    Rng,
+};
 use crate::tree::Tree;
 
 /// The variance of a message that says nothing. Beside it every real variance rounds away, so the
@@ -37,6 +42,17 @@ pub struct Gradient {
     pub shifts: Rows,
     /// Only from a kernel that has noise.
     pub log_noise: f64,
+    /// Only from the dense kernel.
+    pub(super) squares: Vec<f64>,
+}
+
+impl Gradient {
+    /// The squared length of the derivative in a branch's shift, once the traits are whitened.
+    #[inline(always)]
+    pub fn shift_squares(&self, node: usize) -> f64 {
+        let by_shift = self.shifts.lanes(node);
+        self.squares.get(node).copied().unwrap_or_else(|| dot_lanes(by_shift, by_shift))
+    }
 }
 
 /// One joint draw of the traits at every node.
@@ -49,11 +65,19 @@ pub struct Ancestors {
 
 pub trait Kernel: Send + Sync + 'static {
     type Star<'a>: Star;
+    const IS_DENSE: bool = false;
 
     fn new(n_nodes: usize, n_traits: usize) -> Self;
 
+    fn as_dense(&self) -> Option<&Dense> {
+        None
+    }
+
     /// `noise` is each trait's variance at a tip, in units of [`Branches::noise`].
     fn set_tips(&mut self, values: &Rows, has_data: &[bool], noise: &[f64]);
+
+    /// Follows [`Kernel::set_tips`], for a kernel with parameters of its own.
+    fn set_parameters(&mut self, _: &TraitModel, _: &Tree, _: &State) {}
 
     /// Passes messages from the tips to the root. The methods that take `&self` read those.
     fn prune(&mut self, tree: &Tree, branches: &Branches) -> Contrasts;

@@ -6,6 +6,7 @@
 
 mod branches;
 mod brownian;
+mod dense;
 mod kernel;
 mod ornstein_uhlenbeck;
 mod rescaled;
@@ -14,12 +15,14 @@ mod whitening;
 
 pub use branches::{Branches, Regimes};
 pub use brownian::Brownian;
+pub use dense::Dense;
 pub use kernel::{is_vague, Ancestors, Contrasts, Gradient, Kernel, Star, VAGUE};
 pub use ornstein_uhlenbeck::{Message, NoisyTips, OrnsteinUhlenbeck};
 pub use rescaled::{NoisyBrownian, Rescaling};
 pub use scatter::Scatter;
 pub use whitening::Whitening;
 
+use super::covariance::Covariance;
 use super::history::{History, Process};
 use super::state::{Proposal, State};
 use super::TraitModel;
@@ -32,6 +35,9 @@ macro_rules! with_kernel {
     ($model:expr, $kernel:ident => $body:expr) => {
         if $model.is_brownian() {
             type $kernel = $crate::model::likelihood::Brownian;
+            $body
+        } else if $model.departures.is_some() {
+            type $kernel = $crate::model::likelihood::Dense;
             $body
         } else {
             type $kernel = $crate::model::likelihood::OrnsteinUhlenbeck;
@@ -118,21 +124,26 @@ impl<K: Kernel> Cache<K> {
         self.forget_branches();
     }
 
-    fn set_tips(&mut self, model: &TraitModel, state: &State) {
+    fn set_tips(&mut self, model: &TraitModel, tree: &Tree, state: &State) {
         if std::mem::replace(&mut self.tips_are_current, true) {
             return;
         }
         let unit = state.noise.mean_sd();
         let noise: Vec<f64> =
             state.noise.sds.iter().filter(|_| self.integrates_noise).map(|sd| sd / unit).collect();
-        self.whitening.set(&state.covariance, model.structure.correlated, &noise);
+        if K::IS_DENSE {
+            self.whitening.set(&Covariance::identity(model.n_traits()), false, &noise);
+        } else {
+            self.whitening.set(&state.covariance, model.structure.correlated, &noise);
+        }
         model.fill_tips(state, self.integrates_noise, &mut self.values);
         self.whitening.whiten((0..model.n_tips()).map(|tip| self.values.row(tip)), &mut self.whitened);
         self.kernel.set_tips(&self.whitened, &model.tips.has_data, self.whitening.noise());
+        self.kernel.set_parameters(model, tree, state);
     }
 
     fn set_branches(&mut self, model: &TraitModel, tree: &Tree, state: &State) {
-        self.set_tips(model, state);
+        self.set_tips(model, tree, state);
         if std::mem::replace(&mut self.branches_are_current, true) {
             return;
         }
@@ -220,15 +231,16 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
 
     /// From here on, as far as heating allows, the true values are integrated out.
     pub fn integrate_noise(&mut self) {
-        let integrates = self.model.structure.noise && !self.is_heated;
+        let integrates = self.model.structure.noise && (K::IS_DENSE || !self.is_heated);
         if std::mem::replace(&mut self.cache.integrates_noise, integrates) != integrates {
             self.cache.forget_tips();
         }
     }
 
     /// From here on the tips are exact. If their true values were integrated out, they are drawn.
+    /// The dense kernel has no need of that, and goes on integrating them out.
     pub fn condition_on_true_values(&mut self, rng: &mut Rng) {
-        if !self.cache.integrates_noise {
+        if !self.cache.integrates_noise || K::IS_DENSE {
             return;
         }
         self.draw_ancestors(rng);

@@ -11,7 +11,7 @@ use crate::model::likelihood::{Branches, Kernel};
 use crate::model::sampler::{Tuning, Workspace};
 use crate::model::simulate::{plain_model, Chosen, Scenario};
 use crate::model::spec::{
-    BackgroundKind, Covariate, Priors, PullKind, StateEffect, Structure, TransitionKind,
+    BackgroundKind, Covariate, Priors, PullKind, StateChanges, StateEffect, Structure, TransitionKind,
 };
 use crate::model::{characters::Character, rates::Role, state::State, TraitModel};
 use crate::numerics::{random::stream, running::RunningMoments, Draw, Rng};
@@ -168,6 +168,10 @@ impl Case {
 
     fn incomplete(self) -> Self {
         Self { incomplete: true, ..self }
+    }
+
+    fn changing(self, state_changes: StateChanges) -> Self {
+        self.with(|case| case.scenario.structure.state_changes = state_changes)
     }
 
     fn testing(self) -> Self {
@@ -332,6 +336,14 @@ fn arbitrary_tuning(model: &TraitModel, rng: &mut Rng) -> Tuning {
                 each.traits.iter_mut().for_each(|traits| traits.collinearity = 1.0);
             }
             AnyMove::CovarianceMove(each) => each.tuning.bound_hits = f64::from(u8::from(rng.coin())),
+            AnyMove::DepartureMove(each) => {
+                (each.step.size, each.learnt.bound_hits) = (0.15, f64::from(u8::from(rng.coin())));
+                each.learnt.efficiencies.fill_with(|| rng.exponential());
+                let size = model.n_traits();
+                if model.structure.correlated {
+                    (each.learnt.covariance[1], each.learnt.covariance[size]) = (0.3, 0.3);
+                }
+            }
             _ => {}
         }
     }
@@ -356,6 +368,11 @@ fn statistics(model: &TraitModel, tree: &Tree, state: &State) -> Vec<f64> {
     values.extend(
         Branches::of(model, tree, state, 0..1).variances.iter().map(|variance| (variance + 1e-9).ln()),
     );
+    // The root is the last node, and its scores are idle.
+    let drift = &state.departures.drift.scores;
+    let drift = &drift[..drift.len() - drift.len() / (tree.n_tips() - 1)];
+    values.extend(state.departures.effects.iter().chain(drift));
+    values.push(drift.iter().map(|score| score * score).sum());
     values.extend(state.latent.values.iter().flatten().chain(&state.pull.optima));
     values.extend(state.noise.true_values.iter().zip(&model.tips.values).map(|(value, seen)| value - seen));
     values.extend(state.history.states.iter().map(|&state| f64::from(state)));
@@ -534,6 +551,42 @@ fn tip_values() {
     for case in [case(Ucln), full(Ucln), unusual(Constant), exact] {
         case.incomplete().check(Move("TipValues"));
     }
+}
+
+#[test]
+fn the_gradient_of_the_departures_is_that_of_their_density() {
+    let (tree, mut rng) = (tree(), stream(3, 0));
+    let wide = |size: usize| unusual(Combined).with(|case| case.scenario.trait_names = names(size));
+    for case in [case(Constant), case(Acln).incomplete(), full(Combined).incomplete(), wide(5), wide(7)] {
+        for changes in [StateChanges::TraitRates, StateChanges::Covariance].repeat(4) {
+            let (model, state) = case.clone().changing(changes).draw(&tree, &mut rng);
+            for each in &mut arbitrary_tuning(&model, &mut rng).moves {
+                if let AnyMove::DepartureMove(each) = each {
+                    let error = each.gradient_error((&model, &tree, &state), &mut rng);
+                    assert!(error < 1e-3, "{error} in {:?}", model.structure);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn departures() {
+    let independent = case(Acln).with(|case| case.scenario.structure.correlated = false);
+    independent.changing(StateChanges::TraitRates).check(Move("DepartureMove"));
+    full(Combined).incomplete().changing(StateChanges::TraitRates).check(Move("DepartureMove"));
+    case(Acln).incomplete().changing(StateChanges::Covariance).check(Move("DepartureMove"));
+}
+
+#[test]
+fn other_moves_with_the_dense_kernel() {
+    let combined = unusual(Combined).incomplete().changing(StateChanges::Covariance);
+    for name in ["BranchRates", "HistoryMove", "Coefficients"] {
+        combined.check(Move(name));
+    }
+    case(Rlc).changing(StateChanges::TraitRates).check(Move("LocalClocks"));
+    case(Ucln).changing(StateChanges::Covariance).check(Move("HistoryMove"));
+    full(Combined).changing(StateChanges::TraitRates).check(Move("JointRates"));
 }
 
 #[test]

@@ -13,7 +13,6 @@ use crate::model::state::Proposal;
 use crate::model::{state_rates::Blocks, TraitModel};
 use crate::numerics::elementary::{dot, sum};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory, Width};
-use crate::numerics::lanes::dot_lanes;
 use crate::numerics::running::RunningMoments;
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::Rng;
@@ -381,8 +380,7 @@ impl JointRates {
         let ((state, branches), (centres, level)) =
             (chain.likelihood.branches(), standardisation.log_rates(scalars));
         for (node, &slope) in by_branch.iter().enumerate() {
-            let residuals = gradient.shifts.lanes(node);
-            let squares = 0.5 * power * variances.values[node] * dot_lanes(residuals, residuals);
+            let squares = 0.5 * power * variances.values[node] * gradient.shift_squares(node);
             // A branch makes only this share of the variance of the gap between its two sides.
             let share =
                 (2.0 * (squares - slope) / (power * model.n_traits() as f64 + 1e-300)).clamp(0.0, 1.0);

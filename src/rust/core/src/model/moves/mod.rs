@@ -6,6 +6,7 @@ mod branch_rates;
 mod coefficients;
 mod covariance;
 mod crossing;
+mod departures;
 mod effort;
 mod factor_steps;
 mod history;
@@ -100,7 +101,8 @@ macro_rules! sweep_order {
 
         impl AnyMove {
             pub fn list(model: &TraitModel) -> Vec<Self> {
-                [$(<$module::$name>::new(model).map(Box::new).map(Self::$name),)+].into_iter().flatten().collect()
+                let moves = [$(<$module::$name>::new(model).map(Box::new).map(Self::$name),)+].into_iter().flatten();
+                moves.filter(|each| model.departures.is_none() || !each.needs_whitening()).collect()
             }
 
             pub fn name(&self) -> &'static str {
@@ -126,6 +128,13 @@ macro_rules! sweep_order {
     };
 }
 
+impl AnyMove {
+    /// Whether it takes all branches to share one covariance.
+    fn needs_whitening(&self) -> bool {
+        matches!(self, Self::TipValues(_) | Self::CovarianceMove(_))
+    }
+}
+
 // The last three need the tips' true values, and the others integrate them out.
 sweep_order! {
     branch_rates::BranchRates,
@@ -135,6 +144,7 @@ sweep_order! {
     joint_rates::JointRates,
     factor_steps::FactorSteps,
     state_rates::StateRateMoves,
+    departures::DepartureMove,
     tip_values::TipValues,
     coefficients::Coefficients,
     covariance::CovarianceMove,

@@ -46,7 +46,8 @@ impl Survey {
 
     /// The rounds for each cell that the budget allows, over all passes.
     fn allowance(model: &TraitModel) -> usize {
-        let node_cost = model.n_traits() + 2 * model.n_states().pow(2);
+        let dense_cost = model.departures.as_ref().map_or(0, |_| 20 * model.n_traits().pow(2));
+        let node_cost = model.n_traits() + dense_cost + 2 * model.n_states().pow(2);
         BUDGET / (2 * CELLS * Self::states(model).count() * node_cost) / model.n_nodes()
     }
 

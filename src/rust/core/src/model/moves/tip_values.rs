@@ -393,7 +393,7 @@ fn evidence(each: &UncertainTrait, cell: &Cell, specimen_variance: f64, power: f
 }
 
 /// Under a log-uniform prior.
-fn specimen_variance(
+pub(super) fn specimen_variance(
     each: &UncertainTrait,
     specimens: Specimens,
     values: &[f64],

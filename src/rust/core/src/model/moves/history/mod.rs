@@ -88,12 +88,18 @@ impl Move for HistoryMove {
         let (model, state, power, number) =
             (chain.model, chain.likelihood.state(), chain.sweep.power, chain.sweep.number);
         let state_matters = state.state_rates.differ()
+            || K::IS_DENSE
             || model.pull.as_ref().is_some_and(|pull| pull.optima_differ || pull.n_rates > 1);
         if (chain.sweep.tuning && number < BLIND_SWEEPS && !self.starts_fitted)
             || power == 0.0
             || !state_matters
         {
             self.blind.redraw_all(chain, false);
+        } else if K::IS_DENSE {
+            self.local.update(chain);
+            if self.blind.is_promising(chain) {
+                self.blind.redraw_all(chain, true);
+            }
         } else if model.pull.is_some() {
             self.local.update(chain);
             if power < 1.0 {
