@@ -39,7 +39,6 @@ compare_backgrounds <- function(fit,
                                 cores = parallelly::availableCores(), progress = interactive(),
                                 processes = NULL) {
   setup <- checkable_details(fit)$setup
-  check_has_marginal_likelihood(setup)
   if (!is.character(backgrounds) || length(backgrounds) == 0 || anyDuplicated(backgrounds)) {
     bad_argument("backgrounds", backgrounds, "the names of background models, each once")
   }
@@ -90,6 +89,7 @@ with_model <- function(setup, model) {
 
 # A flat prior has the traits' units, which cancel only if every model has it.
 check_comparable <- function(setups) {
+  lapply(setups, check_has_marginal_likelihood)
   has_pull <- vapply(setups, function(setup) setup$spec$structure$pull != "none", NA)
   if (!is.null(setups[[1]]$spec$priors[["optimum"]]) && any(has_pull) && !all(has_pull)) {
     fail(

@@ -206,5 +206,7 @@ test_that("a Bayes factor that would depend on the units is refused", {
   fit <- short_fit(priors = musscrat_priors(optimum = c(0, 1)), sweeps = 2)
   expect_refusal(compare_backgrounds(fit), "argument", "depend on the traits' units")
   expect_refusal(compare_backgrounds(fit, processes = process_model()), "argument", "a name for")
+  each <- list(each = process_model(state_changes = "trait_rates"))
+  expect_error(compare_backgrounds(fit, processes = each), "marginal", class = "musscrat_error")
   expect_refusal(compare_backgrounds(fit, processes = "EB"), "argument", "\"EB\"")
 })
