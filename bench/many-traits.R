@@ -1,12 +1,13 @@
-# CPU time, size and peak memory of a "ucln" fit with very many columns.
+# CPU time, size and peak memory of a fit with very many columns.
 #
-#   Rscript bench/many-traits.R [TIPS] [TRAITS] [MAX_SECONDS]
+#   Rscript bench/many-traits.R [TIPS] [TRAITS] [MAX_SECONDS] [BACKGROUND]
 library(musscrat)
 measures <- new.env()
 sys.source("bench/measures.R", measures)
 
-given <- as.numeric(commandArgs(trailingOnly = TRUE))
-sizes <- replace(c(300, 200, 1800), seq_along(given), given)
+given <- commandArgs(trailingOnly = TRUE)
+settings <- replace(c(300, 200, 1800, "combined"), seq_along(given), given)
+sizes <- as.numeric(settings[1:3])
 set.seed(1)
 tree <- ape::rphylo(sizes[1], 1, 0)
 traits <- replicate(sizes[2], ape::rTraitCont(tree))
@@ -14,7 +15,7 @@ data <- data.frame(state = ape::rTraitDisc(tree, rate = 0.3), traits)
 fitted <- measures$timed(
   musscrat(
     tree, data, "state",
-    background = "ucln", seed = 1, cores = 2, control = run_control(max_time = sizes[3])
+    background = settings[4], seed = 1, cores = 2, control = run_control(max_time = sizes[3])
   )
 )
 cat(sprintf(

@@ -31,23 +31,23 @@ terms <- rbind(
     "self.root_sd(scalars).ln()", "all_rates_together"
   ),
   term(
-    "all rates together, noise: Jacobian", "model/moves/joint_rates.rs",
+    "all rates together, noise: Jacobian", "model/moves/joint_rates/target.rs",
     "(count - 1.0) * sd.abs().ln()", "all_rates_together"
   ),
   term(
-    "all rates together, noise: prior", "model/moves/joint_rates.rs",
+    "all rates together, noise: prior", "model/moves/joint_rates/target.rs",
     "count * sd.abs() / model.priors.noise_sd", "all_rates_together"
   ),
   term(
-    "all rates together, states: prior", "model/moves/joint_rates.rs",
+    "all rates together, states: prior", "model/moves/joint_rates/target.rs",
     "proposal.state_rates.log_density(concentration)", "all_rates_together"
   ),
   term(
-    "all rates together, each trait's noise: prior", "model/moves/trait_scales.rs",
+    "all rates together, each trait's noise: prior", "model/moves/joint_rates/trait_scales.rs",
     "noise_sds.iter().sum::<f64>() / priors.noise_sd", "all_rates_together"
   ),
   term(
-    "all rates together, each trait's rate: prior", "model/moves/trait_scales.rs",
+    "all rates together, each trait's rate: prior", "model/moves/joint_rates/trait_scales.rs",
     "shares.iter().map(|&share| ln(share)).sum::<f64>()", "all_rates_together"
   ),
   term(

@@ -20,9 +20,7 @@ mod standardisation;
 mod state_rates;
 mod survey;
 mod tip_values;
-mod trait_scales;
 mod transition_rates;
-mod variances;
 
 pub use approximation::RateApproximation;
 pub use covariance::match_covariance;

@@ -1,9 +1,9 @@
 //! The branches' variances along a trajectory. It leaves the history and the pull alone, so each is
 //! its variance at the start times the change in what the trajectory moves.
 
-use super::standardisation::{Scalars, Standardisation};
 use crate::model::history::segments;
 use crate::model::likelihood::{Kernel, Likelihood};
+use crate::model::moves::standardisation::{Scalars, Standardisation};
 use crate::numerics::elementary::exp;
 use crate::tree::Tree;
 use crate::vectorized;

@@ -3,38 +3,26 @@
 //!
 //! The spreads and the noise may turn negative on the way, so there is no wall at zero.
 
-use super::standardisation::{Scalars, Standardisation};
-use super::trait_scales::TraitScales;
-use super::variances::Variances;
+mod target;
+mod trait_scales;
+mod variances;
+
 use super::{Chain, Move, PINNED};
-use crate::model::likelihood::{Gradient, Kernel, Likelihood};
-use crate::model::rates::Role;
-use crate::model::state::Proposal;
-use crate::model::{state_rates::Blocks, TraitModel};
-use crate::numerics::elementary::{dot, sum};
+use crate::model::{likelihood::Kernel, rates::Role, TraitModel};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory, Width};
-use crate::numerics::running::RunningMoments;
 use crate::numerics::steps::{StepSize, Tally};
-use crate::numerics::Rng;
-use crate::tree::Tree;
+use crate::numerics::{elementary::dot, running::RunningMoments, Rng};
 use crate::vectorized;
 use nalgebra::{Matrix4, Vector4};
 use serde::{Deserialize, Serialize};
+use target::{ridge_terms, Buffers, Target, BLOCKS, LEVEL, NOISE, ROOT, SPREADS, TREND};
+use trait_scales::TraitScales;
 
 /// Well over a quarter turn, because the spreads move more slowly than the other coordinates.
 const TRAJECTORY: f64 = 2.9;
 
 /// Of the Fisher information, which overstates how well a low rate is known.
 const CURVATURE_SHARE: f64 = 0.8;
-
-/// After the scores' coordinates and any of [`TraitScales`], a position has these, and then the log rate of each block of
-/// states. Those that the model lacks stand still.
-const LEVEL: usize = 0;
-const SPREADS: usize = 1;
-const NOISE: usize = 3;
-const ROOT: usize = 4;
-const TREND: usize = 5;
-const BLOCKS: usize = 6;
 
 /// How far the level may be taken to move with each of [`ridge_terms`].
 const RIDGE_BOUNDS: [[f64; 2]; 4] =
@@ -57,179 +45,12 @@ pub struct JointRates {
     buffers: Buffers,
 }
 
-#[derive(Clone, Debug, Default)]
-struct Buffers {
-    standardisation: Standardisation,
-    proposal: Proposal,
-    gradient: Gradient,
-    scalars: Scalars,
-    by_scalar: Scalars,
-    blocks: Blocks,
-    /// The states' rates before they are normalised.
-    rates: Vec<f64>,
-    variances: Variances,
-    /// The derivatives in the branches' log rates.
-    by_branch: Vec<f64>,
-    moves_traits: bool,
-    /// Where the coordinates from the level on begin.
-    rest: usize,
-}
-
-/// What the level must make up for, if the traits are to notice little: the squares of the spreads
-/// and the noise, and how much the pull shrinks a typical contrast.
-fn ridge_terms(rest: &[f64], shrinking: f64) -> [f64; 4] {
-    [rest[SPREADS].powi(2), rest[SPREADS + 1].powi(2), rest[NOISE].powi(2), shrinking]
-}
-
 fn shrinking<K: Kernel>(chain: &Chain<K>) -> f64 {
     chain
         .model
         .pull
         .as_ref()
         .map_or(0.0, |pull| pull.log_shrinkage(chain.likelihood.state().pull.mean_rate()))
-}
-
-/// The density but for the likelihood, and the gradient with it.
-struct Target<'a, 'b, K> {
-    model: &'a TraitModel,
-    tree: &'a Tree,
-    likelihood: &'a mut Likelihood<'b, K>,
-    power: f64,
-    ridge: [f64; 4],
-    shrinking: f64,
-    /// A mean against its bound stays there, or every trajectory would cross it.
-    holds_mean: bool,
-    buffers: &'a mut Buffers,
-    traits: Option<&'a mut TraitScales>,
-}
-
-impl<K: Kernel> Target<'_, '_, K> {
-    /// Sets the proposal.
-    fn place(&mut self, position: &[f64]) {
-        let (coordinates, rest) = position.split_at(self.buffers.rest);
-        let Buffers { standardisation, proposal, scalars, blocks, rates, variances, .. } = self.buffers;
-        let (coordinates, of_traits) = coordinates.split_at(standardisation.dimensions());
-        proposal.noise_sd = rest[NOISE].abs();
-        scalars.level = rest[LEVEL] + dot(&self.ridge, &ridge_terms(rest, self.shrinking));
-        (scalars.spreads, scalars.root) = ([rest[SPREADS], rest[SPREADS + 1]], rest[ROOT]);
-        blocks.write(&rest[BLOCKS..], &mut scalars.log_rates, &mut proposal.state_rates);
-        rates.clone_from(&proposal.state_rates.rates);
-        scalars.log_rates[rates.len()..].fill(rest[TREND]);
-        standardisation.place(self.tree, coordinates, scalars, &mut proposal.background);
-        proposal.background.mean *= proposal.state_rates.normalise();
-        if let Some(traits) = &mut self.traits {
-            proposal.background.mean *= traits.place(self.model, of_traits, self.likelihood);
-        }
-        if self.holds_mean {
-            let mean = self.likelihood.state().background.mean;
-            scalars.level += (mean / std::mem::replace(&mut proposal.background.mean, mean)).ln();
-        }
-        variances.set(standardisation, scalars, rates);
-    }
-
-    /// The log likelihood ratio of the latest placing. [`Target::settle`] must follow.
-    fn try_end(&mut self) -> f64 {
-        let proposal = &mut self.buffers.proposal;
-        for factor in &mut proposal.background.factors {
-            if factor.spread < 0.0 && !factor.scores.is_empty() {
-                factor.spread = -factor.spread;
-                factor.scores.iter_mut().for_each(|score| *score = -*score);
-            }
-        }
-        match &mut self.traits {
-            Some(traits) => traits.exchange(self.model, self.likelihood, proposal),
-            None => self.likelihood.log_ratio(proposal),
-        }
-    }
-
-    fn settle(&mut self, accepted: bool) {
-        match &mut self.traits {
-            Some(traits) if !accepted => traits.swap(self.likelihood, &mut self.buffers.proposal),
-            None if accepted => self.likelihood.accept(&mut self.buffers.proposal),
-            _ => {}
-        }
-    }
-}
-
-impl<K: Kernel> LogDensity for Target<'_, '_, K> {
-    fn evaluate(&mut self, position: &[f64], out: &mut [f64], wants_density: bool) -> f64 {
-        vectorized!({
-            self.place(position);
-            let (model, tree, power) = (self.model, self.tree, self.power);
-            let Buffers {
-                standardisation,
-                proposal,
-                gradient,
-                scalars,
-                by_scalar,
-                blocks,
-                rates,
-                variances,
-                by_branch,
-                rest,
-                ..
-            } = self.buffers;
-            // Traits that are whitened anew have their noise in the whitening.
-            let noise_sd = if self.traits.is_some() { 1.0 } else { proposal.noise_sd };
-            self.likelihood.differentiate(&mut variances.values, noise_sd, gradient);
-            let ((coordinates, rest), (by_coordinate, by_rest)) =
-                (position.split_at(*rest), out.split_at_mut(*rest));
-            let (coordinates, of_traits) = coordinates.split_at(standardisation.dimensions());
-            let (by_coordinate, by_trait) = by_coordinate.split_at_mut(coordinates.len());
-            for ((by, by_variance), variance) in
-                by_branch.iter_mut().zip(&gradient.variances).zip(&variances.values)
-            {
-                *by = power * by_variance * variance;
-            }
-            let ((of_mean, by_mean), (of_trend, by_trend)) =
-                (model.mean_prior(proposal.background.mean), model.factors.trend_prior(&proposal.background));
-            let (mut log_density, by_mean) =
-                (of_mean + of_trend, if self.holds_mean { -sum(by_branch) } else { by_mean });
-            standardisation.differentiate(
-                tree,
-                (coordinates, scalars, &proposal.background),
-                ([by_branch, &variances.lower_shares], [by_mean, by_trend]),
-                (by_coordinate, by_scalar),
-            );
-            variances.differentiate(by_branch, rates, &mut by_scalar.log_rates);
-
-            by_rest.fill(0.0);
-            by_rest[LEVEL] = by_scalar.level;
-            for (side, role) in [Role::Own, Role::Inherited].into_iter().enumerate() {
-                if let Some(place) = model.factors.find(role) {
-                    let (spread, mean) = (rest[SPREADS + side], model.factors.spread_scales[place]);
-                    log_density -= spread.abs() / mean;
-                    by_rest[SPREADS + side] = by_scalar.spreads[side] - spread.signum() / mean
-                        + 2.0 * self.ridge[side] * spread * by_scalar.level;
-                }
-            }
-            if let Some(traits) = &mut self.traits {
-                log_density +=
-                    traits.differentiate(model, (of_traits, self.likelihood), (gradient, by_mean), by_trait);
-            } else if self.likelihood.integrates_noise() {
-                let (sd, count) = (rest[NOISE], model.n_traits() as f64);
-                log_density += (count - 1.0) * sd.abs().ln() - count * sd.abs() / model.priors.noise_sd;
-                by_rest[NOISE] = (2.0 * gradient.log_noise + count - 1.0) / sd
-                    - count * sd.signum() / model.priors.noise_sd
-                    + 2.0 * self.ridge[2] * sd * by_scalar.level;
-            }
-            let (rates, concentration) = (&proposal.state_rates.rates, model.priors.state_concentration);
-            (by_rest[ROOT], by_rest[TREND]) =
-                (by_scalar.root, by_scalar.log_rates[rates.len()..].iter().sum());
-            for (state, block) in blocks.memberships() {
-                by_rest[BLOCKS + block] +=
-                    by_scalar.log_rates[state] + by_mean * rates[state] / rates.len() as f64;
-            }
-            blocks.add_prior_gradient(&proposal.state_rates, concentration, &mut by_rest[BLOCKS..]);
-            if !wants_density {
-                return f64::NAN;
-            }
-            log_density
-                + proposal.state_rates.log_density(concentration)
-                + standardisation.log_prior(&proposal.background)
-                + standardisation.log_jacobian(scalars)
-        })
-    }
 }
 
 impl Move for JointRates {

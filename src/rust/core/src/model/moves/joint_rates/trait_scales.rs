@@ -25,7 +25,7 @@ const COLLINEAR: f64 = 0.6;
 pub struct TraitScales {
     widths: Vec<Width>,
     /// The largest share of a trait's variance that the others explain.
-    pub(super) collinearity: f64,
+    pub(in crate::model::moves) collinearity: f64,
     #[serde(skip)]
     buffers: Buffers,
 }
