@@ -42,6 +42,8 @@ cases <- list(
   stationary_root = case(3, process = process_model(root = "stationary")),
   shared_optimum = case(3, process = process_model(optimum = "shared")),
   second_character = case(10, state = c("state", "second")),
+  trait_rates = case(3, process = process_model(state_changes = "trait_rates")),
+  covariance = case(10, process = process_model(state_changes = "covariance")),
   five_axes = case(3, traits = colnames(measured), axes = 5)
 )
 

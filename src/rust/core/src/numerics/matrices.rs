@@ -1,6 +1,6 @@
 //! Small square matrices of `size` rows, each padded with zeros to whole vectors.
 
-use super::lanes::{dot_lanes, Lanes, LANES};
+use super::lanes::{Lanes, LANES};
 
 /// Runs a block with vector instructions, and with `$size` a constant when it is small.
 #[macro_export]
@@ -99,8 +99,11 @@ pub fn symmetrise(size: usize, matrix: &[Lanes], out: &mut [Lanes]) {
 /// The quadratic form of `matrix` in `vector`.
 #[inline(always)]
 pub fn quadratic_form(size: usize, matrix: &[Lanes], vector: &[Lanes]) -> f64 {
-    let rows = matrix.chunks_exact(width_of(size)).take(size);
-    rows.zip(cells(vector)).map(|(row, weight)| weight * dot_lanes(row, vector)).sum()
+    let (width, mut sum) = (width_of(size), Lanes::ZERO);
+    for cell in 0..size * width {
+        sum += matrix[cell] * vector[cell % width] * cells(vector)[cell / width];
+    }
+    sum.sum()
 }
 
 /// Inverts a positive definite matrix in place. The product of the `pivots` is its determinant.

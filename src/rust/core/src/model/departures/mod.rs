@@ -112,10 +112,11 @@ impl Departures {
     fn accumulate_drift(&self, tree: &Tree, dimensions: usize, out: &mut Rows) {
         let count = self.drift.scores.len() / dimensions;
         out.shape(count.max(1), dimensions);
+        // A trajectory that diverged leaves NaN in the padding too.
+        out.all_lanes_mut().fill(Lanes::ZERO);
         if count == 0 {
             return;
         }
-        out.row_mut(tree.root() - tree.n_tips()).fill(0.0);
         for (node, parent) in tree.branches_downward().filter(|&(node, _)| !tree.is_tip(node)) {
             let (row, sd) = (node - tree.n_tips(), self.drift.spread * tree.lengths[node].sqrt());
             let (above, here) = out.two_rows_mut(parent - tree.n_tips(), row);

@@ -50,7 +50,11 @@ impl<'a> Join<'a> {
 
     #[inline(always)]
     pub fn log_determinant(&self) -> f64 {
-        self.pivots.iter().fold(Lanes::ZERO, |sum, pivots| sum + pivots.ln()).sum()
+        let mut sum = Lanes::ZERO;
+        for pivots in self.pivots {
+            sum += pivots.ln();
+        }
+        sum.sum()
     }
 
     /// Without its constant.

@@ -11,7 +11,7 @@ use super::tip_values::specimen_variance;
 use super::{Chain, Move, PINNED};
 use crate::model::covariance::Covariance;
 use crate::model::likelihood::{Ancestors, Kernel};
-use crate::model::tips::observations::combine;
+use crate::model::tips::{observations::combine, Cell};
 use crate::model::{state::State, TraitModel};
 use crate::numerics::hamiltonian::Trajectory;
 use crate::numerics::running::RunningMoments;
@@ -28,6 +28,7 @@ const TRAJECTORY: f64 = 2.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DepartureMove {
     pub(super) step: StepSize,
+    spread_steps: [StepSize; 2],
     pub(super) learnt: Learnt,
     #[serde(skip)]
     trajectory: Trajectory,
@@ -59,6 +60,7 @@ impl Move for DepartureMove {
         let of_shared = (0..shared::count(model)).map(|index| if index < size { 2.0 * count } else { count });
         Some(Self {
             step: StepSize::aiming_at(0.85, 0.3, 1.0),
+            spread_steps: [StepSize::new(0.5), StepSize::new(0.5)],
             learnt: Learnt {
                 covariance: DMatrix::<f64>::identity(size, size).as_slice().to_vec(),
                 efficiencies: vec![1.0; departures.dimensions()],
@@ -72,11 +74,12 @@ impl Move for DepartureMove {
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        let (model, state) = (chain.model, chain.likelihood.state_mut());
+        let model = chain.model;
         if chain.sweep.power == 0.0 {
-            return draw_from_prior(model, state, chain.sweep.rng);
+            return draw_from_prior(model, chain.likelihood.state_mut(), chain.sweep.rng);
         }
-        self.follow_trajectory(model, chain.tree, state, &mut chain.sweep);
+        self.scale_spreads(chain);
+        self.follow_trajectory(model, chain.tree, chain.likelihood.state_mut(), &mut chain.sweep);
         if model.structure.noise || !model.tips.uncertain.is_empty() {
             let ancestors = chain.likelihood.draw_ancestors(chain.sweep.rng).clone();
             draw_tips(model, chain.likelihood.state_mut(), &ancestors, chain.sweep.rng);
@@ -84,11 +87,38 @@ impl Move for DepartureMove {
     }
 
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
-        vec![("covariances by state", self.step.tally)]
+        vec![
+            ("covariances by state", self.step.tally),
+            ("spread of trait effects", self.spread_steps.iter().map(|step| step.tally).sum()),
+        ]
     }
 }
 
 impl DepartureMove {
+    /// Scales the drift, or the effects with it. Large departures make some covariances nearly
+    /// singular, where trajectories diverge; this keeps their axes and widens them.
+    fn scale_spreads<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        let Some(priors) = &chain.model.departures else { return };
+        let scales_effects = priors.drift_mean.is_none() || chain.sweep.rng.coin();
+        let step = &mut self.spread_steps[usize::from(scales_effects)];
+        let log_factor = step.offset(chain.sweep.rng);
+        let before =
+            (chain.likelihood.contrasts().log_likelihood(), chain.likelihood.state().departures.clone());
+        let (departures, factor) = (&mut chain.likelihood.state_mut().departures, log_factor.exp());
+        let log_prior_ratio = |spread: f64, mean: f64| log_factor - spread * (factor - 1.0) / mean;
+        let mut log_ratio =
+            priors.drift_mean.map_or(0.0, |mean| log_prior_ratio(departures.drift.spread, mean));
+        departures.drift.spread *= factor;
+        if scales_effects {
+            log_ratio += log_prior_ratio(departures.spread, priors.spread_mean);
+            departures.set_spread(departures.spread * factor);
+        }
+        log_ratio += chain.likelihood.contrasts().log_likelihood() - before.0;
+        if !step.decide(log_ratio, chain.sweep.tuning, chain.sweep.rng) {
+            chain.likelihood.state_mut().departures = before.1;
+        }
+    }
+
     fn follow_trajectory(&mut self, model: &TraitModel, tree: &Tree, state: &mut State, sweep: &mut Sweep) {
         if let Some(weight) = sweep.adaptation_weight() {
             let present = state.covariance.factor() * state.covariance.factor().transpose();
@@ -133,7 +163,7 @@ impl Learnt {
             Some(moments) => {
                 moments.sd(0)
                     / (moments.sd(0) * information.sqrt()).max(1.0).powf(if index < SPREADS {
-                        0.5
+                        0.3
                     } else {
                         0.7
                     })
@@ -166,7 +196,7 @@ fn draw_tips(model: &TraitModel, state: &mut State, ancestors: &Ancestors, rng: 
     for (index, each) in model.tips.uncertain.iter().enumerate() {
         let (sd, variance) =
             (state.noise.sds.get(each.column).copied(), state.latent.specimen_variances[index]);
-        let draw = |cell: &crate::model::tips::Cell| {
+        let draw = |cell: &Cell| {
             let value = ancestors.values.row(cell.tip)[each.column]
                 + model.covariate_part(state, cell.tip, each.column);
             let Some(sd) = sd else { return value };
@@ -193,6 +223,11 @@ impl DepartureMove {
     ) -> f64 {
         let mut buffers = Buffers::new(model);
         let mut target = Target::new((model, tree, state), &self.learnt, &mut buffers).unwrap();
+        target.begin(state, &self.learnt, &mut self.trajectory, rng);
+        // Nothing may linger from a trajectory that diverged.
+        let Trajectory { position, first_gradient, .. } = &mut self.trajectory;
+        position.fill(f64::NAN);
+        crate::numerics::hamiltonian::LogDensity::evaluate(&mut target, position, first_gradient, true);
         target.begin(state, &self.learnt, &mut self.trajectory, rng);
         self.trajectory.gradient_error(&mut target)
     }

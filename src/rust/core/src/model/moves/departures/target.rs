@@ -185,6 +185,7 @@ impl<'a> Target<'a> {
         let position = &mut trajectory.position;
         if first_effect > 0 {
             coordinates.shape(first_effect / dimensions, dimensions);
+            coordinates.all_lanes_mut().fill(Lanes::ZERO);
             read_rows(&present.drift.scores, coordinates);
             coordinates.row_mut(tree.root() - tree.n_tips()).fill_with(|| rng.normal());
             turn(coordinates, &self.rotation);
