@@ -204,5 +204,5 @@ range_verdict <- function(table, what) {
   chances <- vapply(split(table$probability_dependent, whose), FUN.VALUE = "", function(chances) {
     paste(chance_text(range(chances)), collapse = " to ")
   })
-  c(ratios, paste0("The probability that ", names(chances), " rates differ runs from ", chances, "."))
+  c(ratios, sprintf("The probability that %s rates differ runs from %s.", names(chances), chances))
 }

@@ -88,8 +88,10 @@ background_methods <- c(
 model_methods <- function(spec) {
   model <- spec$structure
   covariates <- vapply(spec$data$covariates, `[[`, "", "name")
-  is_wider <- model$background == "combined" || model$pull != "none" || model$noise ||
-    length(c(covariates, model$characters)) > 0 || has_trait_effects(model)
+  is_wider <- any(
+    model$background == "combined", model$pull != "none", model$noise,
+    length(c(covariates, model$characters)) > 0, has_trait_effects(model)
+  )
   c(
     paste0("We used ", if (is_wider) "an extension of ", "the MuSSCRat model (May & Moore 2020)."),
     paste0(
@@ -113,11 +115,7 @@ model_methods <- function(spec) {
     if (length(covariates) > 0) {
       paste0("Linear effects of ", enumerate(covariates, Inf), " were estimated jointly.")
     },
-    if (is.null(model$characters)) {
-      transition_methods(model, unlist(spec$data$state_names))
-    } else {
-      character_methods(model)
-    },
+    history_methods(model, unlist(spec$data$state_names)),
     if (model$prior_only) "The data were ignored, so as to sample the prior."
   )
 }
@@ -135,7 +133,10 @@ process_methods <- function(model) {
   )
 }
 
-character_methods <- function(model) {
+history_methods <- function(model, states) {
+  if (is.null(model$characters)) {
+    return(transition_methods(model, states))
+  }
   c(
     paste0(
       "The characters evolved independently",

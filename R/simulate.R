@@ -6,8 +6,8 @@
 #' @param tree A `phylo` tree.
 #' @param state_rates The states' relative rates, named by state; or only the states' names, or
 #'   their number, to draw the rates. For several characters, a list of those named by character.
-#' @param trait_rates The same for the traits. Or, with `state_changes = "trait_rates"` in `process`,
-#'   a matrix of states by traits, which takes the place of `state_rates`.
+#' @param trait_rates The same for the traits. Or, with `state_changes = "trait_rates"` in
+#'   `process`, a matrix of states by traits, which takes the place of `state_rates`.
 #' @param correlation The traits' correlation matrix, or one correlation for every pair.
 #' @param background_mean,background_sd,inherited_sd,rate_trend,transition_rate As in the columns of
 #'   [musscrat()].

@@ -35,8 +35,8 @@ simulate_musscrat(
 \item{state_rates}{The states' relative rates, named by state; or only the states' names, or
 their number, to draw the rates. For several characters, a list of those named by character.}
 
-\item{trait_rates}{The same for the traits. Or, with \code{state_changes = "trait_rates"} in \code{process},
-a matrix of states by traits, which takes the place of \code{state_rates}.}
+\item{trait_rates}{The same for the traits. Or, with \code{state_changes = "trait_rates"} in
+\code{process}, a matrix of states by traits, which takes the place of \code{state_rates}.}
 
 \item{correlation}{The traits' correlation matrix, or one correlation for every pair.}
 
