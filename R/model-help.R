@@ -62,8 +62,8 @@
 #' favour no trait or direction; `trait_effect_sd` is the standard deviation of their eigenvalues.
 #' The drift exists where the background has an inherited factor, and has that factor's prior on its
 #' `trait_drift_sd`. It moves from node to node as Brownian motion, is centred on its mean over the
-#' nodes, and acts on the branches that leave each. Ratios and correlations are reported at no drift.
-#' Missing values and known errors are integrated out of `log_likelihood`.
+#' nodes, and acts on the branches that leave each. Ratios and correlations are reported at no
+#' drift. Missing values and known errors are integrated out of `log_likelihood`.
 #'
 #' # The states
 #' The character is a Markov chain. Its whole history is a parameter, which the traits inform too.

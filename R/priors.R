@@ -51,8 +51,8 @@
 #'   mean of the exponential prior on their standard deviation.
 #' @param optimum Or a mean and a standard deviation, always in the units of the data, that give
 #'   every optimum that normal prior, independently.
-#' @param trait_effect_sd With `state_changes` in [process_model()], the mean of the exponential prior
-#'   on the standard deviation of a state's log effects among the traits.
+#' @param trait_effect_sd With `state_changes` in [process_model()], the mean of the exponential
+#'   prior on the standard deviation of a state's log effects among the traits.
 #' @param ... Changes to the paper's priors, named as in `musscrat_priors()`.
 #' @return The `priors` for [musscrat()].
 #' @family the model

@@ -9,14 +9,15 @@
 #'
 #' # An effect for each trait
 #' By default a state multiplies the rates of all traits alike, so one that speeds up a trait and
-#' slows another seems to do nothing. `state_changes = "trait_rates"` gives each trait its own ratio,
-#' `rate_ratio[<state>,<trait>]`, and `"covariance"` also gives each state its own correlations. Both
-#' are shrunk toward the shared factor by an estimated amount, `trait_effect_sd`. The fit prints the
-#' Bayes factor that this exceeds a tenth of its prior mean, and names the traits that clearly
-#' respond, sharing the 5% chance of a false answer among them. See `plot(fit, "trait_effects")`.
+#' slows another seems to do nothing. `state_changes = "trait_rates"` gives each trait its own
+#' ratio, `rate_ratio[<state>,<trait>]`, and `"covariance"` also gives each state its own
+#' correlations. Both are shrunk toward the shared factor by an estimated amount, `trait_effect_sd`.
+#' The fit prints the Bayes factor that this exceeds a tenth of its prior mean, and names the traits
+#' that clearly respond, sharing the 5% chance of a false answer among them. See `plot(fit,
+#' "trait_effects")`.
 #'
-#' Clades differ in which traits are fast, whatever their state. Under `"combined"` and `"acln"` that
-#' is allowed for; under the other backgrounds the state is credited with it.
+#' Clades differ in which traits are fast, whatever their state. Under `"combined"` and `"acln"`
+#' that is allowed for; under the other backgrounds the state is credited with it.
 #'
 #' These models take 2 to 32 traits and, with a pull, up to 300 states times traits. They cannot be
 #' used with `state_effect`, `heats`, marginal likelihoods or a [sequence_model()]. The tables of

@@ -91,7 +91,7 @@ NULL
 #' | What | Limit |
 #' | --- | --- |
 #' | Tips | 200,000, in a tree of any depth |
-#' | Traits | 200 |
+#' | Traits | 200, or 32 with `state_changes` in [process_model()] |
 #' | States, or combinations of several characters' states | 64 |
 #' | Tips times traits, and tips times the square of the states | 5 million each |
 #' | Transitions that the prior expects | 200,000, and 100 on the longest branch |

@@ -190,7 +190,8 @@ check_simulated_effects <- function(scenario) {
   check_trait_effects(model, length(scenario$trait_names), length(scenario$state_names))
   is_given <- !vapply(scenario$chosen, is.null, NA)
   is_idle <- c(
-    "a matrix of `trait_rates`" = is_given[["trait_effects"]] && model$state_changes != "trait_rates",
+    "a matrix of `trait_rates`" = is_given[["trait_effects"]] &&
+      model$state_changes != "trait_rates",
     "`trait_effect_sd`" = is_given[["trait_effect_sd"]] &&
       (!has_trait_effects(model) || is_given[["trait_effects"]]),
     "`trait_drift_sd`" = is_given[["trait_drift_sd"]] &&

@@ -13,7 +13,7 @@ library(musscrat)
 helpers <- new.env(parent = loadNamespace("musscrat"))
 invisible(source_test_helpers("tests/testthat", env = helpers))
 # So do the validation scripts with the files that they source.
-for (file in c("plain-model.R", "calibration-cases.R")) {
+for (file in c("plain-model.R", "plain-trait-effects.R", "calibration-cases.R")) {
   sys.source(file.path("validation", file), helpers)
 }
 attach(helpers, warn.conflicts = FALSE)

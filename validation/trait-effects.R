@@ -2,8 +2,8 @@
 # true, beside phytools. With R_LIBS=.dev/library and the folders of false-effects-data.R:
 #   Rscript validation/trait-effects.R [replicates=25] [sweeps=300] [rows=PATTERN]
 #     [methods=PATTERN] [results=.dev/trait-effects.csv]
-# Each fit is one chain of `sweeps`, after a warm-up of 100. Replicates that are in `results` are not
-# run again, and the table is of all that are there. It fails if false claims pass 10%.
+# Each fit is one chain of `sweeps`, after a warm-up of 100. Replicates that are in `results` are
+# not run again, and the table is of all that are there. It fails if false claims pass 10%.
 library(musscrat)
 study <- new.env()
 for (file in c("validation/false-effects-simulation.R", "validation/false-effects-data.R")) {
@@ -76,7 +76,8 @@ methods <- list(
   trait_rates = our_claims("trait_rates"), covariance = our_claims("covariance"),
   # The 5% is shared among the traits, as in our answer.
   brownie.lite = function(case, seed) {
-    chances <- apply(scaled_traits(case), 2, \(x) phytools::brownie.lite(as_simmap(case), x)$P.chisq)
+    map <- as_simmap(case)
+    chances <- apply(scaled_traits(case), 2, function(x) phytools::brownie.lite(map, x)$P.chisq)
     c(responds = min(chances) < 0.05 / length(chances), differ = NA)
   },
   # Of the first two traits. Even so, on the primates it takes a minute and a half.
@@ -116,11 +117,11 @@ shown <- rbind(results, transform(real, row = rep("all real", nrow(real))))
 shown <- rbind(shown, transform(shown, changes = "both"))
 for (claim in c("responds", "differ")) {
   cat("\nPercent of characters with the claim:", claim, "\n")
-  percent <- function(made) if (anyNA(mean(made, na.rm = TRUE))) NA else 100 * mean(made, na.rm = TRUE)
-  shares <- tapply(shown[[claim]], shown[c("row", "changes", "method")], percent)
-  print(stats::ftable(round(shares), row.vars = 1:2))
+  shares <- tapply(shown[[claim]], shown[c("row", "changes", "method")], mean, na.rm = TRUE)
+  print(stats::ftable(round(100 * shares), row.vars = 1:2))
 }
 cat("\nFits, and their CPU seconds\n")
 print(rbind(fits = table(results$method), cpu = round(tapply(results$cpu, results$method, sum))))
 ours <- real[real$method %in% c("trait_rates", "covariance"), ]
-quit(status = as.integer(any(sapply(split(ours[c("responds", "differ")], ours$method), colMeans) > 0.1)))
+false_shares <- lapply(split(ours[c("responds", "differ")], ours$method), colMeans)
+quit(status = as.integer(any(unlist(false_shares) > 0.1)))

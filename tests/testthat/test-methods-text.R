@@ -41,7 +41,8 @@ test_that("every prior is stated where the model uses it, and nowhere else", {
   }
   twice <- rbind(reef_fish, transform(reef_fish, gape = gape + 0.1))
   widest <- stated(data = twice, specimens = TRUE, state_effect = "test")
-  expect_setequal(setdiff(names(changes), widest), c("expected_shifts", "shift_sd", "trait_effect_sd"))
+  idle <- c("expected_shifts", "shift_sd", "trait_effect_sd")
+  expect_setequal(setdiff(names(changes), widest), idle)
   expect_setequal(
     stated(traits = "eye", background = "rlc", transitions = "ER", state_effect = "none"),
     c(

@@ -30,7 +30,8 @@ dense_by_state <- function(draw, history, traits, root) {
   covariance <- 0
   for (state in states) {
     pairs <- outer(traits, traits, paste, sep = ",")
-    prefix <- if (any(startsWith(names(draw), "state_cor"))) paste0("state_correlation[", state, ",")
+    has_own <- any(startsWith(names(draw), "state_correlation"))
+    prefix <- if (has_own) paste0("state_correlation[", state, ",")
     correlations <- matrix(draw[paste0(prefix %||% "correlation[", pairs, "]")], length(traits))
     correlations[is.na(correlations)] <- 0
     sds <- sqrt(draw[["background_mean"]] * draw[sprintf("state_rate[%s,%s]", state, traits)])
@@ -65,7 +66,8 @@ test_that("the likelihood and the ancestors are those of dense matrices, in the 
       noise <- rep(draw[paste0("noise_sd[", traits, "]")]^2, each = n_nodes)[seen]
       among <- model$covariance[seen, seen] + diag(noise)
       weights <- chol2inv(chol(among)) %*% (stats::na.omit(values) - model$means[seen])
-      of_traits <- -(sum(weights * (among %*% weights)) + c(determinant(2 * pi * among)$modulus)) / 2
+      log_size <- c(determinant(2 * pi * among)$modulus)
+      of_traits <- -(sum(weights * (among %*% weights)) + log_size) / 2
       n_states <- ncol(histories[[index]]$mapped.edge)
       rate <- draw[["transition_rate"]]
       of_history <- draw[["n_transitions"]] * log(rate / (n_states - 1)) - log(n_states) -
