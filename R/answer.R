@@ -14,8 +14,7 @@ plain_answer <- function(x) {
   }
   c(
     if (!is.null(x$trait_test)) {
-      said <- answer_from_trait_ratios(x$trait_ratios) %||% answer_from_ratios(x$ratios)
-      c(said, trait_test_answer(x))
+      c(answer_by_trait(x) %||% answer_from_ratios(x$ratios), trait_test_answer(x))
     } else if (is.null(x$test)) {
       answer_from_ratios(x$ratios)
     } else {

@@ -19,9 +19,13 @@
 #' Clades differ in which traits are fast, whatever their state. Under `"combined"` and `"acln"`
 #' that is allowed for; under the other backgrounds the state is credited with it.
 #'
+#' An effect on one trait is hard to show: on 100 species, ratios of 2.3 and 0.4 are mostly missed.
+#' `"trait_rates"` finds them more often than `"covariance"`. Both take over ten times as long as
+#' the default.
+#'
 #' These models take 2 to 32 traits and, with a pull, up to 300 states times traits. They cannot be
-#' used with `state_effect`, `heats`, marginal likelihoods or a [sequence_model()]. The tables of
-#' the checks that refit give the shared ratio.
+#' used with several characters, `state_effect`, `heats`, marginal likelihoods or a
+#' [sequence_model()]. The tables of the checks that refit give the shared ratio.
 #'
 #' # The models of OUwie
 #' Add `background = "constant"` to get the model as OUwie has it, and leave out `state` to use a

@@ -74,10 +74,12 @@ with_trait_effects <- function(answer, fit, details) {
   answer
 }
 
-# NULL unless some trait clearly responds.
-answer_from_trait_ratios <- function(ratios) {
-  clear <- ratios[pairs_differ(ratios), ]
-  if (nrow(clear) == 0) {
+# NULL unless some trait clearly responds. An effect that the traits seem to share is told as such,
+# since naming the few that pass would suggest that the others lack it.
+answer_by_trait <- function(x) {
+  clear <- x$trait_ratios[pairs_differ(x$trait_ratios), ]
+  is_shared <- any(pairs_differ(x$ratios)) && x$trait_test$bayes_factor <= 3
+  if (nrow(clear) == 0 || is_shared) {
     return(NULL)
   }
   pair <- clear[which.max(abs(log(clear$median))), ]

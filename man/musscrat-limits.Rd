@@ -11,7 +11,7 @@ Past a limit comes an error that names it, of class \code{musscrat_error_limit}
 \tabular{ll}{
    What \tab Limit \cr
    Tips \tab 200,000, in a tree of any depth \cr
-   Traits \tab 200 \cr
+   Traits \tab 200, or 32 with \code{state_changes} in \code{\link[=process_model]{process_model()}} \cr
    States, or combinations of several characters' states \tab 64 \cr
    Tips times traits, and tips times the square of the states \tab 5 million each \cr
    Transitions that the prior expects \tab 200,000, and 100 on the longest branch \cr

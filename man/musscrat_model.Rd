@@ -69,8 +69,8 @@ trace zero. Under \code{"trait_rates"} \eqn{H} is diagonal, and trait \eqn{j}'s 
 favour no trait or direction; \code{trait_effect_sd} is the standard deviation of their eigenvalues.
 The drift exists where the background has an inherited factor, and has that factor's prior on its
 \code{trait_drift_sd}. It moves from node to node as Brownian motion, is centred on its mean over the
-nodes, and acts on the branches that leave each. Ratios and correlations are reported at no drift.
-Missing values and known errors are integrated out of \code{log_likelihood}.
+nodes, and acts on the branches that leave each. Ratios and correlations are reported at no
+drift. Missing values and known errors are integrated out of \code{log_likelihood}.
 }
 
 \section{The states}{

@@ -88,8 +88,8 @@ mean of the exponential prior on their standard deviation.}
 \item{trend_sd}{Under \code{"combined"}, the standard deviation of the normal prior on the change in
 log rate per unit of time.}
 
-\item{trait_effect_sd}{With \code{state_changes} in \code{\link[=process_model]{process_model()}}, the mean of the exponential prior
-on the standard deviation of a state's log effects among the traits.}
+\item{trait_effect_sd}{With \code{state_changes} in \code{\link[=process_model]{process_model()}}, the mean of the exponential
+prior on the standard deviation of a state's log effects among the traits.}
 
 \item{...}{Changes to the paper's priors, named as in \code{musscrat_priors()}.}
 }

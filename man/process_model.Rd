@@ -37,18 +37,22 @@ it halves the distance to the optimum. As that grows, the process becomes Browni
 }
 \section{An effect for each trait}{
 By default a state multiplies the rates of all traits alike, so one that speeds up a trait and
-slows another seems to do nothing. \code{state_changes = "trait_rates"} gives each trait its own ratio,
-\verb{rate_ratio[<state>,<trait>]}, and \code{"covariance"} also gives each state its own correlations. Both
-are shrunk toward the shared factor by an estimated amount, \code{trait_effect_sd}. The fit prints the
-Bayes factor that this exceeds a tenth of its prior mean, and names the traits that clearly
-respond, sharing the 5\% chance of a false answer among them. See \code{plot(fit, "trait_effects")}.
+slows another seems to do nothing. \code{state_changes = "trait_rates"} gives each trait its own
+ratio, \verb{rate_ratio[<state>,<trait>]}, and \code{"covariance"} also gives each state its own
+correlations. Both are shrunk toward the shared factor by an estimated amount, \code{trait_effect_sd}.
+The fit prints the Bayes factor that this exceeds a tenth of its prior mean, and names the traits
+that clearly respond, sharing the 5\% chance of a false answer among them. See \code{plot(fit, "trait_effects")}.
 
-Clades differ in which traits are fast, whatever their state. Under \code{"combined"} and \code{"acln"} that
-is allowed for; under the other backgrounds the state is credited with it.
+Clades differ in which traits are fast, whatever their state. Under \code{"combined"} and \code{"acln"}
+that is allowed for; under the other backgrounds the state is credited with it.
+
+An effect on one trait is hard to show: on 100 species, ratios of 2.3 and 0.4 are mostly missed.
+\code{"trait_rates"} finds them more often than \code{"covariance"}. Both take over ten times as long as
+the default.
 
 These models take 2 to 32 traits and, with a pull, up to 300 states times traits. They cannot be
-used with \code{state_effect}, \code{heats}, marginal likelihoods or a \code{\link[=sequence_model]{sequence_model()}}. The tables of
-the checks that refit give the shared ratio.
+used with several characters, \code{state_effect}, \code{heats}, marginal likelihoods or a
+\code{\link[=sequence_model]{sequence_model()}}. The tables of the checks that refit give the shared ratio.
 }
 
 \section{The models of OUwie}{

@@ -36,7 +36,7 @@ makers <- c(
   decoupled = function(changes) changed_case(changes, correlation = -0.5)
 )
 
-# Whether the fit names any trait as responding, and whether its test gives a Bayes factor above 3.
+# Whether any trait clearly responds, and whether the test gives a Bayes factor above 3.
 our_claims <- function(kind) {
   function(case, seed) {
     data <- study$with_states(case$tree, case$traits, case$history)
@@ -46,10 +46,8 @@ our_claims <- function(kind) {
       control = run_control(as.numeric(given$sweeps), iter_warmup = 100)
     )))
     answer <- summary(fit)
-    # A short chain has not converged, so it prints no answer unless it is told that it has.
-    answer$convergence$converged <- TRUE
     c(
-      responds = any(grepl("^Yes. Evolution in", utils::capture.output(print(answer)))),
+      responds = any(musscrat:::pairs_differ(answer$trait_ratios)),
       differ = answer$trait_test$bayes_factor > 3
     )
   }

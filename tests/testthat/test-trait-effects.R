@@ -94,6 +94,10 @@ test_that("opposite effects on two traits are found, printed and drawn", {
   printed <- paste(utils::capture.output(print(fit)), collapse = " ")
   expect_match(printed, "is faster for \"tail\", and slower for \"mass\".", fixed = TRUE)
   expect_match(printed, "Do the traits respond differently? Yes", fixed = TRUE)
+  alike <- summary(fit)
+  alike$trait_test$bayes_factor <- 1
+  alike$ratios <- ratios[1, -1]
+  expect_match(plain_answer(alike)[1], "Yes. Traits evolve")
   expect_match(methods_text(fit)[1], "also changed the traits' relative rates")
   expect_match(methods_text(fit)[2], "effects among the traits, exponential with mean 0.5")
   rates <- state_rates(fit)
