@@ -7,7 +7,10 @@
 use super::{Generator, Stay};
 use crate::numerics::elementary::{decay, exp};
 use crate::numerics::lanes::{vectorized, Lanes};
-use crate::numerics::{rows::Rows, Draw};
+use crate::numerics::{
+    rows::{columns, Rows},
+    Draw,
+};
 use crate::tree::Tree;
 use crate::unrolled;
 use rand::SeedableRng;
@@ -30,6 +33,9 @@ pub struct Bridges {
     quiet: Vec<f64>,
     /// For each branch, the chance of each end state from each start state.
     pub chances: Rows,
+    /// For the closed form: the rate of entering each end state, for each start state.
+    entries: Rows,
+    scratch: Vec<f64>,
 }
 
 impl Bridges {
@@ -45,6 +51,8 @@ impl Bridges {
             events: vec![0.0; n_nodes],
             quiet: vec![0.0; n_nodes],
             chances: Rows::zeros(n_nodes, n_states * n_states),
+            entries: Rows::default(),
+            scratch: Vec::new(),
         }
     }
 
@@ -70,8 +78,8 @@ impl Bridges {
                 let limits = [0.25, 2.0, most_events].map(|limit| most_events.min(limit));
                 let terms = limits.map(|events| self.terms_for(events));
                 self.raise_steps(generator, terms[2]);
-                if let Some(rates) = (self.n_states > 3).then(|| generator.entry_rates()).flatten() {
-                    return nodes.for_each(|node| self.set_closed_form(node, tree.lengths[node], &rates));
+                if let Some(rates) = generator.entry_rates() {
+                    return self.set_closed_forms(tree, nodes, &rates);
                 }
                 unrolled!(width in [1, 3] => for node in nodes {
                     let kind = usize::from(self.events[node] > limits[0]) + usize::from(self.events[node] > limits[1]);
@@ -118,13 +126,24 @@ impl Bridges {
 
     /// For a process that enters each state at one rate, from wherever it is.
     #[inline(always)]
-    fn set_closed_form(&mut self, node: usize, length: f64, entry_rates: &[f64]) {
-        let total: f64 = entry_rates.iter().sum();
-        let (memory, mean) = decay(total * length);
-        for (from, row) in self.chances.row_mut(node).chunks_exact_mut(self.n_states).enumerate() {
-            row.iter_mut().zip(entry_rates).for_each(|(chance, rate)| *chance = rate * length * mean);
-            row[from] += memory;
+    fn set_closed_forms(&mut self, tree: &Tree, nodes: impl Iterator<Item = usize>, entry_rates: &[f64]) {
+        let (total, width) = (entry_rates.iter().sum::<f64>(), self.steps.width());
+        let [memories, times] = columns(&mut self.scratch, tree.n_nodes());
+        for ((memory, time), length) in memories.iter_mut().zip(&mut *times).zip(&tree.lengths) {
+            let (left, mean) = decay(total * length);
+            (*memory, *time) = (left, length * mean);
         }
+        self.entries.shape(1, self.n_states * self.n_states);
+        self.entries
+            .row_mut(0)
+            .chunks_exact_mut(self.n_states)
+            .for_each(|row| row.copy_from_slice(entry_rates));
+        unrolled!(width in [1, 3] => for node in nodes {
+            let (identity, entries) = (&self.steps.all_lanes()[..width], &self.entries.all_lanes()[..width]);
+            for (block, chances) in self.chances.lanes_mut(node)[..width].iter_mut().enumerate() {
+                *chances = identity[block] * memories[node] + entries[block] * times[node];
+            }
+        });
     }
 
     /// By Horner's rule.

@@ -1,7 +1,7 @@
 //! What each branch does to the traits: it multiplies them by a decay, adds a shift, and adds a
 //! normal innovation. Under Brownian motion the decay is 1 and the shift 0.
 
-use crate::model::history::{path_average, segments, History};
+use crate::model::history::{segments, History};
 use crate::model::rates::Background;
 use crate::model::{state::State, TraitModel};
 use crate::numerics::elementary::decay;
@@ -143,19 +143,12 @@ impl Branches {
     ) {
         vectorized!({
             let (n, root) = (tree.n_nodes(), tree.root());
-            for (rate, &state) in self.state_driven.iter_mut().zip(&history.states) {
-                *rate = regimes.rates[usize::from(state)];
-            }
+            self.set_state_driven(history, regimes);
             let mut root_span = 0.0;
             if let Some(pull) = &model.pull {
                 self.set_decays(tree, history, regimes);
                 self.set_shifts(tree, history, regimes);
                 root_span = pull.root_span(regimes.pull(history.state(root)));
-            } else {
-                for &node in &self.mixed {
-                    self.state_driven[node] =
-                        path_average(&history.paths[node], history.states[node], regimes.rates);
-                }
             }
             let [scratch] = columns(&mut self.scratch, n);
             model.factors.rates(background, tree, &mut self.variances, scratch);
@@ -168,6 +161,17 @@ impl Branches {
             self.variances[root] = at_root;
         });
         super::dense::share_out_all(tree, history, &regimes, &mut self.shares);
+    }
+
+    /// As if there were no pull.
+    #[inline(always)]
+    pub fn set_state_driven(&mut self, history: &History, regimes: Regimes) {
+        for (rate, &state) in self.state_driven.iter_mut().zip(&history.states) {
+            *rate = regimes.rates[usize::from(state)];
+        }
+        for &node in &self.mixed {
+            self.state_driven[node] = history.average(node, regimes.rates);
+        }
     }
 
     /// As if no branch had a transition; [`Branches::set_shifts`] mends those that have.

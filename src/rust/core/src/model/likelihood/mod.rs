@@ -219,6 +219,15 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
         (self.state, &self.cache.branches, &self.cache.ancestors)
     }
 
+    /// Without a pull, to change the history and the background so that every branch keeps its
+    /// variance. `change` hears the branches' state-driven rates as they were.
+    pub fn change_holding_variances(&mut self, change: impl FnOnce(&mut State, &[f64])) {
+        self.cache.set_branches(self.model, self.tree, self.state);
+        change(self.state, &self.cache.branches.state_driven);
+        self.cache.branches.find_transitions(&self.state.history);
+        self.cache.branches.set_state_driven(&self.state.history, self.state.regimes());
+    }
+
     /// The traits do not see the transition rates.
     pub fn process_mut(&mut self) -> (&mut [Process], &History) {
         (&mut self.state.process, &self.state.history)

@@ -30,10 +30,9 @@ impl Scatter {
             || {
                 for first in (0..count).step_by(BATCH) {
                     let size = BATCH.min(count - first);
-                    (0..size).for_each(
-                        #[inline(always)]
-                        |row| write(first + row, self.batch.lanes_mut(row)),
-                    );
+                    for row in 0..size {
+                        write(first + row, self.batch.lanes_mut(row));
+                    }
                     self.add_batch(size);
                 }
             },

@@ -2,13 +2,14 @@
 
 use super::candidates::{Candidates, Redraw};
 use super::Absorption;
-use crate::model::history::{segments, Stay};
+use crate::model::history::{segments, Stay, Transitions};
 use crate::model::likelihood::{Kernel, Regimes};
 use crate::model::moves::Chain;
 use crate::model::state::State;
 use crate::model::TraitModel;
 use crate::numerics::elementary::{exp, ln};
-use crate::numerics::lanes::Lanes;
+use crate::numerics::{lanes::Lanes, Rng};
+use crate::tree::Tree;
 
 #[derive(Clone, Debug, Default)]
 pub struct Redraws {
@@ -35,16 +36,20 @@ fn candidates<'a>(kept: &'a mut Option<Candidates>, model: &TraitModel) -> &'a m
 }
 
 impl Redraws {
-    /// Without a pull, where a path matters only through its mean rate. `then` hears each branch's
-    /// rate as it was.
-    fn by_rates<K: Kernel>(&mut self, chain: &mut Chain<K>, then: impl FnOnce(&mut State, &[f64])) {
-        let (tree, (state, branches, _)) = (chain.tree, chain.likelihood.rates_mut());
-        let (bridges, root, node_states) = chain.transitions.bridges(tree);
+    /// Without a pull, where a path matters only through its mean rate. `before` has the present ones.
+    fn by_rates(
+        &mut self,
+        (model, tree): (&TraitModel, &Tree),
+        (state, before): (&mut State, &[f64]),
+        transitions: &mut Transitions,
+        rng: &mut Rng,
+    ) {
+        let (bridges, root, node_states) = transitions.bridges(tree);
         let (rates, Self { fits, inverses, candidates: kept, .. }) = (&state.state_rates.rates, self);
-        candidates(kept, chain.model).redraw(
+        candidates(kept, model).redraw(
             Redraw { tree, bridges, root, node_states, history: &mut state.history },
             #[inline(always)]
-            |node, ends, seed| bridges.average(node, ends, seed, rates) / branches.state_driven[node],
+            |node, ends, seed| bridges.average(node, ends, seed, rates) / before[node],
             #[inline(always)]
             |ratios, offsets| {
                 inverses.resize(ratios.len(), 0.0);
@@ -58,9 +63,8 @@ impl Redraws {
                     }
                 }
             },
-            chain.sweep.rng,
+            rng,
         );
-        then(state, &branches.state_driven);
     }
 
     /// Each branch's own factor moves to keep its variance, so the traits notice nothing.
@@ -72,7 +76,8 @@ impl Redraws {
             let per_spread = if length > 0.0 { per_spread } else { 0.0 };
             RateFit { linear: score * per_spread, quadratic: -0.5 * per_spread * per_spread, inverse: 0.0 }
         }));
-        self.by_rates(chain, |state, before| {
+        chain.likelihood.change_holding_variances(|state, before| {
+            self.by_rates((chain.model, chain.tree), (state, before), chain.transitions, chain.sweep.rng);
             for (node, score) in state.background.factors[place].scores.iter_mut().enumerate() {
                 let after = state.history.average(node, &state.state_rates.rates);
                 if before[node] != after && lengths[node] > 0.0 {
@@ -94,7 +99,13 @@ impl Redraws {
         };
         self.fits.clear();
         self.fits.extend(chain.likelihood.draw_ancestors(chain.sweep.rng).squares.iter().map(fit));
-        self.by_rates(chain, |_, _| ());
+        let (state, branches, _) = chain.likelihood.rates_mut();
+        self.by_rates(
+            (chain.model, chain.tree),
+            (state, &branches.state_driven),
+            chain.transitions,
+            chain.sweep.rng,
+        );
     }
 
     /// With a pull, given a draw of the traits at every node and the root's state. Only for the

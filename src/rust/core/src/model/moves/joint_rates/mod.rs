@@ -20,6 +20,9 @@ use trait_scales::TraitScales;
 
 /// Well over a quarter turn, because the spreads move more slowly than the other coordinates.
 const TRAJECTORY: f64 = 2.9;
+/// With this many traits and no noise, the approximation is good enough for the spreads to keep up.
+const SHARP_TRAITS: usize = 4;
+const SHORT_TRAJECTORY: f64 = 2.3;
 
 /// Of the Fisher information, which overstates how well a low rate is known.
 const CURVATURE_SHARE: f64 = 0.8;
@@ -86,8 +89,10 @@ impl JointRates {
             let n_blocks = self.buffers.blocks.count();
             self.trajectory.scales.iter_mut().rev().take(n_blocks).for_each(|scale| *scale = 0.0);
         }
+        let is_sharp = chain.model.is_brownian() && chain.model.n_traits() >= SHARP_TRAITS;
+        let duration = if is_sharp { SHORT_TRAJECTORY } else { TRAJECTORY };
         let (step, (mut target, trajectory, rng)) = (self.step.size, self.target(chain));
-        let log_ratio = vectorized!({ trajectory.integrate(&mut target, step, TRAJECTORY, rng) });
+        let log_ratio = vectorized!({ trajectory.integrate(&mut target, step, duration, rng) });
         let is_allowed = target.model.allows_mean(target.buffers.proposal.background.mean);
         let log_ratio = log_ratio + target.power * target.try_end();
         let accepted = self.step.decide(log_ratio, chain.sweep.tuning, chain.sweep.rng);

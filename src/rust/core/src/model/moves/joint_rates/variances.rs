@@ -16,6 +16,7 @@ pub struct Variances {
     pub lower_shares: Vec<f64>,
     /// The part of each that stays as it is; empty until the start has been placed.
     bases: Vec<f64>,
+    at_start: Vec<f64>,
     /// On the branches where the state changes.
     stays: Vec<WeightedStay>,
 }
@@ -52,10 +53,10 @@ impl Variances {
         if !self.bases.is_empty() {
             return self.multiply(standardisation, scalars, rates);
         }
-        let at_start = self.values.clone();
-        self.bases.resize(at_start.len(), 1.0);
+        self.at_start.clone_from(&self.values);
+        self.bases.resize(self.values.len(), 1.0);
         self.multiply(standardisation, scalars, rates);
-        for ((base, value), at_start) in self.bases.iter_mut().zip(&mut self.values).zip(at_start) {
+        for ((base, value), &at_start) in self.bases.iter_mut().zip(&mut self.values).zip(&self.at_start) {
             (*base, *value) = (at_start / *value, at_start);
         }
     }
