@@ -83,6 +83,10 @@ terms <- rbind(
     "0.5 * steadying * growth", "tip_values"
   ),
   term(
+    "effects by trait, noise and spreads: prior", "model/moves/departures/target.rs",
+    "sd.abs() / mean", "departures"
+  ),
+  term(
     "spread of optima: Jacobian", "model/moves/coefficients.rs",
     "spread.ln()", "coefficients"
   ),
@@ -96,11 +100,11 @@ terms <- rbind(
   ),
   term(
     "node state: Hastings ratio", "model/moves/history/local.rs",
-    "kept_odds.ln()", "history"
+    "ln(kept_odds)", "history"
   ),
   term(
     "detour, added or removed: odds", "model/moves/history/local.rs",
-    "path_odds.ln()", "history"
+    "ln(path_odds)", "history"
   ),
   term(
     "history holding the variances: prior ratio", "model/moves/history/redraw.rs",

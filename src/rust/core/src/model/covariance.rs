@@ -52,6 +52,10 @@ impl Covariance {
         self.n_traits
     }
 
+    pub fn cells(&self) -> &[f64] {
+        &self.factor
+    }
+
     /// The factor's cells. Follow a change with [`Covariance::normalise`].
     pub fn cells_mut(&mut self) -> &mut [f64] {
         &mut self.factor

@@ -25,7 +25,18 @@ impl Whitening {
         let n = covariance.n_traits();
         self.inverse.resize_mut(n, n, 0.0);
         self.inverse.fill_with_identity();
-        covariance.factor().solve_lower_triangular_unchecked_mut(&mut self.inverse);
+        // A general solver would not know that each column begins with zeros.
+        let factor = covariance.cells();
+        for (first, column) in self.inverse.as_mut_slice().chunks_exact_mut(n).enumerate() {
+            for (row, cells) in factor.chunks_exact(n).enumerate().skip(first) {
+                let solved = column[row] / cells[row];
+                column[row] = solved;
+                column[row + 1..]
+                    .iter_mut()
+                    .zip(&cells[row + 1..])
+                    .for_each(|(rest, cell)| *rest -= solved * cell);
+            }
+        }
         self.triangular = noise_sds.is_empty() || !correlated || n == 1;
         self.noise.clear();
         self.noise.resize(n, 0.0);

@@ -7,8 +7,8 @@
 use super::{merge, Messages};
 use crate::model::history::{path_average, Stay};
 use crate::model::likelihood::{is_vague, Branches, Regimes, Star, VAGUE};
-use crate::numerics::lanes::Lanes;
 use crate::numerics::rows::Rows;
+use crate::numerics::{elementary::ln, lanes::Lanes};
 use crate::tree::Tree;
 
 /// The contrasts inside a clade, and a factor that its branches have yet to be given.
@@ -58,7 +58,7 @@ impl BrownianStar<'_> {
         let variances = [a * branches[0], b * branches[1], c * branches[2]];
         let (determinant, squares) = self.evaluate(variances, beyond);
         let log_ratio =
-            0.5 * (self.squares - squares) - self.half_traits * (determinant / self.determinant).ln();
+            0.5 * (self.squares - squares) - self.half_traits * ln(determinant / self.determinant);
         (log_ratio, Change { variances, clades: None, state_driven: [None; 3], determinant, squares })
     }
 }

@@ -5,7 +5,7 @@ use crate::model::history::{Bridges, History, Stay};
 use crate::model::likelihood::{Kernel, Regimes, Star};
 use crate::model::moves::Chain;
 use crate::model::state::State;
-use crate::numerics::{steps::Tally, Draw, Rng};
+use crate::numerics::{elementary::ln, steps::Tally, Draw, Rng};
 use crate::tree::Tree;
 use rand::RngCore;
 use serde::{Deserialize, Serialize};
@@ -137,7 +137,7 @@ impl Walker<'_> {
             self.bridges.draw(nodes[arm], ends[arm], self.rng.next_u64(), &mut self.paths[arm]);
         }
         let accepted =
-            self.decide(star, state, [Some(ends[0][1]), Some(ends[1][1]), Some(ends[2][1])], kept_odds.ln());
+            self.decide(star, state, [Some(ends[0][1]), Some(ends[1][1]), Some(ends[2][1])], ln(kept_odds));
         if accepted {
             state.history.states[nodes[0]] = proposed as u8;
         }
@@ -175,7 +175,7 @@ impl Walker<'_> {
         }
         let mut arms = [None; 3];
         arms[arm] = Some(to);
-        self.decide(star, state, arms, path_odds.ln());
+        self.decide(star, state, arms, ln(path_odds));
     }
 
     /// Prior odds that the traits could not overturn decide whether to try a move at all. If so,
