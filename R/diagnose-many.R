@@ -48,7 +48,7 @@ diagnose_many <- function(path, burnin = NULL, thresholds = NULL, ignore = NULL,
   if (!is.null(burnin)) check_burnin(burnin)
   check_thresholds(thresholds)
   check_ignore(ignore)
-  check_characters(n_characters, names(folders))
+  check_character_counts(n_characters, names(folders))
   outcomes <- run_jobs(folders, survey_folder, list(burnin, thresholds, ignore), batch_options())
   results <- rlang::set_names(lapply(outcomes, `[[`, "value"), names(folders))
   is_read <- vapply(outcomes, is_finished, NA)
@@ -88,7 +88,7 @@ analysis_folders <- function(path) {
   stats::setNames(normalizePath(folders), names)
 }
 
-check_characters <- function(n_characters, analyses) {
+check_character_counts <- function(n_characters, analyses) {
   is_valid <- is.numeric(n_characters) && all(rlang::names2(n_characters) %in% analyses)
   if (!is.null(n_characters) && !is_valid) {
     wanted <- paste("numbers named", name_list(analyses, last = "or"))

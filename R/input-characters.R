@@ -69,8 +69,8 @@ allowed_combinations <- function(each) {
 
 # The inverse of `allowed_combinations()`.
 allowed_by_character <- function(allowed, sizes) {
-  lapply(asplit(combination_grid(sizes), 2), function(states) {
-    allowed %*% outer(c(states), seq_len(max(states)), `==`) > 0
+  Map(asplit(combination_grid(sizes), 2), sizes, f = function(states, size) {
+    allowed %*% outer(c(states), seq_len(size), `==`) > 0
   })
 }
 

@@ -23,6 +23,10 @@ reports <- parallel::mclapply(files, mc.cores = cores, function(file) {
   lints <- as.data.frame(lintr::lint(file))
   sprintf("%s:%d: [%s] %s", file, as.integer(lints$line_number), lints$linter, lints$message)
 })
-problems <- unlist(reports)
+# R lets a later file replace another's function without a word.
+defined <- unlist(lapply(Sys.glob("R/*.R"), function(file) {
+  lapply(Filter(\(code) rlang::is_call(code, "<-"), as.list(parse(file))), \(code) format(code[[2]]))
+}))
+problems <- c(unlist(reports), sprintf("R/ defines %s twice", defined[duplicated(defined)]))
 writeLines(c(problems, sprintf("lintr: %d lints in %d files", length(problems), length(files))))
 quit(status = length(problems) > 0)
