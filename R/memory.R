@@ -14,7 +14,8 @@ trait_bytes <- function(setup) {
   data <- setup$spec$data
   n_traits <- length(data$traits)
   model <- setup$spec$structure
-  per_trait <- if (isTRUE(model$noise) || isTRUE(model$pull != "none")) 256 else 64
+  has_errors <- any(vapply(data$traits, \(x) length(c(x$standard_errors, x$specimens)) > 0, NA))
+  per_trait <- if (has_errors || isTRUE(model$noise) || isTRUE(model$pull != "none")) 256 else 64
   if (has_trait_effects(model)) per_trait <- per_trait + 400 * n_traits
   per_species <- 1400 + per_trait * (n_traits + 3) + 64 * length(data$state_names)^2
   workspace <- length(data$species) * per_species + 200 * n_traits^2

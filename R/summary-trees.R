@@ -1,7 +1,7 @@
 #' Consensus and MCC trees, and the distance between two analyses
 #'
-#' `summary_trees()` pools the runs of an analysis. `compare_trees()` says how far two analyses'
-#' summary trees are apart.
+#' `summary_trees()` pools the runs of an analysis. `compare_trees()` says how far apart the
+#' summary trees of two analyses are.
 #'
 #' @inheritParams diagnose
 #' @param x,y A fit that inferred the tree, the result of [read_chains()], or paths to give to it.

@@ -101,7 +101,7 @@ NULL
 #' | Trees in a sample | 10,000 |
 #' | A file for [read_characters()] or [read_trees()], unpacked | 250 MB |
 #' | Sequences | 1,000 species, 200 subsets, 50 million bases |
-#' | Species times distinct site patterns | 2 million |
+#' | Species times distinct site patterns | 10 million |
 #'
 #' # Memory
 #' A run is refused, or stops with its draws, if the system will not grant the memory for its next

@@ -30,8 +30,8 @@ awkward_tree <- function() {
 # Which cells they hide does not depend on the values.
 observe_all <- function(data, traits, priors) list(data = data)
 
-hide_cells <- function(data, traits, priors) {
-  data[traits][matrix(runif(nrow(data) * length(traits)) < 0.25, nrow(data))] <- NA
+hide_cells <- function(data, traits, priors, share = 0.25) {
+  data[traits][matrix(runif(nrow(data) * length(traits)) < share, nrow(data))] <- NA
   list(data = data)
 }
 
@@ -53,9 +53,9 @@ blur_states <- function(data, traits, priors) {
 }
 
 # Some values are exact. The table of errors has its rows in another order.
-add_errors <- function(data, traits, priors) {
+add_errors <- function(data, traits, priors, sizes = c(0, 0.1, 0.5, 1.5)) {
   errors <- data[c("species", traits)]
-  errors[traits] <- sample(c(0, 0.1, 0.5, 1.5), nrow(data) * length(traits), TRUE)
+  errors[traits] <- sample(sizes, nrow(data) * length(traits), TRUE)
   data[traits] <- data[traits] + errors[traits] * rnorm(nrow(data) * length(traits))
   list(data = data, standard_errors = errors[sample(nrow(errors)), ])
 }
@@ -113,6 +113,11 @@ cases <- list(
   unsure_states = case("constant", "ER", n_states = 3, n_traits = 3, observe = blur_states),
   unseen_state = case("ucln", n_states = 3, keeps = function(data) !"c" %in% data$state),
   standard_errors = case("ucln", observe = add_errors),
+  large_errors = case("ucln", observe = \(...) add_errors(..., sizes = c(0.7, 1, 2))),
+  many_missing = case(
+    "constant",
+    n_traits = 3, tree = function() level_tree(20), observe = \(...) hide_cells(..., share = 0.45)
+  ),
   specimens = case("constant", observe = add_specimens),
   awkward_ucln = case("ucln", tree = awkward_tree),
   awkward_rlc = case("rlc", tree = awkward_tree),
@@ -136,7 +141,7 @@ cases <- list(
   ),
   covariates = case("combined", covariates = TRUE),
   noise_alone = case("ucln", noise = TRUE, covariates = TRUE),
-  pulled_rlc = case("rlc", process = process_model()),
+  pulled_rlc = case("rlc", n_traits = 1, process = process_model()),
   wrong_half_life = case("combined", n_traits = 1, assumed = odd_priors(half_life = c(0.85, 1.1))),
   painted = case("combined", "ER", n_states = 3, tree = awkward_tree, painted = TRUE),
   painted_constant = case(

@@ -315,7 +315,11 @@ z_scores <- function(ranks) {
   stats::setNames(c(scores), paste(c("mean of", "spread of"), rep(rownames(ranks), each = 2)))
 }
 
+must_fail <- function(case) !identical(case$priors, case$assumed)
+
 calibrate <- function(name, replicates) {
+  # Those cases are only a little wrong.
+  if (must_fail(cases[[name]])) replicates <- max(replicates, 600)
   seeds <- 1e6 * match(name, names(cases)) + seq_len(replicates)
   # So few draws never count as converged, and each fit warns of that.
   time <- system.time(suppressMessages(suppressWarnings(
@@ -338,7 +342,7 @@ cat(replicates, "replicates a case\ncase              tests    CPU s  worst z\n"
 scores <- sapply(chosen, calibrate, replicates, simplify = FALSE)
 limit <- qnorm(level / 2 / sum(lengths(scores)), lower.tail = FALSE)
 failed <- vapply(scores, function(z) max(abs(z)) > limit, NA)
-mismatched <- vapply(cases[chosen], function(case) !identical(case$priors, case$assumed), NA)
+mismatched <- vapply(cases[chosen], must_fail, NA)
 cat("With Bonferroni's correction for", sum(lengths(scores)), "tests,")
 cat(" |z| must stay under", round(limit, 2), "\n")
 if (any(failed & !mismatched)) stop("Miscalibrated: ", toString(chosen[failed & !mismatched]))

@@ -79,6 +79,10 @@ terms <- rbind(
     "self.log_jacobians[lane]", "tip_values"
   ),
   term(
+    "known errors: pull of the observation", "model/tips/shared_errors.rs",
+    "gain * error", "known_errors"
+  ),
+  term(
     "slopes on other traits: Hastings ratio", "model/moves/residual.rs",
     "0.5 * steadying * growth", "tip_values"
   ),
@@ -87,8 +91,8 @@ terms <- rbind(
     "sd.abs() / mean", "departures"
   ),
   term(
-    "spread of optima: Jacobian", "model/moves/coefficients.rs",
-    "spread.ln()", "coefficients"
+    "spread of optima: prior and Jacobian", "model/moves/coefficients.rs",
+    "spread.ln() - spread / pull.spread_mean", "coefficients"
   ),
   term(
     "half-life: prior ratio", "model/moves/coefficients.rs",

@@ -66,7 +66,7 @@ test_that("input past the limits is refused", {
     structure(cells, dimnames = list(seq_len(n_species), NULL), class = "DNAbin")
   }
   expect_refusal(sequence_model(random(1001, 1)), "limit", "1,001 species")
-  expect_refusal(sequence_model(random(100, 20001)), "limit", "20001 distinct sites")
+  expect_refusal(sequence_model(random(500, 20001)), "limit", "20001 distinct sites")
   expect_refusal(sequence_model(stats::setNames(rep(list(three), 201), 1:201)), "limit", "201")
 })
 

@@ -41,7 +41,7 @@ use characters::{Character, Labels};
 use departures::{DepartureModel, Departures};
 use history::{all_states, Generator, History, JointProcess, StateSet};
 use pull::PullModel;
-use rates::Factors;
+use rates::{Factors, Role};
 use scales::Scales;
 use spec::{BackgroundKind, Covariate, Priors, Spec, Structure};
 use state::State;
@@ -71,6 +71,8 @@ pub struct TraitModel {
     pub pull: Option<PullModel>,
     pub departures: Option<DepartureModel>,
     pub tips: Tips,
+    /// Whether the moves of the rates and the history integrate known errors out.
+    pub integrates_errors: bool,
     pub covariates: Vec<ScaledCovariate>,
     /// The states that each tip may be in, one bit a state.
     pub tip_states: Vec<StateSet>,
@@ -105,10 +107,14 @@ impl TraitModel {
             tip_states.fill(all_states(n_states));
         }
         let factors = Factors::new(structure.background, &priors, scales.time, scales.height(spec, tree));
+        let departures = DepartureModel::new(spec, &factors);
+        // The dense kernel does so anyway, and with errors a shift must prune its whole clade again.
+        let can_integrate = departures.is_none() && factors.find(Role::Shifts).is_none();
         Ok(Self {
+            integrates_errors: can_integrate && tips.errors_matter(tree, priors.specimen_variance),
             process: JointProcess::new(&characters, &priors, &mean_rates)?,
             labels: characters.iter().map(Character::labels).collect(),
-            departures: DepartureModel::new(spec, &factors),
+            departures,
             factors,
             pull: PullModel::new(spec, scales, &tips, tree)?,
             covariates: data
@@ -161,7 +167,7 @@ impl TraitModel {
 
     /// Whether the faster kernel serves.
     pub fn is_brownian(&self) -> bool {
-        self.pull.is_none() && !self.structure.noise && self.departures.is_none()
+        self.pull.is_none() && !self.structure.noise && self.departures.is_none() && !self.integrates_errors
     }
 
     fn draw_departures(&self, rng: &mut Rng) -> Departures {
@@ -195,6 +201,15 @@ impl TraitModel {
 
     /// The inverse of [`TraitModel::fill_tips`] without noise.
     fn take_true_values(&self, rows: &Rows, state: &mut State) {
+        if !self.structure.noise {
+            for (index, each) in self.tips.uncertain.iter().enumerate() {
+                for (place, cell) in each.cells.iter().enumerate() {
+                    state.latent.values[index][place] =
+                        rows.row(cell.tip)[each.column] + self.covariate_part(state, cell.tip, each.column);
+                }
+            }
+            return;
+        }
         for tip in (0..self.n_tips()).filter(|&tip| self.tips.has_data[tip]) {
             let first = tip * self.n_traits();
             state.noise.true_values[first..][..self.n_traits()].copy_from_slice(rows.row(tip));

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 /// Raise it with any change to what a sweep draws, or to the meaning of a state or its tuning. A
 /// run of another revision warms up again before it carries on.
-pub const SAMPLER_REVISION: u32 = 5;
+pub const SAMPLER_REVISION: u32 = 6;
 
 /// A model that can write its states as named arrays, and read those of any release.
 pub trait Storable: Model {

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 use serde::Deserialize;
 
 /// Species times site patterns. At worst a chain then takes 256 bytes for each, in messages.
-const MOST_CELLS: usize = 2_000_000;
+const MOST_CELLS: usize = 10_000_000;
 
 /// The fields are those of R's `sequence_model()`, whose help page defines them.
 #[derive(Clone, Debug, Deserialize)]
@@ -66,7 +66,9 @@ impl SequenceModel {
         if n_tips * n_patterns > MOST_CELLS {
             return Err(Error::new(
                 "limit",
-                format!("{n_tips} species times {n_patterns} distinct sites is over the limit of 2 million."),
+                format!(
+                    "{n_tips} species times {n_patterns} distinct sites is over the limit of 10 million."
+                ),
                 "Use fewer genes or fewer species, or infer the trees elsewhere and give a sample of them.",
             ));
         }

@@ -76,6 +76,9 @@ pub trait Kernel: Send + Sync + 'static {
     /// `noise` is each trait's variance at a tip, in units of [`Branches::noise`].
     fn set_tips(&mut self, values: &Rows, has_data: &[bool], noise: &[f64]);
 
+    /// Follows [`Kernel::set_tips`], and gives each tip a unit of its own for its noise.
+    fn fix_noise_units(&mut self, _: &[f64]) {}
+
     /// Follows [`Kernel::set_tips`], for a kernel with parameters of its own.
     fn set_parameters(&mut self, _: &TraitModel, _: &Tree, _: &State) {}
 

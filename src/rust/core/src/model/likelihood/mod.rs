@@ -25,7 +25,7 @@ pub use whitening::Whitening;
 use super::covariance::Covariance;
 use super::history::{History, Process};
 use super::state::{Proposal, State};
-use super::TraitModel;
+use super::{tips::SharedErrors, TraitModel};
 use crate::numerics::{lanes::vectorized, rows::Rows, Rng};
 use crate::tree::Tree;
 
@@ -54,6 +54,8 @@ pub struct Cache<K> {
     contrasts: Option<Contrasts>,
     /// Whether the likelihood is that of the noisy values, and not of the true ones.
     integrates_noise: bool,
+    /// Within a sweep, what stands in for the tips while their true values are out of date.
+    errors: Option<SharedErrors>,
     kernel: K,
     whitening: Whitening,
     /// The tips less their covariates' part, before and after whitening.
@@ -76,6 +78,7 @@ impl<K: Kernel> Cache<K> {
             messages_are_current: false,
             contrasts: None,
             integrates_noise: model.structure.noise,
+            errors: None,
             kernel: K::new(model.n_nodes(), n_traits),
             whitening: Whitening::default(),
             values: Rows::zeros(n_tips, n_traits),
@@ -134,11 +137,14 @@ impl<K: Kernel> Cache<K> {
         if K::IS_DENSE {
             self.whitening.set(&Covariance::identity(model.n_traits()), false, &noise);
         } else {
-            self.whitening.set(&state.covariance, model.structure.correlated, &noise);
+            let sds = self.errors.as_ref().map_or(&noise, |errors| &errors.sds);
+            self.whitening.set(&state.covariance, model.structure.correlated, sds);
         }
         model.fill_tips(state, self.integrates_noise, &mut self.values);
-        self.whitening.whiten((0..model.n_tips()).map(|tip| self.values.row(tip)), &mut self.whitened);
+        let values = self.errors.as_ref().map_or(&self.values, |errors| &errors.values);
+        self.whitening.whiten((0..model.n_tips()).map(|tip| values.row(tip)), &mut self.whitened);
         self.kernel.set_tips(&self.whitened, &model.tips.has_data, self.whitening.noise());
+        self.errors.iter().for_each(|errors| self.kernel.fix_noise_units(&errors.weights));
         self.kernel.set_parameters(model, tree, state);
     }
 
@@ -240,16 +246,24 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
 
     /// From here on, as far as heating allows, the true values are integrated out.
     pub fn integrate_noise(&mut self) {
+        debug_assert!(self.cache.errors.is_none(), "the true values were not drawn again");
         let integrates = self.model.structure.noise && (K::IS_DENSE || !self.is_heated);
         if std::mem::replace(&mut self.cache.integrates_noise, integrates) != integrates {
             self.cache.forget_tips();
         }
     }
 
+    /// From here on their known errors are integrated out too, and the size of the noise must stay.
+    pub fn integrate_errors(&mut self, rng: &mut Rng) {
+        self.condition_on_true_values(rng);
+        self.cache.errors = Some(SharedErrors::draw(self.model, self.state, rng));
+        self.cache.forget_tips();
+    }
+
     /// From here on the tips are exact. If their true values were integrated out, they are drawn.
     /// The dense kernel has no need of that, and goes on integrating them out.
     pub fn condition_on_true_values(&mut self, rng: &mut Rng) {
-        if !self.cache.integrates_noise || K::IS_DENSE {
+        if !(self.cache.integrates_noise || self.cache.errors.is_some()) || K::IS_DENSE {
             return;
         }
         self.draw_ancestors(rng);
@@ -262,7 +276,7 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
 
     /// From here on the tips are exact, at the true values that the state has.
     pub fn keep_true_values(&mut self) {
-        self.cache.integrates_noise = false;
+        (self.cache.integrates_noise, self.cache.errors) = (false, None);
         self.cache.forget_tips();
     }
 
@@ -386,8 +400,10 @@ impl<'a, K: Kernel> Likelihood<'a, K> {
 
     /// Whether all that the cache holds to be current is so.
     pub fn is_coherent(&self) -> bool {
-        let (cache, fresh) =
-            (&*self.cache, Cache::<K>::of(self.model, self.tree, self.state, self.integrates_noise()));
+        let (cache, errors) = (&*self.cache, self.cache.errors.clone());
+        let mut fresh =
+            Cache { integrates_noise: cache.integrates_noise, errors, ..Cache::<K>::new(self.model) };
+        fresh.prune(self.model, self.tree, self.state);
         let close = |a: f64, b: f64| a == b || (a - b).abs() <= 1e-7 * (a.abs() + b.abs()) + 1e-12;
         let all_close = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(&a, &b)| close(a, b));
         let flat = |rows: &Rows| bytemuck::cast_slice(rows.all_lanes()).to_vec();

@@ -11,12 +11,15 @@ use serde::{Deserialize, Serialize};
 
 /// In the traits' units, beyond which the history near the root is slow to change.
 const FAR_APART: f64 = 0.4;
+/// The share of warm-up spent there that earns a second round of steps.
+const OFTEN_APART: f64 = 0.3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Coefficients {
     spread_step: MirrorStep,
     pull_steps: Vec<MirrorStep>,
     histories: Tally,
+    pub(super) share_apart: f64,
     #[serde(skip)]
     depths: Vec<f64>,
     #[serde(skip)]
@@ -50,6 +53,7 @@ impl Move for Coefficients {
                     .map_or(0, |pull| pull.n_rates + usize::from(pull.n_rates > 1))
             ],
             histories: Tally::default(),
+            share_apart: 0.0,
             depths: Vec::new(),
             design: None,
             proposal: Proposal::default(),
@@ -69,16 +73,9 @@ impl Move for Coefficients {
             marginal.spread =
                 if pull.has_spread() { state.pull.spread } else { f64::from(pull.optima_differ) };
             marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
-            // How far the states draw their species apart, which these steps leave as it is.
-            let apart = marginal.spread * -(-state.pull.mean_rate() * pull.height).exp_m1();
-            let tries = if model.structure.is_painted() { 0 } else { 1 + 2 * usize::from(apart > FAR_APART) };
-            (0..tries).for_each(|_| self.step_history(chain, pull, &mut marginal));
-            for mirrors in [false, true] {
-                (0..self.pull_steps.len())
-                    .for_each(|index| self.step_pull(chain, pull, (index, mirrors), &mut marginal));
-                if pull.has_spread() {
-                    self.step_spread(chain, pull, mirrors, &mut marginal);
-                }
+            // Optima with priors of their own always count as far apart.
+            for _ in 0..1 + usize::from(pull.has_spread() && self.share_apart > OFTEN_APART) {
+                self.step_all(chain, pull, &mut marginal);
             }
         }
         let Some(mut optima) = marginal.regression.draw(marginal.spread, chain.sweep.rng) else { return };
@@ -101,6 +98,25 @@ impl Move for Coefficients {
 }
 
 impl Coefficients {
+    fn step_all<K: Kernel>(&mut self, chain: &mut Chain<K>, pull: &PullModel, marginal: &mut Marginal) {
+        if !chain.model.structure.is_painted() {
+            // How far the states draw their species apart, which the history's steps leave as it is.
+            let reach = -(-chain.likelihood.state().pull.mean_rate() * pull.height).exp_m1();
+            let is_apart = marginal.spread * reach > FAR_APART;
+            if let Some(weight) = chain.sweep.adaptation_weight() {
+                self.share_apart += weight * (f64::from(u8::from(is_apart)) - self.share_apart);
+            }
+            (0..1 + 2 * usize::from(is_apart)).for_each(|_| self.step_history(chain, pull, marginal));
+        }
+        for mirrors in [false, true] {
+            (0..self.pull_steps.len())
+                .for_each(|index| self.step_pull(chain, pull, (index, mirrors), marginal));
+            if pull.has_spread() {
+                self.step_spread(chain, pull, mirrors, marginal);
+            }
+        }
+    }
+
     fn step_spread<K: Kernel>(
         &mut self,
         chain: &mut Chain<K>,

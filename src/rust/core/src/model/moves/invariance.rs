@@ -39,6 +39,7 @@ struct Case {
     power: f64,
     incomplete: bool,
     has_covariate: bool,
+    integrates_errors: bool,
 }
 
 fn names(count: usize) -> Vec<String> {
@@ -72,7 +73,7 @@ fn case(background: BackgroundKind) -> Case {
         chosen: Chosen::default(),
         least_share: None,
     };
-    Case { scenario, power: 1.0, incomplete: false, has_covariate: false }
+    Case { scenario, power: 1.0, incomplete: false, has_covariate: false, integrates_errors: false }
 }
 
 /// With a shared pull and noise.
@@ -170,6 +171,11 @@ impl Case {
         Self { incomplete: true, ..self }
     }
 
+    /// With errors at nearly every tip.
+    fn blurred(self) -> Self {
+        Self { incomplete: true, integrates_errors: true, ..self }
+    }
+
     fn changing(self, state_changes: StateChanges) -> Self {
         self.with(|case| case.scenario.structure.state_changes = state_changes)
     }
@@ -237,6 +243,9 @@ impl Case {
             traits.iter_mut().for_each(|column| column.values[5] = None);
             (traits[0].values[0], traits[0].values[1], traits[1].values[7]) = (None, None, None);
             traits[1].standard_errors = vec![0.4, 0.0, 0.2, 0.0, 0.3, 0.0, 0.0, 0.0];
+            if self.integrates_errors {
+                traits[1].standard_errors = vec![0.4, 0.9, 0.2, 0.6, 0.3, 0.0, 0.0, 0.0];
+            }
             traits[2].specimens = vec![1.0, 2.0, 1.0, 3.0, 1.0, 0.0, 1.0, 1.0];
             traits[2].specimen_squares = specimen_variance * 2.0 * rng.gamma(1.5);
             for tip in 0..tree.n_tips() {
@@ -249,7 +258,8 @@ impl Case {
             spec.data.states[1] = (1 << spec.data.state_names.len()) - 1;
             spec.data.states[6] |= 1 << rng.index(spec.data.state_names.len());
         }
-        let model = plain_model(spec, tree).unwrap();
+        let mut model = plain_model(spec, tree).unwrap();
+        model.integrates_errors = self.integrates_errors;
         // Data that look rounded by chance are not from the model that is fitted to them.
         if model.tied_species > 0 {
             return self.draw(tree, rng);
@@ -335,6 +345,8 @@ fn arbitrary_tuning(model: &TraitModel, rng: &mut Rng) -> Tuning {
                 each.traits.take_if(|_| rng.coin());
                 each.traits.iter_mut().for_each(|traits| traits.collinearity = 1.0);
             }
+            AnyMove::Coefficients(each) => each.share_apart = rng.uniform().powi(3),
+            AnyMove::TipValues(each) => each.much_is_hidden = rng.coin(),
             AnyMove::CovarianceMove(each) => each.tuning.bound_hits = f64::from(u8::from(rng.coin())),
             AnyMove::DepartureMove(each) => {
                 (each.step.size, each.learnt.bound_hits) = (0.15, f64::from(u8::from(rng.coin())));
@@ -395,6 +407,8 @@ fn the_joint_gradient_is_that_of_the_density() {
         full(Rlc),
         full(Combined).testing().incomplete(),
         wide,
+        case(Ucln).blurred(),
+        full(Combined).blurred(),
         full(Combined).testing().two_characters(),
     ] {
         for power in [1.0, 0.4].repeat(10) {
@@ -407,6 +421,9 @@ fn the_joint_gradient_is_that_of_the_density() {
             };
             let error = with_kernel!(model, K => model.with_chain::<K, _>((&tree, &mut state), (power, &mut rng), |chain| {
                 chain.approximation.clone_from(&tuning.approximation);
+                if model.integrates_errors {
+                    chain.likelihood.integrate_errors(chain.sweep.rng);
+                }
                 joint.gradient_error(chain)
             }));
             assert!(error < 1e-4, "{error} in {:?}", model.structure);
@@ -551,6 +568,15 @@ fn tip_values() {
     for case in [case(Ucln), full(Ucln), unusual(Constant), exact] {
         case.incomplete().check(Move("TipValues"));
     }
+}
+
+#[test]
+fn known_errors() {
+    let with_slopes = case(Ucln).with(|case| case.has_covariate = true).blurred();
+    with_slopes.check(Move("KnownErrors"));
+    with_slopes.check(Sweep);
+    full(Combined).blurred().check(Move("TipValues"));
+    full(Combined).blurred().check(Sweep);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod history;
 #[cfg(test)]
 mod invariance;
 mod joint_rates;
+mod known_errors;
 mod partitions;
 mod residual;
 mod shifts;
@@ -135,6 +136,7 @@ impl AnyMove {
 
 // The last three need the tips' true values, and the others integrate them out.
 sweep_order! {
+    known_errors::KnownErrors,
     branch_rates::BranchRates,
     shifts::LocalClocks,
     history::HistoryMove,

@@ -107,6 +107,16 @@ impl NoiseGrid {
         }
     }
 
+    /// A geometric grid of the rate alone.
+    pub fn of_rates(residual: &Residual, step: f64, rng: &mut Rng) -> Self {
+        let (spacing, present) = (step * (0.5 + rng.uniform()), rng.index(LANES));
+        let logs: [f64; LANES] =
+            std::array::from_fn(|lane| residual.rate.ln() + spacing * (lane as f64 - present as f64));
+        let rates = Lanes(logs.map(f64::exp));
+        let ratios = Lanes::splat(residual.noise_sd) / rates.sqrt();
+        Self { ratios, rates, log_jacobians: logs.map(|log| -0.5 * log), has_errors: true, present }
+    }
+
     /// Each lane's noise variance and rate.
     pub fn variances(&self) -> [Lanes; 2] {
         [self.ratios * self.ratios * self.rates, self.rates]

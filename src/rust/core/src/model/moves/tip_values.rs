@@ -1,8 +1,8 @@
 //! Drawing the tips' uncertain values.
 //!
 //! Given the other traits, what is left of one trait after regression on them is a process of its
-//! own. All its uncertain cells are drawn together and exactly. With noise, the moves of a
-//! [`Residual`] come first.
+//! own. All its uncertain cells are drawn together and exactly. With noise, or where much else is
+//! hidden, the moves of a [`Residual`] come first.
 
 use super::residual::{NoiseGrid, Residual};
 use super::{Chain, Move};
@@ -22,10 +22,23 @@ use crate::vectorized;
 use nalgebra::{DMatrix, DVector, Matrix4, Vector3};
 use serde::{Deserialize, Serialize};
 
+/// Past this share of missing cells, the covariance mixes slowly given their values.
+const MANY_MISSING: f64 = 0.35;
+
+/// What a trait's grid varies.
+#[derive(Clone, Copy, PartialEq)]
+enum Varied {
+    Noise,
+    NoiseAgainstRate,
+    Rate,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TipValues {
-    /// For each trait's noise, with its rate as it is and giving way.
-    steps: Vec<[StepSize; 2]>,
+    /// For each trait, and each of [`Varied`].
+    steps: Vec<[StepSize; 3]>,
+    /// Whether the covariance moves here even without noise.
+    pub(super) much_is_hidden: bool,
     #[serde(skip)]
     buffers: Option<Box<Buffers>>,
 }
@@ -62,8 +75,13 @@ struct Tip {
 
 impl Move for TipValues {
     fn new(model: &TraitModel) -> Option<Self> {
-        let steps = vec![[(); 2].map(|_| StepSize::aiming_at(0.5, 0.3, 3.0)); model.n_traits()];
-        (model.structure.noise || !model.tips.uncertain.is_empty()).then_some(Self { steps, buffers: None })
+        let steps = vec![[(); 3].map(|_| StepSize::aiming_at(0.5, 0.3, 3.0)); model.n_traits()];
+        let much_is_hidden = model.integrates_errors || model.tips.missing_share() > MANY_MISSING;
+        (model.structure.noise || !model.tips.uncertain.is_empty()).then_some(Self {
+            steps,
+            much_is_hidden,
+            buffers: None,
+        })
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
@@ -74,7 +92,8 @@ impl Move for TipValues {
         let state = chain.likelihood.state_mut();
         let branch_sd = (sum(&buffers.branches.variances) / tree.n_nodes() as f64).sqrt();
         buffers.rescale(model, tree, state);
-        buffers.update((model, tree), state, (&mut self.steps, branch_sd), &mut chain.sweep);
+        let moves_rows = model.structure.noise || (self.much_is_hidden && chain.sweep.power == 1.0);
+        buffers.update((model, tree), state, (&mut self.steps, branch_sd, moves_rows), &mut chain.sweep);
     }
 }
 
@@ -129,11 +148,11 @@ impl Buffers {
         &mut self,
         (model, tree): (&TraitModel, &Tree),
         state: &mut State,
-        (steps, branch_sd): (&mut [[StepSize; 2]], f64),
+        (steps, branch_sd, moves_rows): (&mut [[StepSize; 3]], f64, bool),
         sweep: &mut Sweep,
     ) {
         let (power, has_noise, factor) = (sweep.power, model.structure.noise, state.covariance.factor());
-        let mut covariance = if has_noise { factor * factor.transpose() } else { DMatrix::zeros(0, 0) };
+        let mut covariance = if moves_rows { factor * factor.transpose() } else { DMatrix::zeros(0, 0) };
         for (column, steps) in steps.iter_mut().enumerate() {
             let index = model.tips.uncertain.iter().position(|each| each.column == column);
             if index.is_none() && !has_noise {
@@ -141,9 +160,16 @@ impl Buffers {
             }
             self.gather(model, state, (column, index), power);
             let has_errors = index.is_some() && self.tips.iter().any(|tip| tip.variance.is_normal());
-            let give_way = has_noise && has_errors && sweep.rng.coin();
-            let step = &mut steps[usize::from(give_way)];
-            let moves_slopes = has_noise && model.structure.correlated && power > 0.0;
+            let varied = match (has_noise, has_errors) {
+                (false, _) => Varied::Rate,
+                (true, false) => Varied::Noise,
+                (true, true) => {
+                    let kinds = [Varied::Noise, Varied::NoiseAgainstRate, Varied::Rate];
+                    kinds[sweep.rng.index(2 + usize::from(model.integrates_errors))]
+                }
+            };
+            let step = &mut steps[varied as usize];
+            let moves_slopes = moves_rows && model.structure.correlated && power > 0.0;
             let n_predictors = if moves_slopes { (model.n_traits() - 1).min(LANES - 1) } else { 0 };
             let rate = self.project(column, n_predictors, sweep.rng);
             let mut residual = Residual {
@@ -154,11 +180,11 @@ impl Buffers {
                 noise_sd: 0.0,
             };
             let (mut slopes, mut grid) = (Vector3::zeros(), None);
-            if has_noise {
+            if moves_rows {
                 let variance = covariance[(column, column)];
                 (residual.explained, residual.others) =
                     ((variance - rate).max(0.0), covariance.trace() - variance);
-                residual.noise_sd = state.noise.sds[column];
+                residual.noise_sd = state.noise.sds.get(column).copied().unwrap_or(0.0);
                 if n_predictors > 0 {
                     let products = self.products(tree, (residual, power));
                     let with_trait = self.weights.iter().zip(covariance.column(column));
@@ -167,24 +193,24 @@ impl Buffers {
                     slopes = residual.change_slopes(model, products, (present, n_predictors), sweep.rng);
                     self.add_slopes(&mut covariance, column, slopes);
                 }
-                grid = Some(NoiseGrid::new(
-                    &residual,
-                    [branch_sd, step.size],
-                    [has_errors, give_way],
-                    sweep.rng,
-                ));
+                grid = Some(if varied == Varied::Rate {
+                    NoiseGrid::of_rates(&residual, step.size, sweep.rng)
+                } else {
+                    let give_way = varied == Varied::NoiseAgainstRate;
+                    NoiseGrid::new(&residual, [branch_sd, step.size], [has_errors, give_way], sweep.rng)
+                });
             }
             let chance = self.draw((model, tree), (&mut residual, grid), slopes, sweep);
-            if has_noise {
-                (state.noise.sds[column], covariance[(column, column)]) =
-                    (residual.noise_sd, residual.explained + residual.rate);
+            if moves_rows {
+                state.noise.sds.get_mut(column).into_iter().for_each(|sd| *sd = residual.noise_sd);
+                covariance[(column, column)] = residual.explained + residual.rate;
                 step.adapt(chance, sweep.tuning);
             }
             self.rewhiten(column, [rate, residual.rate], slopes);
             self.scatter(model, state, (column, index), sweep.rng);
         }
         let mean = state.background.mean * covariance.trace() / model.n_traits() as f64;
-        if let Some(factor) = covariance.cholesky().filter(|_| has_noise) {
+        if let Some(factor) = covariance.cholesky().filter(|_| moves_rows) {
             (state.covariance, state.background.mean) =
                 (Covariance::from_factor(&factor.unpack()), model.clamp_mean(mean));
         }

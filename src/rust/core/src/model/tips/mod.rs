@@ -2,7 +2,10 @@
 //! sampled like any other parameter, so the rest of the model always sees complete, exact data.
 
 pub mod observations;
+mod shared_errors;
 pub mod ties;
+
+pub use shared_errors::SharedErrors;
 
 use super::spec::{Data, Trait};
 use crate::numerics::{log_normal_density, rows::Rows};
@@ -119,6 +122,13 @@ impl Tips {
     /// The number of contrasts, one fewer than the tips with data.
     pub fn contrasts(&self) -> f64 {
         self.contrasts
+    }
+
+    /// Of the cells of the tips that have data.
+    pub fn missing_share(&self) -> f64 {
+        let cells = self.uncertain.iter().flat_map(|each| &each.cells);
+        cells.filter(|cell| cell.observations.is_empty()).count() as f64
+            / ((self.contrasts + 1.0) * self.units.len() as f64)
     }
 
     pub fn first_guess(&self, [low, high]: [f64; 2]) -> Latent {

@@ -82,10 +82,11 @@ impl OrnsteinUhlenbeck {
         let NoisyTips { rescaling, kernel, noise, precisions } = &mut self.noisy_tips;
         let (noise, live, scales) =
             (&noise[..width], &self.live[..width], &rescaling.scales[..tree.n_tips()]);
-        for ((messages, scale), &has_data) in
-            kernel.messages.chunks_exact_mut(width).zip(scales).zip(&self.has_data)
+        for (tip, ((messages, scale), &has_data)) in
+            kernel.messages.chunks_exact_mut(width).zip(scales).zip(&self.has_data).enumerate()
         {
-            let (unit, seen) = (branches.noise * scale * scale, f64::from(u8::from(has_data)));
+            let unit = self.fixed_units.get(tip).unwrap_or(&branches.noise);
+            let (unit, seen) = (unit * scale * scale, f64::from(u8::from(has_data)));
             for block in 0..width {
                 messages[block].variance = noise[block] * unit + (Lanes::ONE - live[block] * seen) * VAGUE;
             }

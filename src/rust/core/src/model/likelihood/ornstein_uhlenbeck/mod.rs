@@ -33,6 +33,8 @@ pub struct OrnsteinUhlenbeck {
     noise: Vec<Lanes>,
     /// The unit in which the noise was last given to the tips; none if they were set one by one.
     noise_unit: Option<f64>,
+    /// Tip by tip, what takes that unit's place; usually empty.
+    fixed_units: Vec<f64>,
     has_data: Vec<bool>,
     n_vague_tips: f64,
     traversal: Traversal,
@@ -101,7 +103,10 @@ impl OrnsteinUhlenbeck {
             return;
         }
         self.noise_unit = Some(unit);
-        for (messages, &has_data) in self.messages.chunks_exact_mut(self.width).zip(&self.has_data) {
+        for (tip, (messages, &has_data)) in
+            self.messages.chunks_exact_mut(self.width).zip(&self.has_data).enumerate()
+        {
+            let unit = self.fixed_units.get(tip).copied().unwrap_or(unit);
             for ((message, &noise), &live) in messages.iter_mut().zip(&self.noise).zip(&self.live) {
                 // An idle lane has noise of its own, so that it never divides by zero.
                 message.variance =
@@ -212,6 +217,11 @@ impl Kernel for OrnsteinUhlenbeck {
         has_data.clone_into(&mut self.has_data);
         self.n_vague_tips = has_data.iter().filter(|&&has| !has).count() as f64;
         self.noise_unit = Some(f64::NAN);
+        self.fixed_units.clear();
+    }
+
+    fn fix_noise_units(&mut self, units: &[f64]) {
+        units.clone_into(&mut self.fixed_units);
     }
 
     fn prune(&mut self, tree: &Tree, branches: &Branches) -> Contrasts {

@@ -100,6 +100,12 @@ impl Move for HistoryMove {
             if self.blind.is_promising(chain) {
                 self.blind.redraw_all(chain, true);
             }
+        } else if model.pull.is_some() && model.n_traits() == 1 && !model.structure.noise && power == 1.0 {
+            // One exact trait ties a branch only loosely to the ancestors that were drawn for it.
+            self.redraw.given_ancestors(chain);
+            if number % 4 == 0 {
+                self.local.update(chain);
+            }
         } else if model.pull.is_some() {
             self.local.update(chain);
             if power < 1.0 {

@@ -61,7 +61,7 @@ impl Move for JointRates {
         let inherited =
             model.factors.find(Role::Inherited).map_or(1.0, |place| model.factors.spread_scales[place]);
         let sd = |index: usize| if index == SPREADS + 1 { 0.1 * inherited } else { 0.1 };
-        (model.factors.are_lognormal() || !model.is_brownian()).then(|| Self {
+        (model.factors.are_lognormal() || model.structure.noise).then(|| Self {
             step: StepSize::aiming_at(0.85, 0.2, 1.0),
             ridge_moments: RunningMoments::new(&[0.0; 5], 0.0),
             ridge: [-0.25, 0.0, 0.0, model.factors.find(Role::Trend).map_or(1.0, |_| 0.0)],
