@@ -21,7 +21,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, r: "4.2", rust: "1.84" }
+          - { os: ubuntu-latest, r: "4.2", rust: "1.100" }
           - { os: macos-latest, r: release, rust: stable }
           - { os: windows-latest, r: release, rust: stable-x86_64-pc-windows-gnu }
     runs-on: ${{ matrix.os }}

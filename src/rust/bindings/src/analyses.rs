@@ -2,15 +2,15 @@
 //!
 //! In R a stored run is a list of its `analysis`, its `bytes` and the `draws` that a fit holds.
 
-use crate::convert::{element, matrices, parse, reply, to_list, Outcome};
+use crate::convert::{Outcome, element, matrices, parse, reply, to_list};
 use extendr_api::prelude::*;
+use musscrat_core::Error as Failure;
 use musscrat_core::checks::TipStates;
-use musscrat_core::model::{history::Painting, scales::Scales, spec::Spec, FixedTree};
+use musscrat_core::model::{FixedTree, history::Painting, scales::Scales, spec::Spec};
 use musscrat_core::run::{AnyRun, Archived, Run, Settings, Storable};
 use musscrat_core::sequence::{self, JointModel, SequenceModel};
 use musscrat_core::stored::Stored;
 use musscrat_core::tree::EdgeList;
-use musscrat_core::Error as Failure;
 use serde::Deserialize;
 
 /// In R, a list whose one element is named for the variant.

@@ -3,8 +3,8 @@
 use crate::chain_lists::{numbers, parameter_run, tree_run, whole_numbers};
 use crate::convert::reply;
 use extendr_api::prelude::*;
-use musscrat_core::chain_files::{read_analysis, write_log, Rates, Source};
 use musscrat_core::Error as Failure;
+use musscrat_core::chain_files::{Rates, Source, read_analysis, write_log};
 use std::io::BufWriter;
 
 fn rate_tables(rates: &Rates) -> (List, List) {

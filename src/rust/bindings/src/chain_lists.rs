@@ -2,9 +2,9 @@
 
 use crate::convert::Outcome;
 use extendr_api::prelude::*;
+use musscrat_core::Error as Failure;
 use musscrat_core::chain_files::{Columns, Run, Trees};
 use musscrat_core::diagnostics::trees::{Shape, TreeSample};
-use musscrat_core::Error as Failure;
 
 pub fn damaged() -> Failure {
     Failure::new(

@@ -1,15 +1,15 @@
 //! Diagnostics of runs that R holds.
 
 use crate::chain_lists::*;
-use crate::convert::{reply, Outcome};
+use crate::convert::{Outcome, reply};
 use extendr_api::prelude::*;
 use musscrat_core::diagnostics::limits::{self, RankLimits};
 use musscrat_core::diagnostics::principal_components;
 use musscrat_core::diagnostics::report::{
-    draws_dropped, ParameterReport, Settings, Statistic, TopologyReport,
+    ParameterReport, Settings, Statistic, TopologyReport, draws_dropped,
 };
 use musscrat_core::diagnostics::trees::{
-    robinson_foulds, Grouping, PostBurnin, SplitTable, SummaryTree, TreeSample, N_FOCAL_TREES,
+    Grouping, N_FOCAL_TREES, PostBurnin, SplitTable, SummaryTree, TreeSample, robinson_foulds,
 };
 use musscrat_core::numerics::intervals::posterior_quantile;
 

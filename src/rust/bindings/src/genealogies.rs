@@ -1,15 +1,15 @@
 //! What a run that inferred its tree has to show.
 
-use crate::analyses::{archived, wrong_kind, AnyModel};
-use crate::convert::{field, parse, reply, Outcome};
+use crate::analyses::{AnyModel, archived, wrong_kind};
+use crate::convert::{Outcome, field, parse, reply};
 use crate::histories::histories_list;
 use extendr_api::prelude::*;
+use musscrat_core::Error as Failure;
 use musscrat_core::numerics::random::stream;
 use musscrat_core::results::{Posterior, Sample};
 use musscrat_core::run::Archived;
 use musscrat_core::sequence::{Archive, Credible, JointModel, PredictiveCheck, SequenceModel};
 use musscrat_core::tree::Tree;
-use musscrat_core::Error as Failure;
 
 /// Opens a run of either kind, for its sequence model and each chain's archive.
 fn with_trees<T>(run: &Robj, work: impl FnOnce(&SequenceModel, &[&Archive]) -> Outcome<T>) -> Outcome<T> {

@@ -4,8 +4,8 @@
 //! about, counted from 0, and how far each is `raised` up its edge. Any `character` is the one
 //! whose states are reported, counted from 0.
 
-use crate::analyses::{archived, wrong_kind, AnyModel};
-use crate::convert::{element, field, parse, reply, Outcome};
+use crate::analyses::{AnyModel, archived, wrong_kind};
+use crate::convert::{Outcome, element, field, parse, reply};
 use crate::genealogies::samples_on_credible_tree;
 use crate::histories::histories_list;
 use extendr_api::prelude::*;

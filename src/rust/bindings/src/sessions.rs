@@ -1,11 +1,11 @@
 //! Starting a run, watching it and collecting it.
 
-use crate::analyses::{open_with_draws, AnyModel};
-use crate::convert::{element, field, matrices, parse, reply, to_list, Outcome};
+use crate::analyses::{AnyModel, open_with_draws};
+use crate::convert::{Outcome, element, field, matrices, parse, reply, to_list};
 use extendr_api::prelude::*;
-use musscrat_core::run::{can_allocate, Assessment, Checkpointing, ColumnCheck, Session};
-use musscrat_core::stored::{fingerprint, ChainRecord, Record, Stored, Trace};
 use musscrat_core::Error as Failure;
+use musscrat_core::run::{Assessment, Checkpointing, ColumnCheck, Session, can_allocate};
+use musscrat_core::stored::{ChainRecord, Record, Stored, Trace, fingerprint};
 use std::time::Duration;
 
 fn checkpointing(saving: &Robj) -> extendr_api::Result<Checkpointing> {

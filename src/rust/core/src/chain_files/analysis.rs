@@ -1,14 +1,14 @@
 //! The files of one analysis, joined.
 
-use super::file::{read_file, Contents, Options};
+use super::MOST_RUNS;
+use super::file::{Contents, Options, read_file};
 use super::names::{looks_like_chain, natural_key, short_name, stem, unpacked, without_run};
 use super::program::has_density;
-use super::progress::{too_large, Note};
+use super::progress::{Note, too_large};
 use super::pruning::keep_taxa;
 use super::rates::Rates;
 use super::runs::{Columns, Run, Trees};
-use super::trees::{taxon_mismatch, FEWEST_SHARED_TAXA};
-use super::MOST_RUNS;
+use super::trees::{FEWEST_SHARED_TAXA, taxon_mismatch};
 use crate::formats::open;
 use crate::formats::words::some_of;
 use crate::{Error, Result};

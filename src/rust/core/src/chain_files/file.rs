@@ -3,7 +3,7 @@
 use super::json::{self, JsonLine};
 use super::lines::{Ending, Lines};
 use super::nexus::Nexus;
-use super::progress::{too_large, Note, Progress};
+use super::progress::{Note, Progress, too_large};
 use super::rates::{Rates, Screen};
 use super::runs::{Columns, Run, Trees};
 use super::table::Table;
@@ -162,7 +162,7 @@ impl Readers {
             parameters: self.table.parameters.finish(),
             trees: self.table.trees.runs.finish(),
             varying_taxa: &self.table.trees.varying | &self.nexus.trees.varying,
-            screen_rates: Some(self.screen.rates).filter(|_| self.screen.is_mrbayes),
+            screen_rates: self.screen.is_mrbayes.then_some(self.screen.rates),
             n_characters: self.screen.n_characters.or(self.nexus.n_characters),
             ..Contents::default()
         };
@@ -200,7 +200,7 @@ fn count_samples<T>(runs: &[Run<T>]) -> usize {
 
 /// Replaces the row counter of a combined file, if that is what its generations are.
 fn number_by_sample<T>(runs: &mut [Run<T>]) -> bool {
-    let is_counter = runs.windows(2).any(|pair| pair[0].generations[0] != pair[1].generations[0]);
+    let is_counter = runs.array_windows().any(|[a, b]| a.generations[0] != b.generations[0]);
     for run in runs.iter_mut().filter(|_| is_counter) {
         run.generations = (0..run.generations.len()).map(|sample| sample as f64).collect();
     }

@@ -18,13 +18,13 @@ mod table;
 mod trees;
 mod write;
 
-pub use analysis::{read_analysis, Analysis, Source};
-pub use file::{read_file, Contents, Options};
+pub use analysis::{Analysis, Source, read_analysis};
+pub use file::{Contents, Options, read_file};
 pub use progress::Note;
 pub use rates::{MoveRate, Rates, SwapRate};
 pub use runs::{Columns, Run, Trees};
-pub use write::write_log;
 use write::LOG_MARK;
+pub use write::write_log;
 
 pub const MOST_TAXA: usize = 100_000;
 pub const MOST_RUNS: usize = 256;

@@ -1,12 +1,12 @@
 //! Tree files, NEXUS or bare Newick, a line at a time and perhaps broken off by a crash.
 
-use super::progress::{too_large, Progress};
+use super::progress::{Progress, too_large};
 use super::trees::{Heading, TreeCollector};
-use super::{Options, LONGEST_LINE};
-use crate::formats::trace::generation_in;
-use crate::formats::words::{after_prefix, Settings};
-use crate::formats::Command;
+use super::{LONGEST_LINE, Options};
 use crate::Result;
+use crate::formats::Command;
+use crate::formats::trace::generation_in;
+use crate::formats::words::{Settings, after_prefix};
 
 #[derive(Default)]
 pub struct Nexus {

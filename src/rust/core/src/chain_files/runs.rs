@@ -1,9 +1,9 @@
 //! Sorting samples into runs by their generations.
 
-use super::progress::{too_large, Progress};
 use super::MOST_RUNS;
-use crate::diagnostics::trees::TreeSample;
+use super::progress::{Progress, too_large};
 use crate::Result;
+use crate::diagnostics::trees::TreeSample;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -112,7 +112,8 @@ impl<T> Run<T> {
     /// The generations after which the sampling interval is not the usual one. The first interval
     /// may be short, as old versions of MrBayes start at 1, and so may the last.
     pub fn gaps(&self) -> Vec<f64> {
-        let steps: Vec<f64> = self.generations.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let steps: Vec<f64> =
+            self.generations.array_windows().map(|[earlier, later]| later - earlier).collect();
         let mut sorted = steps.clone();
         sorted.sort_unstable_by(f64::total_cmp);
         let usual = sorted.get(steps.len() / 2).copied().unwrap_or(0.0);

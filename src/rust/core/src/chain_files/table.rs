@@ -1,15 +1,15 @@
 //! Tables of samples: every program's parameter log, and the tree files of RevBayes.
 
+use super::Options;
 use super::lines::Ending;
 use super::program::program_of;
-use super::progress::{too_large, Progress};
+use super::progress::{Progress, too_large};
 use super::runs::{Columns, Runs};
 use super::trees::{Heading, TreeCollector};
-use super::Options;
-use crate::formats::trace::{is_tree, MOST_COLUMNS};
-use crate::formats::words::{parse, parse_real, text};
-use crate::formats::Command;
 use crate::Result;
+use crate::formats::Command;
+use crate::formats::trace::{MOST_COLUMNS, is_tree};
+use crate::formats::words::{parse, parse_real, text};
 use std::collections::HashMap;
 use std::sync::Arc;
 

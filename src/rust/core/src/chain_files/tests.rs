@@ -1,9 +1,9 @@
 //! Seeded properties of the readers. The cases that users meet are tested through R.
 
 use super::*;
-use crate::diagnostics::trees::{Grouping, PathTable, SplitTable};
-use crate::numerics::{random::stream, Draw};
 use crate::Result;
+use crate::diagnostics::trees::{Grouping, PathTable, SplitTable};
+use crate::numerics::{Draw, random::stream};
 
 const LOG: &str =
     "# BEAST\nSample\tposterior\tkappa\t\n0\t-10.5\t2.5E-3\t\n10\t-9.25\t3\t\n20\t-9.5\t4\t\n30\t-8\t5\t\n";

@@ -1,14 +1,14 @@
 //! Newick text to topologies, with the tips matched by name.
 
-use super::progress::{too_large, Progress};
-use super::pruning::{keep_taxa, shape_of, Link};
-use super::runs::{Runs, Trees};
 use super::MOST_TAXA;
+use super::progress::{Progress, too_large};
+use super::pruning::{Link, keep_taxa, shape_of};
+use super::runs::{Runs, Trees};
+use crate::Result;
 use crate::diagnostics::trees::TreeSample;
-use crate::formats::newick::{read_nodes, Node, TOO_LARGE};
+use crate::formats::newick::{Node, TOO_LARGE, read_nodes};
 use crate::formats::words::{some_of, text};
 use crate::formats::{Command, Taxa};
-use crate::Result;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -107,7 +107,7 @@ impl TreeCollector {
         }
         let (shared, lost): (Vec<String>, Vec<String>) =
             self.taxa.iter().cloned().partition(|name| sorted.binary_search(name).is_ok());
-        let is_repeated = sorted.windows(2).any(|pair| pair[0] == pair[1]);
+        let is_repeated = sorted.array_windows().any(|[a, b]| a == b);
         if is_repeated || (*sorted != *self.taxa && shared.len() < FEWEST_SHARED_TAXA) {
             let cause = format!("the tree {}.", taxon_mismatch(&sorted, &self.taxa));
             return Err(progress
@@ -133,7 +133,7 @@ pub fn taxon_mismatch(names: &[String], taxa: &[String]) -> String {
     let lacking = |all: &[String], some: &[String]| {
         some_of(all.iter().filter(|name| some.binary_search(name).is_err()))
     };
-    let repeated = some_of(names.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| &pair[0]));
+    let repeated = some_of(names.array_windows().filter(|[a, b]| a == b).map(|[name, _]| name));
     let faults = [("repeats", repeated), ("lacks", lacking(taxa, names)), ("adds", lacking(names, taxa))];
     let told =
         faults.iter().filter(|fault| !fault.1.is_empty()).map(|(verb, names)| format!("{verb} {names}"));

@@ -1,9 +1,9 @@
 //! How probable it is that repeated measurements of one true value agree as they do: the specimens
 //! of a species, and species at distance zero. The tree has no say in that.
 
+use crate::model::TraitModel;
 use crate::model::tips::observations::combine;
 use crate::model::tips::{Specimens, UncertainTrait};
-use crate::model::TraitModel;
 use crate::numerics::log_normal_density;
 
 const GRID_POINTS: usize = 2000;

@@ -5,11 +5,11 @@
 //! draws the branches' background rates afresh given their mean and spread: the fitted rates would
 //! reproduce the data under any model flexible enough to have them.
 
-use crate::model::likelihood::{is_vague, Cache, Kernel, Pruned};
+use crate::model::likelihood::{Cache, Kernel, Pruned, is_vague};
 use crate::model::simulate::simulate_traits;
 use crate::model::state::State;
 use crate::model::{FixedTree, TraitModel};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::run::Archived;
 use crate::tree::Tree;
 use crate::with_kernel;
@@ -154,11 +154,7 @@ fn oddest_trait(state: &State, contrasts: &[Contrast], coloured: &Rows) -> f64 {
 /// The size of the `sum` of `count` of `total` standardised values, beside that of a random choice.
 fn group_score(sum: f64, count: f64, total: f64) -> f64 {
     let variance = count * (total - count) / (total - 1.0);
-    if variance > 0.0 {
-        sum.abs() / variance.sqrt()
-    } else {
-        0.0
-    }
+    if variance > 0.0 { sum.abs() / variance.sqrt() } else { 0.0 }
 }
 
 fn moments(values: &[f64]) -> (f64, f64) {

@@ -1,14 +1,14 @@
 //! The discrete character alone, with its history summed out. Stepping stones through this model
 //! give the probability of the tip states.
 
+use crate::Result;
 use crate::model::history::{Bridges, Generator, JointProcess, NodeStates, Process, StateSet};
-use crate::model::{scales::Scales, spec::Spec, TraitModel};
+use crate::model::{TraitModel, scales::Scales, spec::Spec};
 use crate::numerics::steps::{StepSize, Tally};
 use crate::numerics::{Draw, Rng};
 use crate::run::{Column, DiscreteCheck, Model, Storable, Sweep};
 use crate::stored::Arrays;
 use crate::tree::{Imported, Tree};
-use crate::Result;
 
 const MOST_SINGLE_MOVES: usize = 12;
 

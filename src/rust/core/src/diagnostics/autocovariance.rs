@@ -1,7 +1,7 @@
 //! Sums of lagged products, from which every autocorrelation is made.
 
 use super::moments::{dot, mean};
-use rustfft::{num_complex::Complex, Fft, FftPlanner};
+use rustfft::{Fft, FftPlanner, num_complex::Complex};
 use std::sync::Arc;
 
 /// A transform costs about as much as this many lags taken one by one.

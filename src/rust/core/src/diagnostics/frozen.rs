@@ -4,7 +4,7 @@
 //! repeat values too: they are rounded, discrete or have a point mass, or moves are rejected. So a
 //! run's longest holding time is weighed against the column's other holding times.
 
-use super::{constancy, is_rare_event, Constancy};
+use super::{Constancy, constancy, is_rare_event};
 
 /// A shorter stretch is never a fault, in draws and as a share of the run.
 const FEWEST_DRAWS: usize = 20;

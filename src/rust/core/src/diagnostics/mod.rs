@@ -19,13 +19,13 @@ mod scale_reduction;
 mod stationarity;
 pub mod trees;
 
-pub use components::{principal_components, Components};
-pub use constancy::{constancy, is_rare_event, Constancy};
+pub use components::{Components, principal_components};
+pub use constancy::{Constancy, constancy, is_rare_event};
 pub use ess::{basic_ess, tail_ess, tracer_ess};
-pub use frozen::{frozen_stretches, FrozenStretch};
+pub use frozen::{FrozenStretch, frozen_stretches};
 pub use moments::{mean, quantile};
-pub use ranks::{rank_diagnostics, RankDiagnostics};
-pub use scale_reduction::{psrf, split_rhat, variance_allowance, Psrf};
+pub use ranks::{RankDiagnostics, rank_diagnostics};
+pub use scale_reduction::{Psrf, psrf, split_rhat, variance_allowance};
 
 #[cfg(test)]
 mod tests;

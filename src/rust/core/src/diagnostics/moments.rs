@@ -1,7 +1,7 @@
 //! Sums, means and spreads of series.
 
 pub use crate::numerics::intervals::quantile;
-use crate::numerics::lanes::{vectorized, Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes, vectorized};
 
 /// The sum of `term` over pairs, in enough independent parts to fill the vector units.
 fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64 + Copy) -> f64 {
@@ -12,7 +12,7 @@ fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64 + Copy) -> f64
         #[inline(always)]
         move || {
             let mut parts = [Lanes::ZERO; 4];
-            for (x, y) in a[..whole].chunks_exact(WIDTH).zip(b[..whole].chunks_exact(WIDTH)) {
+            for (x, y) in a.as_chunks::<WIDTH>().0.iter().zip(b.as_chunks::<WIDTH>().0) {
                 for (part, at) in parts.iter_mut().zip([0, LANES, 2 * LANES, 3 * LANES]) {
                     let lane = |lane: usize| term(x[at + lane], y[at + lane]);
                     *part += Lanes([lane(0), lane(1), lane(2), lane(3)]);

@@ -1,7 +1,7 @@
 //! The estimators of one column, against peers, definitions and known answers.
 
 use super::*;
-use crate::numerics::{random::stream, Draw};
+use crate::numerics::{Draw, random::stream};
 
 /// Autoregressive chains from the minimal standard generator, which R can repeat exactly.
 fn portable_chains(count: usize, length: usize, phi: f64, shape: fn(f64) -> f64) -> Vec<Vec<f64>> {
@@ -177,8 +177,8 @@ fn the_stopping_rule_passes_none_of_the_faults() {
 
 #[test]
 fn the_ess_asked_of_a_fit_with_very_many_columns_allows_for_chance() {
-    use super::limits::{run_ess_of_fit, MIN_RUN_ESS};
-    use crate::numerics::{random::stream, Draw};
+    use super::limits::{MIN_RUN_ESS, run_ess_of_fit};
+    use crate::numerics::{Draw, random::stream};
     let mut rng = stream(5, 0);
     let mut ess = |_| super::tracer_ess(&(0..562).map(|_| rng.normal()).collect::<Vec<_>>());
     let (least, limit) =

@@ -3,7 +3,7 @@
 use super::bad_file;
 use super::blocks::is_nexus;
 use super::characters::unbracketed;
-use super::matrix::{read_matrices, Matrix};
+use super::matrix::{Matrix, read_matrices};
 use super::matrix_format::DataType;
 use super::partition::{Partition, Sites, Subset};
 use super::plain_alignment::read_plain;
@@ -55,7 +55,9 @@ fn of_matrix(matrix: Matrix, partition: Partition, notes: &mut Vec<String>) -> R
     if let Some(command) = sites.weighted_by.as_deref().or(matrix.gap_is_state.then_some("GAPMODE=NEWSTATE"))
     {
         return Err(bad_file(
-            format!("The file's {command} cannot be followed: every site counts once, and a gap is an unknown base."),
+            format!(
+                "The file's {command} cannot be followed: every site counts once, and a gap is an unknown base."
+            ),
             "Remove it from the file.",
         ));
     }
@@ -117,7 +119,7 @@ pub(super) fn iupac_letter(cell: &str) -> Option<u8> {
         // A gap is an unknown base.
         bases |= LETTERS.iter().position(|&known| known == letter).filter(|&bits| bits > 0).unwrap_or(15);
     }
-    Some(LETTERS[bases]).filter(|_| bases > 0)
+    (bases > 0).then_some(LETTERS[bases])
 }
 
 pub(super) fn not_dna(species: &str, site: usize, cell: &str) -> Error {

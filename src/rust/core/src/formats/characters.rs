@@ -1,8 +1,8 @@
 //! The continuous and standard characters of a NEXUS file, joined by species.
 
 use super::bad_file;
-use super::matrix::{read_matrices, Matrix};
-use super::matrix_format::{expand_ranges, DataType};
+use super::matrix::{Matrix, read_matrices};
+use super::matrix_format::{DataType, expand_ranges};
 use super::words::{excerpt, name_key, words};
 use crate::{Error, Result};
 use std::collections::HashMap;

@@ -58,7 +58,7 @@ impl Command {
                 _ => {
                     // Quotes enclose whole words, so that O'Hara needs none.
                     let starts_word = self.bytes.last().is_none_or(|last| b" \t\n(),=:*/-".contains(last));
-                    self.open_quote = Some(mark).filter(|_| self.open_quote.is_none() && starts_word);
+                    self.open_quote = (self.open_quote.is_none() && starts_word).then_some(mark);
                     self.bytes.push(mark);
                 }
             }

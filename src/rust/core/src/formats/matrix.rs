@@ -1,14 +1,14 @@
 //! The matrices of a NEXUS file, with what its other commands do to them.
 
 use super::bad_file;
-use super::blocks::{read_blocks, Block};
+use super::blocks::{Block, read_blocks};
 use super::command::Command;
 use super::matrix_format::{DataType, Format};
 use super::matrix_rows::Rows;
 use super::partition::Sites;
-use super::sets::{Definition, Sets, PUNCTUATION};
+use super::sets::{Definition, PUNCTUATION, Sets};
 use super::taxa::Taxa;
-use super::words::{entries, excerpt, joined, name_key, some_of, words, Settings, Word};
+use super::words::{Settings, Word, entries, excerpt, joined, name_key, some_of, words};
 use crate::{Error, Result};
 use std::collections::HashSet;
 

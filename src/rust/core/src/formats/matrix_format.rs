@@ -1,7 +1,7 @@
 //! The DIMENSIONS and FORMAT of a NEXUS matrix.
 
 use super::bad_file;
-use super::words::{excerpt, joined, Settings};
+use super::words::{Settings, excerpt, joined};
 use crate::Result;
 use std::ops::RangeInclusive;
 

@@ -22,15 +22,15 @@ pub mod trace;
 mod tree_file;
 pub mod words;
 
-pub use alignment::{read_alignments, Alignment};
+pub use alignment::{Alignment, read_alignments};
 pub use blocks::is_nexus;
-pub use characters::{read_characters, Character, Characters, Values};
+pub use characters::{Character, Characters, Values, read_characters};
 pub use command::Command;
-pub use partition::{read_partition, Partition, Subset};
+pub use partition::{Partition, Subset, read_partition};
 pub use phylo::Phylo;
 pub use source::{check_lines, open, read_bytes, unreadable};
 pub use taxa::Taxa;
-pub use tree_file::{read_trees, TreeFile};
+pub use tree_file::{TreeFile, read_trees};
 
 use crate::Error;
 

@@ -114,11 +114,11 @@ fn number(field: &[u8]) -> Option<f64> {
 
 /// A number; or `{a,1:b,2}`, or `[&map={a,1,b}]3`, where the last state takes the time that is left.
 fn take_length<'a>(node: &mut Node<'a>, rest: &mut &'a [u8]) -> Option<f64> {
-    if let Ok((length, used)) = fast_float2::parse_partial(*rest) {
-        if matches!(rest.get(used), Some(b',' | b')')) {
-            *rest = &rest[used..];
-            return Some(length);
-        }
+    if let Ok((length, used)) = fast_float2::parse_partial(*rest)
+        && matches!(rest.get(used), Some(b',' | b')'))
+    {
+        *rest = &rest[used..];
+        return Some(length);
     }
     let start = rest.trim_ascii_start();
     let Some(inside) = start.strip_prefix(b"{").or(start.strip_prefix(b"[&map={")) else {
@@ -141,5 +141,5 @@ fn take_length<'a>(node: &mut Node<'a>, rest: &mut &'a [u8]) -> Option<f64> {
         length += time;
         node.stays.push((state, time));
     }
-    Some(length).filter(|_| node.stays.iter().all(|stay| !stay.0.is_empty() && stay.1 >= 0.0))
+    node.stays.iter().all(|stay| !stay.0.is_empty() && stay.1 >= 0.0).then_some(length)
 }

@@ -2,9 +2,9 @@
 
 use super::bad_file;
 use super::blocks::{is_nexus, read_blocks};
-use super::sets::{Definition, Members, Sets, PUNCTUATION};
+use super::sets::{Definition, Members, PUNCTUATION, Sets};
 use super::source::check_lines;
-use super::words::{entries, excerpt, joined, name_key, some_of, words, Settings, Word};
+use super::words::{Settings, Word, entries, excerpt, joined, name_key, some_of, words};
 use crate::Result;
 use std::collections::HashSet;
 
@@ -209,7 +209,7 @@ impl Sites {
                         self.partitions[number - 2].1.clone()
                     }
                     _ => self.named(std::slice::from_ref(name)),
-                }
+                };
             }
             (None, [only]) => return only.1.clone(),
             (None, []) => match self.named(&self.charsets) {

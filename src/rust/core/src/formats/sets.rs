@@ -1,7 +1,7 @@
 //! Sets of characters or of taxa, as in `1-90\3 tail 200-.`.
 
 use super::bad_file;
-use super::words::{excerpt, joined, name_key, words, Settings, Word};
+use super::words::{Settings, Word, excerpt, joined, name_key, words};
 use crate::Result;
 use std::collections::HashMap;
 
@@ -87,11 +87,7 @@ impl Sets {
         let split = |word: &Word| {
             let key = name_key(&word.text);
             let is_name = word.is_quoted || self.named.contains_key(&key) || self.labels.contains_key(&key);
-            if is_name {
-                vec![word.clone()]
-            } else {
-                words(word.text.as_bytes(), b"-")
-            }
+            if is_name { vec![word.clone()] } else { words(word.text.as_bytes(), b"-") }
         };
         let unknown = |word: Option<&Word>| {
             let word = excerpt(word.map_or("", |word| &word.text));

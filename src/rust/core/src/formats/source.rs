@@ -15,7 +15,7 @@ const MOST_BYTES: u64 = 250_000_000;
 
 /// Unpacks gzip, and decodes from `encoding` unless a byte-order mark says otherwise. Bytes that are
 /// not text come through, since they may be in a comment.
-pub fn open(path: &Path, encoding: &str) -> Result<impl BufRead> {
+pub fn open(path: &Path, encoding: &str) -> Result<impl BufRead + use<>> {
     let encoding = Encoding::for_label_no_replacement(encoding.as_bytes()).ok_or_else(|| {
         let remedy = "Give one such as \"UTF-8\", \"windows-1252\", \"macintosh\" or \"UTF-16LE\".";
         Error::new("argument", format!("`encoding` cannot be \"{encoding}\"."), remedy)

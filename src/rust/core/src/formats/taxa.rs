@@ -2,7 +2,7 @@
 
 use super::bad_file;
 use super::command::Command;
-use super::words::{entries, excerpt, joined, name_key, words, Settings};
+use super::words::{Settings, entries, excerpt, joined, name_key, words};
 use crate::Result;
 use std::collections::{HashMap, HashSet};
 
@@ -90,7 +90,10 @@ impl Taxa {
         for entry in entries(&words) {
             if entry.len() != 2 || !seen.insert(&entry[0].text) {
                 return Err(bad_file(
-                    format!("The TRANSLATE table has a faulty or repeated entry, {}.", excerpt(joined(entry, " "))),
+                    format!(
+                        "The TRANSLATE table has a faulty or repeated entry, {}.",
+                        excerpt(joined(entry, " "))
+                    ),
                     "Give each number once, with one name and a comma. Put names with spaces in single quotes.",
                 ));
             }

@@ -1,7 +1,7 @@
 //! Seeded properties of the readers. The cases that users meet are tested through R.
 
 use super::*;
-use crate::numerics::{random::stream, Draw};
+use crate::numerics::{Draw, random::stream};
 
 const TREES: &str = "#NEXUS\nbegin taxa; title t; taxlabels a 'b c' d e; end;\nbegin trees; link taxa=t;\n\
     translate 1 A, 2 b_c, 3 d, 4 e;\ntree * one = [&U] ((1:1,2:2)x:3,(3:4,4:5):6);\n\

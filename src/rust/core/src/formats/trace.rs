@@ -65,7 +65,7 @@ pub fn generation_in(name: &[u8]) -> Option<(f64, Option<&'static str>)> {
             let rest = after_prefix(name, prefix)?;
             let (digits, after) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
             // ExaBayes goes on after the number.
-            Some((parse(digits)?, Some(program).filter(|_| after.is_empty())))
+            Some((parse(digits)?, after.is_empty().then_some(program)))
         },
     )
 }

@@ -1,7 +1,7 @@
 //! Every tree of a Newick or NEXUS file, or of a RevBayes trace.
 
 use super::bad_file;
-use super::blocks::{is_nexus, read_blocks, Block};
+use super::blocks::{Block, is_nexus, read_blocks};
 use super::command::Command;
 use super::newick::read_nodes;
 use super::phylo::Phylo;

@@ -4,10 +4,10 @@
 //! an effective sample size, and the spread across chains of each node's state probabilities.
 
 use super::state::State;
+use crate::Result;
 use crate::diagnostics::variance_allowance;
 use crate::run::{DiscreteCheck, Thinned};
 use crate::stored::Arrays;
-use crate::Result;
 
 const MOST_BATCHES: usize = 32;
 pub const MOST_SNAPSHOTS: usize = 256;
@@ -52,8 +52,9 @@ pub struct StateCounts {
 impl StateCounts {
     pub fn add(&mut self, states: &[u8], n_states: usize) {
         if self.draws == MOST_BATCHES << self.doublings {
-            let merge = |pair: &[Vec<u32>]| pair[0].iter().zip(&pair[1]).map(|(a, b)| a + b).collect();
-            self.batches = self.batches.chunks_exact(2).map(merge).collect();
+            let merge =
+                |[first, second]: &[Vec<u32>; 2]| first.iter().zip(second).map(|(a, b)| a + b).collect();
+            self.batches = self.batches.as_chunks().0.iter().map(merge).collect();
             self.doublings += 1;
         }
         let batch = self.draws >> self.doublings;
@@ -170,7 +171,7 @@ fn worst_spread(each: &[Vec<f64>], pooled: &[f64], min_ess: f64) -> Option<(usiz
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::numerics::{random::stream, Draw};
+    use crate::numerics::{Draw, random::stream};
 
     /// Twenty nodes, each flipping with probability `flip` a draw; node 0 is stuck if asked.
     fn chain(index: usize, flip: f64, stuck: bool) -> StateCounts {

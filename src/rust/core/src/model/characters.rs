@@ -3,7 +3,7 @@
 //! Independent Markov chains are together one chain on the combinations, so histories and kernels
 //! know only that. Each character keeps its own transition rates and its own states' rates.
 
-use super::history::{members, StateSet, MOST_STATES};
+use super::history::{MOST_STATES, StateSet, members};
 use super::spec::{Structure, TransitionKind};
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};

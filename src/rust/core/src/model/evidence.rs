@@ -62,7 +62,7 @@ pub fn weigh_optima(spreads: &[Vec<f64>], prior_mean: f64, least_ess: f64) -> Ev
 #[cfg(test)]
 mod tests {
     use super::weigh;
-    use crate::numerics::{random::stream, Draw};
+    use crate::numerics::{Draw, random::stream};
 
     #[test]
     fn the_error_is_the_spread_between_runs() {

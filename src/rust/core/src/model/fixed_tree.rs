@@ -1,10 +1,10 @@
 //! The trait model on a tree that the user gives.
 
-use super::archive::{check_histories, Archive, MOST_SNAPSHOTS};
+use super::archive::{Archive, MOST_SNAPSHOTS, check_histories};
 use super::sampler::{Tuning, Workspace};
 use super::state::State;
-use super::{scales::Scales, spec::Spec, TraitModel};
-use crate::numerics::{random::stream, steps::Tally, Rng};
+use super::{TraitModel, scales::Scales, spec::Spec};
+use crate::numerics::{Rng, random::stream, steps::Tally};
 use crate::run::{Column, DiscreteCheck, Model, Sweep};
 use crate::tree::Imported;
 use crate::{Error, Result};

@@ -34,18 +34,18 @@ mod tree_change;
 
 pub use fixed_tree::FixedTree;
 
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use characters::{Character, Labels};
 use departures::{DepartureModel, Departures};
-use history::{all_states, Generator, History, JointProcess, StateSet};
+use history::{Generator, History, JointProcess, StateSet, all_states};
 use pull::PullModel;
 use rates::{Factors, Role};
 use scales::Scales;
 use spec::{BackgroundKind, Covariate, Priors, Spec, Structure};
 use state::State;
-use tips::{observations, ties, Tips};
+use tips::{Tips, observations, ties};
 
 /// Noise can explain all the variance, so with it the log of the background mean has a normal prior
 /// between its bounds, with this sd: a factor of ten.
@@ -142,7 +142,7 @@ impl TraitModel {
     }
 
     /// Each character's number with each of its own states.
-    pub fn own_states(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+    pub fn own_states(&self) -> impl Iterator<Item = (usize, usize)> {
         let characters = self.process.each.iter().enumerate();
         characters.flat_map(|(character, each)| (0..each.n_states).map(move |state| (character, state)))
     }
@@ -261,7 +261,7 @@ impl ScaledCovariate {
     /// Only the tips with data count.
     fn new(covariate: &Covariate, rows: &[usize], has_data: &[bool]) -> Self {
         let known =
-            || rows.iter().zip(has_data).filter(|(_, &has)| has).map(|(&row, _)| covariate.values[row]);
+            || rows.iter().zip(has_data).filter(|&(_, &has)| has).map(|(&row, _)| covariate.values[row]);
         let count = known().count() as f64;
         let mean = known().sum::<f64>() / count;
         let sd = (known().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
@@ -278,7 +278,10 @@ fn check_noise_suits_traits(priors: &Priors, tips: &Tips, data: &spec::Data) -> 
         if reach > 0.0 && (priors.noise_sd / reach).log10().abs() > 6.0 {
             return Err(Error::new(
                 "limit",
-                format!("The prior's `noise_sd` is over a million times off the spread of \"{}\".", each.name),
+                format!(
+                    "The prior's `noise_sd` is over a million times off the spread of \"{}\".",
+                    each.name
+                ),
                 "Use `musscrat_priors()` with its own `noise_sd`, which follows the data, or `noise = FALSE`.",
             ));
         }

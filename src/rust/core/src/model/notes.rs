@@ -3,11 +3,11 @@
 use super::history::parsimony_count;
 use super::moves::AnyMove;
 use super::sampler::{Tuning, Workspace};
-use super::{rates::Role, state::State, TraitModel};
+use super::{TraitModel, rates::Role, state::State};
+use crate::Error;
 use crate::numerics::random::stream;
 use crate::run::Sweep;
 use crate::tree::Tree;
-use crate::Error;
 
 /// A posterior piled against a bound has its mean about one sd away, and a free one several.
 const PINNED_SDS: f64 = 2.0;

@@ -1,9 +1,9 @@
 //! The pull of the traits toward their states' optima.
 
+use super::TraitModel;
 use super::scales::Scales;
 use super::spec::{PullKind, Spec};
 use super::tips::Tips;
-use super::TraitModel;
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;
 use crate::{Error, Result};
@@ -36,7 +36,7 @@ impl Pull {
         self.spread = other.spread;
     }
 
-    pub fn optima(&self, model: &TraitModel) -> impl Iterator<Item = &[f64]> {
+    pub fn optima(&self, model: &TraitModel) -> impl Iterator<Item = &[f64]> + use<'_> {
         self.optima.chunks_exact(model.n_traits())
     }
 
@@ -115,11 +115,7 @@ impl PullModel {
 
     /// The length of the branch whose variance the root has.
     pub fn root_span(&self, rate: f64) -> f64 {
-        if self.stationary_root {
-            0.5 / rate
-        } else {
-            self.root_slack
-        }
+        if self.stationary_root { 0.5 / rate } else { self.root_slack }
     }
 
     /// Roughly the log of how many times a pull shrinks a typical contrast's variance.

@@ -4,9 +4,9 @@
 //! to the axes of their covariance then leaves one small regression an axis.
 
 use super::likelihood::{Branches, Kernel, OrnsteinUhlenbeck, Pruned, Regimes};
-use super::{history::History, state::State, TraitModel};
-use crate::numerics::lanes::{vectorized, Lanes};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use super::{TraitModel, history::History, state::State};
+use crate::numerics::lanes::{Lanes, vectorized};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 use nalgebra::{Cholesky, DMatrix, DVector, Dyn, SymmetricEigen};
 
@@ -155,7 +155,7 @@ impl Design {
                     pruned.kernel.contrast(tree, pruned.branches, index, contrast[1].lanes_mut(0));
                     // Within a clade of one state, most predictors have no contrast.
                     for (row, &weight) in
-                        contrast[0].row(0).iter().enumerate().filter(|(_, &weight)| weight != 0.0)
+                        contrast[0].row(0).iter().enumerate().filter(|&(_, &weight)| weight != 0.0)
                     {
                         for (products, contrast) in products.iter_mut().zip(&*contrast) {
                             products

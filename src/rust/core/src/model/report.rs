@@ -1,7 +1,7 @@
 //! The reported parameters, in the user's units.
 
-use super::spec::{StateEffect, TransitionKind};
 use super::TraitModel;
+use super::spec::{StateEffect, TransitionKind};
 use super::{characters::Labels, covariance::Covariance, history::Process, state_rates::StateRates};
 use super::{sampler::Workspace, state::State};
 use crate::numerics::log_normal_density;

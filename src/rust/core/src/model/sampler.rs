@@ -1,11 +1,11 @@
 //! One sweep of the trait model: its moves in order, and what they share.
 
+use super::TraitModel;
 use super::history::Transitions;
 use super::likelihood::{Cache, Kernel, Likelihood};
 use super::moves::{AnyMove, Chain, Crossing, Effort, RateApproximation};
 use super::state::{Proposal, State};
-use super::TraitModel;
-use crate::numerics::{steps::Tally, Rng};
+use crate::numerics::{Rng, steps::Tally};
 use crate::run::Sweep;
 use crate::tree::Tree;
 use crate::with_kernel;
@@ -140,11 +140,7 @@ impl<K: Kernel> AnyCache for Cache<K> {
 impl TraitModel {
     /// The power on the traits' likelihood in a chain that is heated to `power`.
     pub(super) fn heat(&self, power: f64) -> f64 {
-        if self.structure.prior_only {
-            0.0
-        } else {
-            power
-        }
+        if self.structure.prior_only { 0.0 } else { power }
     }
 
     /// Updates every parameter on `tree`, which the workspace must describe.

@@ -2,11 +2,11 @@
 //! every chain and tree.
 
 use super::characters::{Character, Digit};
-use super::history::{parsimony_count, ProcessModel, StateSet};
+use super::history::{ProcessModel, StateSet, parsimony_count};
 use super::likelihood::{Branches, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
 use super::spec::{PullKind, Spec};
-use super::tips::observations::{combine, gather, Observations};
 use super::tips::Specimens;
+use super::tips::observations::{Observations, combine, gather};
 use crate::numerics::lanes::Lanes;
 use crate::tree::Tree;
 use crate::{Error, Result};
@@ -89,11 +89,7 @@ impl Scales {
 
     /// The unit of time in the priors that the paper lacks, whose defaults suit only a tree's height.
     pub fn height(&self, spec: &Spec, tree: &Tree) -> f64 {
-        if spec.priors.unit_free {
-            self.time
-        } else {
-            tree.mean_height()
-        }
+        if spec.priors.unit_free { self.time } else { tree.mean_height() }
     }
 
     /// The geometric mean over a sample of trees.

@@ -1,15 +1,15 @@
 //! The model run forwards.
 
+use super::TraitModel;
 use super::covariance::Covariance;
-use super::departures::{helmert, Covariances};
+use super::departures::{Covariances, helmert};
 use super::history::{Generator, History};
 use super::likelihood::Branches;
 use super::scales::Scales;
 use super::spec::{Data, Priors, Spec, Structure, Trait};
 use super::state_rates::StateRates;
-use super::TraitModel;
 use super::{sampler::Workspace, state::State};
-use crate::numerics::{matrices::add_normal, rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, matrices::add_normal, rows::Rows};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use nalgebra::DMatrix;

@@ -1,7 +1,7 @@
 //! What a user gives: data, a choice of model, and priors.
 
 use super::characters::Character;
-use super::history::{read_sets, StateSet};
+use super::history::{StateSet, read_sets};
 use crate::numerics::H;
 use serde::{Deserialize, Serialize};
 

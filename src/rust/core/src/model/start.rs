@@ -1,15 +1,15 @@
 //! Where a chain begins.
 
+use super::TraitModel;
 use super::covariance::Covariance;
 use super::history::{Generator, History};
 use super::likelihood::{Kernel, OrnsteinUhlenbeck};
-use super::moves::{match_covariance, AnyMove, Chain, Move, Survey, TipValues, BLIND_SWEEPS};
+use super::moves::{AnyMove, BLIND_SWEEPS, Chain, Move, Survey, TipValues, match_covariance};
 use super::rates::Background;
 use super::sampler::{Tuning, Workspace};
 use super::spec::Priors;
 use super::state::{Noise, State};
 use super::state_rates::StateRates;
-use super::TraitModel;
 use crate::numerics::{Draw, Rng};
 use crate::run::Sweep;
 use crate::tree::Tree;

@@ -79,11 +79,7 @@ impl Proposal {
 
     #[inline(always)]
     pub fn history<'a>(&'a self, state: &'a State) -> &'a History {
-        if self.has_history {
-            &self.history
-        } else {
-            &state.history
-        }
+        if self.has_history { &self.history } else { &state.history }
     }
 
     #[inline(always)]

@@ -1,9 +1,9 @@
 //! The states' relative rates, and which states share one.
 
 use super::characters::Digit;
-use super::history::{members, StateSet, MOST_STATES};
+use super::history::{MOST_STATES, StateSet, members};
 use super::spec::{Priors, StateEffect};
-use crate::numerics::{elementary::exp, log_gamma, Draw, Rng};
+use crate::numerics::{Draw, Rng, elementary::exp, log_gamma};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
@@ -64,19 +64,11 @@ impl StateRates {
 
     /// Each character's own rates.
     pub fn each(&self) -> &[Self] {
-        if self.characters.is_empty() {
-            std::slice::from_ref(self)
-        } else {
-            &self.characters
-        }
+        if self.characters.is_empty() { std::slice::from_ref(self) } else { &self.characters }
     }
 
     pub fn each_mut(&mut self) -> &mut [Self] {
-        if self.characters.is_empty() {
-            std::slice::from_mut(self)
-        } else {
-            &mut self.characters
-        }
+        if self.characters.is_empty() { std::slice::from_mut(self) } else { &mut self.characters }
     }
 
     /// Copies `other` without allocating.
@@ -104,7 +96,7 @@ impl StateRates {
     }
 
     /// The first state of each block.
-    pub fn leaders(&self) -> impl Iterator<Item = usize> + '_ {
+    pub fn leaders(&self) -> impl Iterator<Item = usize> {
         (0..self.blocks.len()).filter(|&state| self.blocks[state].trailing_zeros() as usize == state)
     }
 
@@ -202,7 +194,7 @@ impl Blocks {
 
     /// Each state with each of its blocks.
     #[inline(always)]
-    pub fn memberships(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+    pub fn memberships(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..self.n_combinations).cycle().zip(self.of_combination.iter().copied())
     }
 
@@ -272,11 +264,7 @@ fn draw_partition(n_states: usize, rng: &mut Rng) -> Vec<usize> {
         let mut place = |left: usize| {
             let opens = rng.uniform() * completions(left, blocks) < completions(left - 1, blocks + 1);
             blocks += usize::from(opens);
-            if opens {
-                blocks - 1
-            } else {
-                rng.index(blocks)
-            }
+            if opens { blocks - 1 } else { rng.index(blocks) }
         };
         let labels: Vec<usize> = (1..=n_states).rev().map(&mut place).collect();
         if blocks > 1 {

@@ -35,9 +35,9 @@ use super::state::{Noise, State};
 use super::state_rates::StateRates;
 use super::tips::{Cell, Latent, UncertainTrait};
 use super::{FixedTree, TraitModel};
+use crate::Result;
 use crate::run::{Storable, Thinned};
 use crate::stored::{Arrays, Kept, Record};
-use crate::Result;
 use nalgebra::DMatrix;
 use std::collections::{BTreeSet, HashMap};
 
@@ -307,7 +307,7 @@ fn put_history(history: &History, arrays: &mut Arrays) {
 }
 
 /// Each as a trait and a tip.
-fn latent_cells(arrays: &Arrays) -> impl Iterator<Item = (usize, usize)> {
+fn latent_cells(arrays: &Arrays) -> impl Iterator<Item = (usize, usize)> + use<> {
     arrays.integers("latent_trait").into_iter().zip(arrays.integers("latent_tip"))
 }
 

@@ -4,11 +4,11 @@
 //! path, stretched. Where the topology changes, paths are drawn again, with the states of the
 //! nodes that moved summed out.
 
-use super::history::{segments, Generator, Transitions};
-use super::{sampler::Workspace, state::State, TraitModel};
+use super::history::{Generator, Transitions, segments};
+use super::{TraitModel, sampler::Workspace, state::State};
 use crate::numerics::Rng;
 use crate::tree::Tree;
-use rand::RngCore;
+use rand::Rng as _;
 
 /// Whether the path above `node` is drawn again. Exchanging the trees gives the same answer.
 fn is_rewired(node: usize, old: &Tree, new: &Tree) -> bool {

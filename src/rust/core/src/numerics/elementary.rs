@@ -37,11 +37,7 @@ pub fn ln(x: f64) -> f64 {
     let middle = (2.0 / 9.0 + q * (2.0 / 11.0)) + q2 * (2.0 / 13.0 + q * (2.0 / 15.0));
     let high = 2.0 / 17.0 + q * (2.0 / 19.0);
     let log = doublings * std::f64::consts::LN_2 + s * (low + q4 * (middle + q4 * high));
-    if (f64::MIN_POSITIVE..=f64::MAX).contains(&x) {
-        log
-    } else {
-        f64::NAN
-    }
+    if (f64::MIN_POSITIVE..=f64::MAX).contains(&x) { log } else { f64::NAN }
 }
 
 /// `exp(-x)`, and its mean from 0 to `x`, for `x` of zero or more.
@@ -77,7 +73,7 @@ pub fn dot(left: &[f64], right: &[f64]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use crate::numerics::{random::stream, Draw};
+    use crate::numerics::{Draw, random::stream};
 
     #[test]
     fn both_agree_with_the_standard_library() {

@@ -1,7 +1,7 @@
 //! Hamiltonian trajectories, for any density with a gradient.
 
 use super::elementary::dot;
-use super::{running::RunningMoments, Draw, Rng};
+use super::{Draw, Rng, running::RunningMoments};
 use serde::{Deserialize, Serialize};
 
 const MOST_STEPS: f64 = 21.0;

@@ -1,6 +1,6 @@
 //! Small square matrices of `size` rows, each padded with zeros to whole vectors.
 
-use super::lanes::{Lanes, LANES};
+use super::lanes::{LANES, Lanes};
 
 /// Runs a block with vector instructions, and with `$size` a constant when it is small.
 #[macro_export]

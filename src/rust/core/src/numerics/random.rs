@@ -1,6 +1,6 @@
 //! The random number generator and the draws made from it.
 
-use rand::{Rng as _, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, Exp1, Gamma, StandardNormal};
 
 pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
@@ -24,7 +24,7 @@ pub fn index_at(weights: &[f64], point: f64) -> usize {
 }
 
 /// The distributions that the samplers draw from.
-pub trait Draw: rand::RngCore + Sized {
+pub trait Draw: rand::Rng + Sized {
     /// Uniform on [0, 1).
     #[inline(always)]
     fn uniform(&mut self) -> f64 {
@@ -78,4 +78,4 @@ pub trait Draw: rand::RngCore + Sized {
     }
 }
 
-impl<R: rand::RngCore> Draw for R {}
+impl<R: rand::Rng> Draw for R {}

@@ -1,6 +1,6 @@
 //! A matrix whose rows are padded with zeros to whole vectors.
 
-use super::lanes::{Lanes, LANES};
+use super::lanes::{LANES, Lanes};
 use std::cell::Cell;
 
 #[derive(Clone, Debug, Default)]
@@ -54,11 +54,7 @@ impl Rows {
         let flat: &mut [f64] = bytemuck::cast_slice_mut(&mut self.lanes);
         let (low, high) = flat.split_at_mut(first.max(second) * stride);
         let (low, high) = (&mut low[first.min(second) * stride..][..self.columns], &mut high[..self.columns]);
-        if first < second {
-            (low, high)
-        } else {
-            (high, low)
-        }
+        if first < second { (low, high) } else { (high, low) }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! One-dimensional moves that need no tuning by hand.
 
-use super::{running::RunningMoments, Draw, Rng};
+use super::{Draw, Rng, running::RunningMoments};
 use serde::{Deserialize, Serialize};
 
 /// How often a move was tried and accepted after warm-up.
@@ -112,11 +112,7 @@ impl MirrorStep {
     }
 
     pub fn decide(&mut self, log_ratio: f64, mirrors: bool, tuning: bool, rng: &mut Rng) -> bool {
-        if mirrors {
-            rng.accepts(log_ratio)
-        } else {
-            self.walk.decide(log_ratio, tuning, rng)
-        }
+        if mirrors { rng.accepts(log_ratio) } else { self.walk.decide(log_ratio, tuning, rng) }
     }
 }
 

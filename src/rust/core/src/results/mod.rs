@@ -14,7 +14,7 @@ pub use crate::numerics::intervals::Interval;
 pub use rates::{CladeRate, RateKind, Shift, Variation};
 pub use states::Mapping;
 
-use crate::model::{archive::pool, characters::Digit, state::State, FixedTree, TraitModel};
+use crate::model::{FixedTree, TraitModel, archive::pool, characters::Digit, state::State};
 use crate::run::Archived;
 use crate::tree::{Place, Tree};
 use crate::{Error, Result};

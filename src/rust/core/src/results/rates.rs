@@ -1,6 +1,6 @@
 //! Rates along the tree, in the user's units. An edge of no length has no rate.
 
-use super::{share, Draw, Interval, Posterior, Table};
+use super::{Draw, Interval, Posterior, Table, share};
 use crate::model::history::segments;
 use crate::model::{rates::Role, spec::BackgroundKind};
 use crate::numerics::elementary::dot;
@@ -268,9 +268,5 @@ fn log_variance(weights: &[f64], value: impl Fn(usize) -> f64) -> f64 {
     }
     let variance = sums[2] / sums[0] - (sums[1] / sums[0]).powi(2);
     // Below this it is rounding error.
-    if variance > 1e-24 {
-        variance
-    } else {
-        0.0
-    }
+    if variance > 1e-24 { variance } else { 0.0 }
 }

@@ -118,7 +118,7 @@ impl Posterior {
     }
 
     /// One for each draw.
-    pub fn mappings(&self) -> impl Iterator<Item = Mapping> + '_ {
+    pub fn mappings(&self) -> impl Iterator<Item = Mapping> {
         self.draws().map(|draw| draw.mapping(self.digit()))
     }
 }

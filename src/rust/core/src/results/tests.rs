@@ -1,8 +1,8 @@
 use super::*;
-use crate::model::simulate::{plain_model, Chosen, Scenario};
+use crate::model::simulate::{Chosen, Scenario, plain_model};
 use crate::model::spec::{BackgroundKind, Priors, Structure, TransitionKind};
 use crate::model::{archive::Archive, history::Stay};
-use crate::numerics::{random::stream, Draw as _};
+use crate::numerics::{Draw as _, random::stream};
 use crate::tree::{EdgeList, Imported};
 
 /// Each tip but the first two hangs from a node of its own on one long spine.

@@ -8,7 +8,7 @@
 use super::{Draw, Interval, Posterior, Table};
 use crate::model::history::segments;
 use crate::model::likelihood::{Branches, Dense, Kernel, Message, OrnsteinUhlenbeck, VAGUE};
-use crate::numerics::lanes::{Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::rows::Rows;
 use crate::tree::Place;
 use std::ops::Range;

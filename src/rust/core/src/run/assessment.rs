@@ -1,9 +1,9 @@
 //! The stopping rule: how far the draws are from being enough.
 
-use super::{replicas, threads, DiscreteCheck, Goal, Model, Run};
-use crate::diagnostics::limits::{run_ess_of_fit, CHAIN_SHARE, MAX_PSRF, MAX_RHAT};
+use super::{DiscreteCheck, Goal, Model, Run, replicas, threads};
+use crate::diagnostics::limits::{CHAIN_SHARE, MAX_PSRF, MAX_RHAT, run_ess_of_fit};
 use crate::diagnostics::{
-    constancy, frozen_stretches, is_rare_event, rank_diagnostics, tracer_ess, Constancy, Psrf,
+    Constancy, Psrf, constancy, frozen_stretches, is_rare_event, rank_diagnostics, tracer_ess,
 };
 
 /// One column's diagnostics; NaN where one does not apply.

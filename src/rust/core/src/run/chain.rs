@@ -1,6 +1,6 @@
 //! One chain: its coupled states, its random numbers and the draws that it has kept.
 
-use super::{ladder::Ladder, schedule::Schedule, Model, Settings, Sweep};
+use super::{Model, Settings, Sweep, ladder::Ladder, schedule::Schedule};
 use crate::numerics::Rng;
 use crate::stored::Trace;
 use serde::{Deserialize, Serialize};

@@ -1,13 +1,13 @@
 //! Taking a run to its goal, round by round.
 
+use super::{Assessment, Run, Storable, threads, threads::lock};
 use super::{chain::Chain, chain::Draws, schedule::Schedule, storing::has_same_posterior};
-use super::{threads, threads::lock, Assessment, Run, Storable};
 use crate::stored;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 /// Chains this close have forgotten where they began.

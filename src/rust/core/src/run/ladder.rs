@@ -2,8 +2,8 @@
 
 use super::{Settings, Sweep};
 use crate::numerics::{
-    steps::{StepSize, Tally},
     Draw,
+    steps::{StepSize, Tally},
 };
 use serde::{Deserialize, Serialize};
 

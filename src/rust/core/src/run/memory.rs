@@ -1,6 +1,6 @@
 //! How many draws a run keeps, and whether they fit in memory.
 
-use super::{schedule::Schedule, Goal, Model, Run};
+use super::{Goal, Model, Run, schedule::Schedule};
 use crate::{Error, Result};
 
 /// Two gigabytes of draws.
@@ -60,7 +60,10 @@ impl<M: Model> Run<M> {
         let cause = if values > MOST_VALUES {
             format!("The run would keep {values:.1e} numbers, and the limit is {MOST_VALUES:.1e}.")
         } else if !can_allocate(bytes) {
-            format!("With its draws the run needs about {:.2} GB of memory, and the system will not give R that much.", bytes / 1e9)
+            format!(
+                "With its draws the run needs about {:.2} GB of memory, and the system will not give R that much.",
+                bytes / 1e9
+            )
         } else {
             return Ok(());
         };

@@ -25,7 +25,7 @@ pub use driver::{Checkpointing, Control, Ending, Goal, Progress};
 pub use memory::can_allocate;
 pub use model::{Column, DiscreteCheck, Model, Sweep};
 pub use session::{AnyRun, Finished, Session};
-pub use storing::{Archived, Storable, SAMPLER_REVISION};
+pub use storing::{Archived, SAMPLER_REVISION, Storable};
 pub use thinned::Thinned;
 
 use crate::numerics::random::stream;

@@ -1,8 +1,8 @@
 //! What the run loop needs from a model.
 
-use crate::numerics::{steps::Tally, Rng};
 use crate::Error;
-use serde::{de::DeserializeOwned, Deserialize, Serialize};
+use crate::numerics::{Rng, steps::Tally};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// What a thread can own, and a stored run can hold bit for bit.
 pub trait Resumable: Clone + Send + Sync + Serialize + DeserializeOwned {}

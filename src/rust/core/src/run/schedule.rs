@@ -38,7 +38,7 @@ impl Schedule {
     }
 
     pub fn keeps(&self, sweep: u64) -> bool {
-        (sweep - self.start) % self.thin == 0
+        (sweep - self.start).is_multiple_of(self.thin)
     }
 
     /// The sweeps of this phase at the end of this round.

@@ -1,14 +1,14 @@
 //! A run on a thread of its own, which the host language polls, stops and collects.
 
 use super::{
-    stones::Estimate, threads::lock, Assessment, Checkpointing, Control, Ending, Goal, Progress, Run,
-    Storable,
+    Assessment, Checkpointing, Control, Ending, Goal, Progress, Run, Storable, stones::Estimate,
+    threads::lock,
 };
 use crate::stored::Stored;
 use crate::{Error, Result};
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::{channel, Receiver, RecvTimeoutError};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 

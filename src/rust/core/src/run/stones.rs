@@ -84,7 +84,7 @@ struct Step<'a> {
 
 impl Step<'_> {
     /// The chance that each draw came from the other stone, if the step's log ratio is `guess`.
-    fn weights(&self, guess: f64) -> impl Iterator<Item = [f64; 2]> + '_ {
+    fn weights(&self, guess: f64) -> impl Iterator<Item = [f64; 2]> {
         let logistic = |x: f64| (1.0 + (-x).exp()).recip();
         let pairs = self.cold.iter().zip(self.hot);
         pairs.map(move |(cold, hot)| [guess - self.gap * cold, self.gap * hot - guess].map(logistic))
@@ -121,7 +121,7 @@ impl Step<'_> {
 #[cfg(test)]
 mod tests {
     use super::log_ratio;
-    use crate::numerics::{random::stream, Draw, Rng};
+    use crate::numerics::{Draw, Rng, random::stream};
 
     const PRECISION: f64 = 1e4;
 

@@ -1,9 +1,9 @@
 //! From a run to its stored form, and back.
 
 use super::chain::{Chain, Draws, Replicas};
-use super::{schedule::Schedule, Column, Model, Run, Settings};
+use super::{Column, Model, Run, Settings, schedule::Schedule};
 use crate::numerics::{random::stream, steps::Tally};
-use crate::stored::{damaged, Arrays, ChainRecord, Kept, Record, Resume, Stored};
+use crate::stored::{Arrays, ChainRecord, Kept, Record, Resume, Stored, damaged};
 use crate::{Error, Result};
 use std::collections::HashMap;
 

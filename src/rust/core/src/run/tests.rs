@@ -3,9 +3,9 @@
 use super::{
     AnyRun, Column, Control, DiscreteCheck, Ending, Finished, Goal, Model, Run, Settings, Storable, Sweep,
 };
-use crate::numerics::{steps::StepSize, steps::Tally, Draw, Rng};
-use crate::stored::{Arrays, Stored};
 use crate::Result;
+use crate::numerics::{Draw, Rng, steps::StepSize, steps::Tally};
+use crate::stored::{Arrays, Stored};
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 
@@ -132,11 +132,9 @@ fn draws_of_another_posterior_are_not_added_to() {
     let old = run_to::<Released>(0.0, None, sweeps(300)).stored;
     let later = run_to::<Released>(1000.0, Some(&old), sweeps(600));
     assert!(later.handover.unwrap().contains("replaced"));
-    assert!(later
-        .stored
-        .traces
-        .iter()
-        .all(|trace| trace[0].len() == 600 && trace[0].iter().all(|&x| x > 500.0)));
+    assert!(
+        later.stored.traces.iter().all(|trace| trace[0].len() == 600 && trace[0].iter().all(|&x| x > 500.0))
+    );
 }
 
 #[test]

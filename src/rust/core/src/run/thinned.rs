@@ -1,7 +1,7 @@
 //! An evenly spaced sample of a stream of unknown length, in bounded memory.
 
-use crate::stored::{Arrays, Kept, Series};
 use crate::Result;
+use crate::stored::{Arrays, Kept, Series};
 
 #[derive(Clone, Debug)]
 pub struct Thinned<T> {
@@ -19,7 +19,7 @@ impl<T> Default for Thinned<T> {
 impl<T> Thinned<T> {
     /// Keeps at least half of `capacity` items, once that many have been offered.
     pub fn offer(&mut self, capacity: usize, item: impl FnOnce() -> T) {
-        if self.offered % (1 << self.doublings) == 0 {
+        if self.offered.is_multiple_of(1 << self.doublings) {
             self.items.push(item());
         }
         self.offered += 1;

@@ -1,7 +1,7 @@
 //! Spreading work over threads that end with the call. A standing pool would hang in a forked
 //! R worker.
 
-use super::{chain::Chain, schedule::Schedule, Model};
+use super::{Model, chain::Chain, schedule::Schedule};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -26,9 +26,11 @@ fn on_threads(threads: usize, work: impl Fn() + Sync) {
 pub fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
     let queue = Mutex::new(items.iter().zip(&mut results));
-    on_threads(threads.min(items.len()), || loop {
-        let Some((item, result)) = lock(&queue).next() else { break };
-        *result = Some(work(item));
+    on_threads(threads.min(items.len()), || {
+        loop {
+            let Some((item, result)) = lock(&queue).next() else { break };
+            *result = Some(work(item));
+        }
     });
     results.into_iter().flatten().collect()
 }

@@ -1,9 +1,9 @@
 //! The trees that a chain keeps, and whether the chains agree on them.
 
-use super::{genealogy::Genealogy, State};
-use crate::diagnostics::limits::{RankLimits, CHAIN_SHARE, MAX_ASDSF};
+use super::{State, genealogy::Genealogy};
+use crate::diagnostics::limits::{CHAIN_SHARE, MAX_ASDSF, RankLimits};
 use crate::diagnostics::trees::{
-    Grouping, PathTable, PostBurnin, SplitDeviations, SplitTable, TreeSample, N_FOCAL_TREES,
+    Grouping, N_FOCAL_TREES, PathTable, PostBurnin, SplitDeviations, SplitTable, TreeSample,
 };
 use crate::run::{DiscreteCheck, Thinned};
 use crate::tree::Tree;

@@ -45,7 +45,7 @@ impl Genealogy {
     }
 
     /// Every node but the root.
-    pub fn branches(&self) -> impl Iterator<Item = usize> {
+    pub fn branches(&self) -> impl Iterator<Item = usize> + use<> {
         0..self.tree.root()
     }
 

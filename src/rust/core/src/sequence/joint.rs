@@ -1,11 +1,11 @@
 //! The tree and the trait model together. The traits have a say in every change of the tree.
 
-use super::genealogy::{common_ancestor, Genealogy};
+use super::genealogy::{Genealogy, common_ancestor};
 use super::moves::{self, Mover, TraitsOnTree};
 use super::{Dated, SequenceModel};
-use crate::model::archive::{check_histories, snapshot_capacity, StateCounts, MOST_SNAPSHOTS};
-use crate::model::{sampler, scales::Scales, spec::Spec, state::State as TraitState, TraitModel};
-use crate::numerics::{random::stream, steps::Tally, Rng};
+use crate::model::archive::{MOST_SNAPSHOTS, StateCounts, check_histories, snapshot_capacity};
+use crate::model::{TraitModel, sampler, scales::Scales, spec::Spec, state::State as TraitState};
+use crate::numerics::{Rng, random::stream, steps::Tally};
 use crate::results::Sample;
 use crate::run::{Column, DiscreteCheck, Model, Sweep, Thinned};
 use crate::tree::Place;

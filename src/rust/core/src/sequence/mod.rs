@@ -25,10 +25,10 @@ pub use spec::Spec;
 pub use substitution::{Form, Matrix, SiteRates};
 pub use summary::Credible;
 
-use crate::model::notes::{pinning, FEWEST_STATES};
-use crate::numerics::{steps::Tally, Draw, Rng};
-use crate::run::{Column, DiscreteCheck, Model, Sweep};
 use crate::Error;
+use crate::model::notes::{FEWEST_STATES, pinning};
+use crate::numerics::{Draw, Rng, steps::Tally};
+use crate::run::{Column, DiscreteCheck, Model, Sweep};
 use data::{Clades, PackedSites, Patterns};
 use genealogy::Genealogy;
 use moves::{Mover, Tuning, Workspace};
@@ -62,7 +62,7 @@ pub struct State {
 
 impl SequenceModel {
     /// The distinct site patterns of each subset.
-    pub fn n_patterns(&self) -> impl Iterator<Item = usize> + '_ {
+    pub fn n_patterns(&self) -> impl Iterator<Item = usize> {
         self.subsets.iter().map(|subset| subset.counts.len())
     }
 

@@ -1,6 +1,6 @@
 //! Could the fitted substitution model have made these alignments?
 
-use super::data::{Patterns, ANY_BASE};
+use super::data::{ANY_BASE, Patterns};
 use super::genealogy::Genealogy;
 use super::substitution::Process;
 use super::{Archive, SequenceModel};

@@ -1,7 +1,7 @@
 //! The prior on the dated tree and on the rates of its branches.
 
 use super::genealogy::Node;
-use crate::numerics::{log_normal_density, H};
+use crate::numerics::{H, log_normal_density};
 use serde::{Deserialize, Serialize};
 
 /// A distribution whose log is normal; a fixed value if `log_sd` is zero.
@@ -18,11 +18,7 @@ impl LogNormal {
 
     /// The density of the log.
     pub fn log_density(&self, x: f64) -> f64 {
-        if self.is_fixed() {
-            0.0
-        } else {
-            log_normal_density(x.ln(), self.log_mean, self.log_sd)
-        }
+        if self.is_fixed() { 0.0 } else { log_normal_density(x.ln(), self.log_mean, self.log_sd) }
     }
 }
 

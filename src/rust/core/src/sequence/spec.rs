@@ -1,9 +1,9 @@
 //! What a user gives, and the model that is built from it.
 
-use super::data::{Alignment, Clade, Clades, PackedSites, Patterns, ANY_BASE};
+use super::SequenceModel;
+use super::data::{ANY_BASE, Alignment, Clade, Clades, PackedSites, Patterns};
 use super::prior::{LogNormal, TreePrior};
 use super::substitution::Form;
-use super::SequenceModel;
 use crate::numerics::H;
 use crate::{Error, Result};
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! Starting points. The tree comes from average-linkage clustering of the sequences, within the constraints.
 
-use super::{genealogy::Genealogy, prior::Tempo, SequenceModel, State};
-use crate::numerics::{random::stream, Draw, Rng};
+use super::{SequenceModel, State, genealogy::Genealogy, prior::Tempo};
+use crate::numerics::{Draw, Rng, random::stream};
 
 /// More than any distance, so that a constrained clade closes before anything else joins it.
 const CLADE_BONUS: f64 = 64.0;

@@ -8,12 +8,12 @@
 //! | `subset_rate`, `gamma_shape`, `invariant`, `base_frequency`, `exchange_rate` | Subset by subset |
 //! | `exchange_group` | For each exchange rate, the first of those that are tied to it |
 
-use super::{genealogy::Genealogy, joint, prior::Tempo, substitution::Substitution};
 use super::{Archive, Dated, JointModel, SequenceModel, State};
+use super::{genealogy::Genealogy, joint, prior::Tempo, substitution::Substitution};
+use crate::Result;
 use crate::model::{archive::StateCounts, state, stored::TRAITS};
 use crate::run::{Storable, Thinned};
 use crate::stored::{Arrays, Kept, Record};
-use crate::Result;
 use std::array::from_fn;
 
 const TREES: &str = "trees";
@@ -30,7 +30,7 @@ impl Dated {
     fn restore(arrays: &Arrays, n_tips: usize) -> Result<Self> {
         let n_branches = 2 * n_tips - 2;
         let children = arrays.indices("children", n_branches, n_branches)?;
-        let children = children.chunks_exact(2).map(|pair| from_fn(|side| pair[side] as u32)).collect();
+        let children = children.as_chunks().0.iter().map(|pair| pair.map(|child| child as u32)).collect();
         Ok(Self { children, ages: arrays.exactly("age", n_tips - 1)? })
     }
 }

@@ -58,7 +58,7 @@ impl Credible {
     }
 
     /// Each clade that both trees have, as its node here and its node in `other`.
-    fn shared_nodes(&self, other: &Tree) -> impl Iterator<Item = (usize, usize)> + '_ {
+    fn shared_nodes(&self, other: &Tree) -> impl Iterator<Item = (usize, usize)> + use<'_> {
         let keys = Grouping::Clades.keys_of_tree(other).into_iter().zip(0..);
         keys.filter_map(|(key, theirs)| Some((*self.nodes.get(&key)?, theirs)))
     }

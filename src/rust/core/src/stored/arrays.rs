@@ -75,7 +75,7 @@ impl Arrays {
 }
 
 pub(super) fn read_reals(bytes: &[u8]) -> Vec<f64> {
-    bytes.chunks_exact(8).map(|bytes| f64::from_le_bytes(bytemuck::pod_read_unaligned(bytes))).collect()
+    bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect()
 }
 
 fn misfit(name: &str) -> crate::Error {
@@ -85,7 +85,7 @@ fn misfit(name: &str) -> crate::Error {
 #[cfg(test)]
 mod tests {
     use super::Arrays;
-    use crate::numerics::{random::stream, Draw};
+    use crate::numerics::{Draw, random::stream};
 
     #[test]
     fn numbers_of_any_size_come_back() {

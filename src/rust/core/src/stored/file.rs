@@ -11,7 +11,7 @@
 //!
 //! Numbers are little-endian.
 
-use super::{arrays::read_reals, format_1, Record, Stored, Trace};
+use super::{Record, Stored, Trace, arrays::read_reals, format_1};
 use crate::{Error, Result};
 use std::borrow::Borrow;
 use std::fs::File;

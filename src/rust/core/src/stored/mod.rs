@@ -14,7 +14,7 @@ mod file;
 mod format_1;
 
 pub use arrays::Arrays;
-pub use file::{damaged, encode, fingerprint, replace_file, FORMAT_VERSION};
+pub use file::{FORMAT_VERSION, damaged, encode, fingerprint, replace_file};
 
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};

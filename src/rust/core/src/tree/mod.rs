@@ -96,7 +96,7 @@ impl Tree {
     }
 
     /// Every node but the root as `(node, parent)`, each after its parent.
-    pub fn branches_downward(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + '_ {
+    pub fn branches_downward(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
         self.forks.iter().rev().flat_map(|fork| {
             let [node, left, right] = fork.nodes();
             [(left, node), (right, node)]

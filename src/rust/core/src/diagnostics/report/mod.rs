@@ -3,9 +3,9 @@
 mod parameters;
 mod topology;
 
-use super::duplicates::{duplicated_runs, Fingerprints};
+use super::duplicates::{Fingerprints, duplicated_runs};
 pub use parameters::{ParameterReport, Status};
-pub use topology::{TopologyReport, TRACE_PARTS};
+pub use topology::{TRACE_PARTS, TopologyReport};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -26,7 +26,7 @@ pub struct Statistic {
 }
 
 /// A row for each run that repeats another. Its item is the place of that run.
-fn duplicates(runs: &[Fingerprints]) -> impl Iterator<Item = Statistic> {
+fn duplicates(runs: &[Fingerprints]) -> impl Iterator<Item = Statistic> + use<> {
     let row = |(run, original): (usize, Option<usize>)| {
         Some(Statistic { diagnostic: "duplicate", run: Some(run), item: Some(original?), value: 1.0 })
     };

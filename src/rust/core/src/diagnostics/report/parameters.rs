@@ -1,10 +1,10 @@
 //! The diagnostics of logged values.
 
-use super::{draws_dropped, duplicates, Fingerprints, Settings, Statistic};
+use super::{Fingerprints, Settings, Statistic, draws_dropped, duplicates};
 use crate::diagnostics::moments::{latest, mean};
 use crate::diagnostics::stationarity::{burnin_length, geweke};
 use crate::diagnostics::{
-    constancy, frozen_stretches, is_rare_event, rank_diagnostics, tail_ess, tracer_ess, Constancy, Psrf,
+    Constancy, Psrf, constancy, frozen_stretches, is_rare_event, rank_diagnostics, tail_ess, tracer_ess,
 };
 use nalgebra::DMatrix;
 use std::borrow::Cow;
@@ -67,11 +67,7 @@ impl<'a> Column<'a> {
         let raw: Vec<&[f64]> = whole.iter().map(|run| &run[draws_dropped(burnin, run.len())..]).collect();
         let takes_log = log_scale && raw.iter().copied().flatten().all(|&value| value > 0.0);
         let scale = |&run: &&'a [f64]| {
-            if takes_log {
-                run.iter().map(|value| value.ln()).collect()
-            } else {
-                run.into()
-            }
+            if takes_log { run.iter().map(|value| value.ln()).collect() } else { run.into() }
         };
         Self { scaled: raw.iter().map(scale).collect(), raw }
     }
@@ -125,7 +121,7 @@ impl ParameterReport {
     }
 
     /// The columns whose PSRF is over `limit` only for the correction that long tails inflate.
-    pub fn long_tailed(&self, limit: f64) -> impl Iterator<Item = usize> + '_ {
+    pub fn long_tailed(&self, limit: f64) -> impl Iterator<Item = usize> {
         let is_forgiven = move |psrf: &Psrf| psrf.published > limit && psrf.judged() <= limit;
         self.psrfs.iter().filter(move |(_, psrf)| is_forgiven(psrf)).map(|&(column, _)| column)
     }

@@ -1,6 +1,6 @@
 //! The diagnostics of sampled trees.
 
-use super::{duplicates, Fingerprints, Settings, Statistic};
+use super::{Fingerprints, Settings, Statistic, duplicates};
 use crate::diagnostics::moments::{latest, mean};
 use crate::diagnostics::rank_diagnostics;
 use crate::diagnostics::trees::{Grouping, PathTable, PostBurnin, SplitTable};

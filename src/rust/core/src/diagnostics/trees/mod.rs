@@ -40,12 +40,12 @@ mod summary;
 mod topological_ess;
 mod traces;
 
-pub use agreement::{SplitDeviations, MIN_FREQUENCY};
+pub use agreement::{MIN_FREQUENCY, SplitDeviations};
 pub use paths::PathTable;
 pub use sample::{PostBurnin, TreeSample};
 pub use shape::{Grouping, Shape};
 pub use splits::SplitTable;
-pub use summary::{robinson_foulds, SummaryTree};
+pub use summary::{SummaryTree, robinson_foulds};
 pub use topological_ess::TopologicalEss;
 pub use traces::N_FOCAL_TREES;
 

@@ -41,7 +41,7 @@ impl PathTable {
 
     /// The table a block at a time, a row for each topology. Path lengths are counted from the
     /// first topology's, and pairs for which they never change are left out.
-    pub(super) fn blocks(&self) -> impl Iterator<Item = DMatrix<f64>> + '_ {
+    pub(super) fn blocks(&self) -> impl Iterator<Item = DMatrix<f64>> {
         self.blocks.iter().filter(|block| !block.is_empty()).map(|block| {
             let width = block.len() / self.n_topologies;
             let changes =

@@ -64,7 +64,7 @@ impl Shape {
     }
 
     /// Every node but the root as `(node, parent)`, each before its parent.
-    pub fn branches(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + '_ {
+    pub fn branches(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
         self.parents[..self.root()].iter().map(|&parent| parent as usize).enumerate()
     }
 
@@ -119,11 +119,7 @@ pub enum Grouping {
 
 impl Grouping {
     pub fn clades_if(rooted: bool) -> Self {
-        if rooted {
-            Self::Clades
-        } else {
-            Self::Splits
-        }
+        if rooted { Self::Clades } else { Self::Splits }
     }
 
     /// The key of the group under each node. It is a sum of one random number a taxon, so it
@@ -148,7 +144,7 @@ impl Grouping {
     }
 
     /// `(node, key)` for each group that a tree could lack.
-    pub(super) fn groups(self, shape: &Shape, n_taxa: usize) -> impl Iterator<Item = (usize, u64)> {
+    pub(super) fn groups(self, shape: &Shape, n_taxa: usize) -> impl Iterator<Item = (usize, u64)> + use<> {
         // The two branches of a two-way root are one split. The later child is the node just
         // before the root, and its split is trivial or also the earlier child's.
         let repeats = self == Self::Splits && shape.root_degree() == 2;

@@ -2,7 +2,7 @@
 
 use super::sample::PostBurnin;
 use super::shape::{Grouping, KeyMap, Shape};
-use crate::diagnostics::{constancy, is_rare_event, Constancy};
+use crate::diagnostics::{Constancy, constancy, is_rare_event};
 
 /// Splits are numbered as they are met. Only those that a tree could lack are counted.
 pub struct SplitTable<'a> {

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::diagnostics::tracer_ess;
-use crate::numerics::{random::stream, Draw};
+use crate::numerics::{Draw, random::stream};
 use crate::tree::Tree;
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -3,7 +3,7 @@
 use super::sample::PostBurnin;
 use super::splits::SplitTable;
 use crate::diagnostics::moments::latest;
-use crate::diagnostics::{frozen_stretches, is_rare_event, rank_diagnostics, FrozenStretch, RankDiagnostics};
+use crate::diagnostics::{FrozenStretch, RankDiagnostics, frozen_stretches, is_rare_event, rank_diagnostics};
 
 /// The number of focal trees, spread evenly over the runs laid end to end.
 pub const N_FOCAL_TREES: usize = 8;

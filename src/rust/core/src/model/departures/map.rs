@@ -5,9 +5,9 @@
 //! is `L (I + H/8)^8 L'`, where `L L'` is the shared one. That is close to the matrix exponential at
 //! a fraction of its cost, and like it, it gives a prior that no order or rotation of the traits changes.
 
-use super::{helmert, DepartureModel};
+use super::{DepartureModel, helmert};
 use crate::numerics::elementary::exp;
-use crate::numerics::lanes::{dot_lanes, Lanes};
+use crate::numerics::lanes::{Lanes, dot_lanes};
 use crate::numerics::matrices::{
     add_scaled, cells, cells_mut, combine_rows, multiply, parts, place, symmetrise, width_of,
 };
@@ -166,11 +166,7 @@ impl CovarianceMap {
     pub fn by_factor(&self) -> DMatrix<f64> {
         let [derivative, factor] = [&self.derivative, &self.transposed]
             .map(|rows| DMatrix::from_fn(self.size, self.size, |row, column| rows.row(column)[row]));
-        if self.changes_correlations {
-            derivative
-        } else {
-            derivative * factor * 2.0
-        }
+        if self.changes_correlations { derivative } else { derivative * factor * 2.0 }
     }
 
     /// What one contrast says of a departure's first numbers, for these correlations.

@@ -14,7 +14,7 @@ pub use map::CovarianceMap;
 use super::rates::{FactorValues, Factors, Role};
 use super::spec::{Spec, StateChanges};
 use super::state::State;
-use crate::numerics::{elementary::sum, lanes::Lanes, rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, elementary::sum, lanes::Lanes, rows::Rows};
 use crate::tree::Tree;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};

@@ -6,10 +6,10 @@
 
 use super::{Generator, Stay};
 use crate::numerics::elementary::{decay, exp};
-use crate::numerics::lanes::{vectorized, Lanes};
+use crate::numerics::lanes::{Lanes, vectorized};
 use crate::numerics::{
-    rows::{columns, Rows},
     Draw,
+    rows::{Rows, columns},
 };
 use crate::tree::Tree;
 use crate::unrolled;

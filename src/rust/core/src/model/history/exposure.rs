@@ -1,6 +1,6 @@
 //! What a history says about the characters' processes.
 
-use super::{segments, Generator, History, JointProcess, Process, ProcessModel};
+use super::{Generator, History, JointProcess, Process, ProcessModel, segments};
 use crate::tree::Tree;
 
 /// Of one character.

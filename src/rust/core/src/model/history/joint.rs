@@ -1,10 +1,10 @@
 //! The characters' independent processes as one process on their combinations.
 
-use super::{hops, Generator, Process, ProcessModel};
+use super::{Generator, Process, ProcessModel, hops};
+use crate::Result;
 use crate::model::characters::{Character, Digit};
 use crate::model::spec::Priors;
 use crate::numerics::Rng;
-use crate::Result;
 
 /// Its methods take one [`Process`] for each character.
 #[derive(Clone, Debug)]

@@ -17,7 +17,7 @@ pub use node_states::NodeStates;
 pub use painting::Painting;
 pub use parsimony::{hops, parsimony_count};
 pub use process::{Generator, Process, ProcessModel};
-pub use state_sets::{all_states, members, read_sets, StateSet, MOST_STATES};
+pub use state_sets::{MOST_STATES, StateSet, all_states, members, read_sets};
 pub use transitions::Transitions;
 
 use crate::numerics::{Draw, Rng};
@@ -46,7 +46,7 @@ impl From<Stay> for (u8, f64) {
 
 /// A branch's states in order, each with the fractions of the branch at which it begins and ends.
 #[inline(always)]
-pub fn segments(stays: &[Stay], end_state: u8) -> impl Iterator<Item = (usize, f64, f64)> + '_ {
+pub fn segments(stays: &[Stay], end_state: u8) -> impl Iterator<Item = (usize, f64, f64)> {
     let mut from = 0.0;
     let stays = stays.iter().copied().chain([Stay { state: end_state, until: 1.0 }]);
     stays.map(move |stay| (usize::from(stay.state), std::mem::replace(&mut from, stay.until), stay.until))

@@ -1,8 +1,8 @@
 //! Summing over, and drawing, the states of all nodes at once, given a weight for each pair of
 //! end states on each branch.
 
-use super::{members, StateSet, MOST_STATES};
-use crate::numerics::{elementary::dot, rows::Rows, Draw, Rng};
+use super::{MOST_STATES, StateSet, members};
+use crate::numerics::{Draw, Rng, elementary::dot, rows::Rows};
 use crate::tree::Tree;
 use crate::{unrolled, vectorized};
 

@@ -48,11 +48,7 @@ pub fn parsimony_count(
             return Err(node);
         }
     }
-    let at_root = costs[tree.root() * n_states..].iter().zip(may_be_root).filter(|(_, &may)| may);
+    let at_root = costs[tree.root() * n_states..].iter().zip(may_be_root).filter(|&(_, &may)| may);
     let count = at_root.map(|(&cost, _)| cost).fold(f64::INFINITY, f64::min);
-    if count.is_finite() {
-        Ok(count)
-    } else {
-        Err(tree.root())
-    }
+    if count.is_finite() { Ok(count) } else { Err(tree.root()) }
 }

@@ -6,7 +6,7 @@
 use super::hops;
 use crate::model::characters::Character;
 use crate::model::spec::{Priors, TransitionKind};
-use crate::numerics::{log_gamma, log_normal_density, Draw, Rng};
+use crate::numerics::{Draw, Rng, log_gamma, log_normal_density};
 use crate::tree::Tree;
 use crate::{Error, Result};
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use super::{Bridges, Exposures, Generator, History, JointProcess, NodeStates, Process, StateSet};
 use crate::numerics::Rng;
 use crate::tree::Tree;
-use rand::RngCore;
+use rand::Rng as _;
 
 pub struct Transitions {
     generator: Generator,

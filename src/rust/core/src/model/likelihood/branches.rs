@@ -1,12 +1,12 @@
 //! What each branch does to the traits: it multiplies them by a decay, adds a shift, and adds a
 //! normal innovation. Under Brownian motion the decay is 1 and the shift 0.
 
-use crate::model::history::{segments, History};
+use crate::model::history::{History, segments};
 use crate::model::rates::Background;
-use crate::model::{state::State, TraitModel};
+use crate::model::{TraitModel, state::State};
 use crate::numerics::elementary::decay;
 use crate::numerics::lanes::Lanes;
-use crate::numerics::rows::{columns, Rows};
+use crate::numerics::rows::{Rows, columns};
 use crate::tree::Tree;
 use crate::{unrolled, vectorized};
 use std::ops::Range;

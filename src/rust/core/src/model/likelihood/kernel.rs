@@ -2,11 +2,11 @@
 //! for the traits as they are.
 
 use super::{Branches, Dense, NoisyTips, Regimes};
-use crate::model::{history::Stay, state::State, TraitModel};
+use crate::model::{TraitModel, history::Stay, state::State};
 use crate::numerics::{
-    lanes::{dot_lanes, Lanes},
-    rows::Rows,
     Rng,
+    lanes::{Lanes, dot_lanes},
+    rows::Rows,
 };
 use crate::tree::Tree;
 

@@ -16,7 +16,7 @@ mod whitening;
 pub use branches::{Branches, Regimes};
 pub use brownian::Brownian;
 pub use dense::Dense;
-pub use kernel::{is_vague, Ancestors, Contrasts, Gradient, Kernel, Star, VAGUE};
+pub use kernel::{Ancestors, Contrasts, Gradient, Kernel, Star, VAGUE, is_vague};
 pub use ornstein_uhlenbeck::{Message, NoisyTips, OrnsteinUhlenbeck};
 pub use rescaled::{NoisyBrownian, Rescaling};
 pub use scatter::Scatter;
@@ -25,14 +25,14 @@ pub use whitening::Whitening;
 use super::covariance::Covariance;
 use super::history::{History, Process};
 use super::state::{Proposal, State};
-use super::{tips::SharedErrors, TraitModel};
-use crate::numerics::{lanes::vectorized, rows::Rows, Rng};
+use super::{TraitModel, tips::SharedErrors};
+use crate::numerics::{Rng, lanes::vectorized, rows::Rows};
 use crate::tree::Tree;
 
 /// Evaluates `$body` with `$kernel` naming the type of `$model`'s kernel.
 #[macro_export]
 macro_rules! with_kernel {
-    ($model:expr, $kernel:ident => $body:expr) => {
+    ($model:expr, $kernel:ident => $body:expr_2021) => {
         if $model.is_brownian() {
             type $kernel = $crate::model::likelihood::Brownian;
             $body

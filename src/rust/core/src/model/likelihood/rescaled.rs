@@ -5,8 +5,8 @@
 //! in these units.
 
 use super::{Branches, Gradient, Message, VAGUE};
-use crate::numerics::lanes::{Lanes, LogProduct, LANES};
-use crate::numerics::rows::{columns, Rows};
+use crate::numerics::lanes::{LANES, Lanes, LogProduct};
+use crate::numerics::rows::{Rows, columns};
 use crate::numerics::{Draw, Rng};
 use crate::tree::Tree;
 

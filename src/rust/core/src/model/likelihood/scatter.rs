@@ -1,6 +1,6 @@
 //! Sums of products of standardised contrasts.
 
-use crate::numerics::lanes::{vectorized, Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes, vectorized};
 use crate::numerics::rows::Rows;
 use nalgebra::DMatrix;
 

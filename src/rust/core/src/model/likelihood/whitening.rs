@@ -4,7 +4,7 @@
 //! whitened trait a noise variance of its own.
 
 use crate::model::covariance::Covariance;
-use crate::numerics::lanes::{vectorized, Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes, vectorized};
 use crate::numerics::rows::Rows;
 use nalgebra::{DMatrix, SymmetricEigen};
 

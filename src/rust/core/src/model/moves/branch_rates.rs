@@ -3,9 +3,9 @@
 
 use super::{Chain, Move};
 use crate::model::likelihood::{Kernel, Star};
-use crate::model::{rates::Role, TraitModel};
+use crate::model::{TraitModel, rates::Role};
 use crate::numerics::elementary::{exp, ln};
-use crate::numerics::{lanes::vectorized, rows::columns, steps::Tally, Draw, Rng};
+use crate::numerics::{Draw, Rng, lanes::vectorized, rows::columns, steps::Tally};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ impl Move for BranchRates {
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        if chain.sweep.number % chain.approximation.single_period != 0 {
+        if !chain.sweep.number.is_multiple_of(chain.approximation.single_period) {
             return;
         }
         self.propose_scores(chain);

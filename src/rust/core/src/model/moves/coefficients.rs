@@ -2,11 +2,11 @@
 //! the optima's spread with that block integrated out. A weak pull toward distant optima looks much
 //! like a strong one toward near ones, and only these steps go along that ridge.
 
-use super::{history::propose_near_root, Chain, Move};
+use super::{Chain, Move, history::propose_near_root};
 use crate::model::regression::{Design, Regression};
-use crate::model::{likelihood::Kernel, pull::PullModel, rates::Role, state::Proposal, TraitModel};
-use crate::numerics::steps::{MirrorStep, StepSize, Tally};
+use crate::model::{TraitModel, likelihood::Kernel, pull::PullModel, rates::Role, state::Proposal};
 use crate::numerics::Draw;
+use crate::numerics::steps::{MirrorStep, StepSize, Tally};
 use serde::{Deserialize, Serialize};
 
 /// In the traits' units, beyond which the history near the root is slow to change.

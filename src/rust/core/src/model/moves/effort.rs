@@ -4,7 +4,7 @@
 //! enter and leave it only at high transition rates, so that is where more updates pay. Their
 //! number depends on nothing that they change, which keeps the posterior as it is.
 
-use super::{history::evidence_is_strong, Chain};
+use super::{Chain, history::evidence_is_strong};
 use crate::model::{likelihood::Kernel, rates::Role};
 use crate::numerics::running::RunningMoments;
 use serde::{Deserialize, Serialize};

@@ -4,9 +4,9 @@
 use super::{Chain, Move};
 use crate::model::likelihood::Kernel;
 use crate::model::rates::Role;
-use crate::model::{state::Proposal, TraitModel};
-use crate::numerics::steps::{StepSize, Tally};
+use crate::model::{TraitModel, state::Proposal};
 use crate::numerics::Draw;
+use crate::numerics::steps::{StepSize, Tally};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl Move for FactorSteps {
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         let Chain { model, likelihood, approximation, sweep, .. } = chain;
-        let is_due = sweep.tuning || sweep.number % approximation.single_period == 0;
+        let is_due = sweep.tuning || sweep.number.is_multiple_of(approximation.single_period);
         for (place, steps) in &mut self.steps {
             let role = model.factors.each[*place].role();
             if !is_due && role != Role::Other {

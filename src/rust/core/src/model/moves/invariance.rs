@@ -4,17 +4,17 @@
 //! posterior of those data. After any number of correct updates they still are, so no statistic
 //! may drift on average. The replicates are independent, which makes this a plain z test.
 
-use super::crossing::{Umbrella, CELLS};
+use super::crossing::{CELLS, Umbrella};
 use super::history::HistoryMove;
 use super::{AnyMove, Chain, Effort};
 use crate::model::likelihood::{Branches, Kernel};
 use crate::model::sampler::{Tuning, Workspace};
-use crate::model::simulate::{plain_model, Chosen, Scenario};
+use crate::model::simulate::{Chosen, Scenario, plain_model};
 use crate::model::spec::{
     BackgroundKind, Covariate, Priors, PullKind, StateChanges, StateEffect, Structure, TransitionKind,
 };
-use crate::model::{characters::Character, rates::Role, state::State, TraitModel};
-use crate::numerics::{random::stream, running::RunningMoments, Draw, Rng};
+use crate::model::{TraitModel, characters::Character, rates::Role, state::State};
+use crate::numerics::{Draw, Rng, random::stream, running::RunningMoments};
 use crate::tree::Tree;
 use crate::with_kernel;
 use BackgroundKind::{Acln, Combined, Constant, Rlc, Ucln};

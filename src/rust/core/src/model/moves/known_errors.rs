@@ -1,7 +1,7 @@
 //! Where known errors are large, the moves between this one and `TipValues` integrate them out.
 
 use super::{Chain, Move};
-use crate::model::{likelihood::Kernel, TraitModel};
+use crate::model::{TraitModel, likelihood::Kernel};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -33,8 +33,8 @@ pub use tip_values::TipValues;
 
 use super::history::Transitions;
 use super::likelihood::{Kernel, Likelihood};
-use super::{state::Proposal, TraitModel};
-use crate::numerics::{steps::Tally, Draw};
+use super::{TraitModel, state::Proposal};
+use crate::numerics::{Draw, steps::Tally};
 use crate::run::Sweep;
 use crate::tree::Tree;
 use serde::{Deserialize, Serialize};

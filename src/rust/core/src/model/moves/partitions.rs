@@ -4,8 +4,8 @@
 //! merges would have to pass through those, so they never join equal rates to unequal ones. Here
 //! the states choose their blocks one by one, under a normal approximation that warm-up learns.
 
-use crate::model::state_rates::{completions, StateRates};
-use crate::numerics::{log_normal_density, Draw, Rng};
+use crate::model::state_rates::{StateRates, completions};
+use crate::numerics::{Draw, Rng, log_normal_density};
 use serde::{Deserialize, Serialize};
 
 /// A log density of `slope x - precision x² / 2` in a log rate.

@@ -4,8 +4,8 @@
 //! The moves that condition on true values barely shift those where the noise is large.
 
 use crate::model::TraitModel;
-use crate::numerics::lanes::{Lanes, LANES};
-use crate::numerics::{random::index_at, steps::bactrian, Draw, Rng};
+use crate::numerics::lanes::{LANES, Lanes};
+use crate::numerics::{Draw, Rng, random::index_at, steps::bactrian};
 use nalgebra::{Matrix3, Matrix4, Vector3};
 
 /// In the units of a covariance that is not normalised, and with which the background mean stays.

@@ -1,12 +1,12 @@
 //! The moves of random local clocks.
 
 use super::{Chain, Move};
-use crate::model::likelihood::{Kernel, Star};
-use crate::model::rates::{shift_factor, Role, ShiftPrior};
-use crate::model::state::{Proposal, State};
 use crate::model::TraitModel;
-use crate::numerics::steps::{bactrian, Tally};
-use crate::numerics::{elementary::ln, lanes::vectorized, rows::columns, Draw, Rng};
+use crate::model::likelihood::{Kernel, Star};
+use crate::model::rates::{Role, ShiftPrior, shift_factor};
+use crate::model::state::{Proposal, State};
+use crate::numerics::steps::{Tally, bactrian};
+use crate::numerics::{Draw, Rng, elementary::ln, lanes::vectorized, rows::columns};
 use crate::tree::Tree;
 use serde::{Deserialize, Serialize};
 use std::f64::consts::FRAC_1_SQRT_2;

@@ -9,11 +9,11 @@
 //! the approximation sees the sum of the two, and the pull can move without disturbing the rest.
 
 use super::RateApproximation;
-use crate::model::history::{segments, History};
+use crate::model::history::{History, segments};
 use crate::model::rates::{Background, Role};
-use crate::model::{state::State, state_rates::StateRates, TraitModel};
+use crate::model::{TraitModel, state::State, state_rates::StateRates};
 use crate::numerics::elementary::{dot, exp, ln, sum};
-use crate::numerics::{rows::columns, Draw, Rng};
+use crate::numerics::{Draw, Rng, rows::columns};
 use crate::tree::Tree;
 use crate::vectorized;
 

@@ -6,10 +6,10 @@ use super::shifts::follow_state_rates;
 use super::standardisation::{Scalars, Standardisation};
 use super::{Chain, Move};
 use crate::model::likelihood::Kernel;
+use crate::model::{TraitModel, rates::Role, spec::StateEffect, state::Proposal};
 use crate::model::{history::members, state_rates::StateRates};
-use crate::model::{rates::Role, spec::StateEffect, state::Proposal, TraitModel};
 use crate::numerics::steps::{StepSize, Tally};
-use crate::numerics::{log_normal_density, Draw};
+use crate::numerics::{Draw, log_normal_density};
 use serde::{Deserialize, Serialize};
 
 /// The spreads from which a split's log ratio is drawn, to suit trees of any size.
@@ -53,7 +53,7 @@ impl Move for StateRateMoves {
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
         let model = chain.model;
         // With lognormal factors the joint move does this work, but for some corners.
-        let is_due = chain.sweep.number % chain.approximation.single_period == 0;
+        let is_due = chain.sweep.number.is_multiple_of(chain.approximation.single_period);
         let rounds = if model.factors.are_lognormal() { usize::from(is_due) } else { 2 };
         let jumps = if model.structure.state_effect == StateEffect::Test { 2 * self.steps.len() } else { 0 };
         if rounds + jumps > 0 {

@@ -6,10 +6,10 @@
 //! to the log marginal density, too low by the lag on the way there and too high on the way back
 //! (Jarzynski 1997). It goes again, more slowly, for as long as a second mode is possible.
 
-use super::crossing::{grid_position, update_all_but_state_rates, Umbrella, CELLS, CELL_WIDTH};
-use super::{state_rates::StateRateMoves, AnyMove, Chain};
+use super::crossing::{CELL_WIDTH, CELLS, Umbrella, grid_position, update_all_but_state_rates};
+use super::{AnyMove, Chain, state_rates::StateRateMoves};
 use crate::model::spec::StateEffect;
-use crate::model::{likelihood::Kernel, rates::Role, state::State, TraitModel};
+use crate::model::{TraitModel, likelihood::Kernel, rates::Role, state::State};
 use crate::numerics::Draw;
 use std::ops::Range;
 
@@ -38,7 +38,7 @@ pub struct Survey {
 
 impl Survey {
     /// Every state, but of two the second tells all.
-    fn states(model: &TraitModel) -> impl Iterator<Item = (usize, usize)> + '_ {
+    fn states(model: &TraitModel) -> impl Iterator<Item = (usize, usize)> {
         model
             .own_states()
             .filter(|&(character, state)| state > 0 || model.process.each[character].n_states > 2)

@@ -6,16 +6,16 @@
 
 use super::residual::{NoiseGrid, Residual};
 use super::{Chain, Move};
+use crate::model::TraitModel;
 use crate::model::covariance::Covariance;
-use crate::model::likelihood::{Branches, Kernel, Message, NoisyBrownian, Rescaling, Whitening, VAGUE};
+use crate::model::likelihood::{Branches, Kernel, Message, NoisyBrownian, Rescaling, VAGUE, Whitening};
 use crate::model::state::State;
 use crate::model::tips::observations::combine;
 use crate::model::tips::{Cell, Specimens, UncertainTrait};
-use crate::model::TraitModel;
 use crate::numerics::elementary::{dot, sum};
-use crate::numerics::lanes::{dot_lanes, Lanes, LANES};
-use crate::numerics::steps::{slice_sample, StepSize};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::lanes::{LANES, Lanes, dot_lanes};
+use crate::numerics::steps::{StepSize, slice_sample};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::run::Sweep;
 use crate::tree::Tree;
 use crate::vectorized;
@@ -265,7 +265,8 @@ impl Buffers {
             }
             for (tip, projections) in self.projections.iter_mut().enumerate() {
                 let (values, mut sums) = (self.values.row(tip), [Lanes::ZERO; 2]);
-                for (weights, values) in self.weights.chunks_exact(2).zip(values.chunks_exact(2)) {
+                for (weights, values) in self.weights.as_chunks::<2>().0.iter().zip(values.as_chunks::<2>().0)
+                {
                     (0..2).for_each(|side| sums[side] += weights[side] * values[side]);
                 }
                 if values.len() % 2 == 1 {

@@ -2,9 +2,9 @@
 
 use super::{Chain, Move};
 use crate::model::history::{Exposure, Generator, Process, ProcessModel};
-use crate::model::{likelihood::Kernel, TraitModel};
-use crate::numerics::steps::{bactrian, slice_sample, Tally};
-use crate::numerics::{log_gamma, Draw, Rng};
+use crate::model::{TraitModel, likelihood::Kernel};
+use crate::numerics::steps::{Tally, bactrian, slice_sample};
+use crate::numerics::{Draw, Rng, log_gamma};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -18,11 +18,7 @@ impl Factor for Inherited {
     }
 
     fn name(&self) -> &'static str {
-        if self.alone {
-            "background"
-        } else {
-            "inherited"
-        }
+        if self.alone { "background" } else { "inherited" }
     }
 
     fn spread_prior(&self, priors: &Priors) -> (f64, f64) {

@@ -8,7 +8,7 @@ mod own;
 mod shifts;
 mod trend;
 
-pub use shifts::{shift_factor, ShiftPrior};
+pub use shifts::{ShiftPrior, shift_factor};
 
 use super::spec::{BackgroundKind, Priors};
 use crate::numerics::{Draw, Rng};

@@ -33,21 +33,13 @@ impl ShiftPrior {
     /// Of a shift's size, without its constant; zero where there is no shift.
     #[inline(always)]
     pub fn log_density(self, shift: f64) -> f64 {
-        if shift == 0.0 {
-            0.0
-        } else {
-            -0.5 * (shift / self.sd + 0.5 * self.sd).powi(2)
-        }
+        if shift == 0.0 { 0.0 } else { -0.5 * (shift / self.sd + 0.5 * self.sd).powi(2) }
     }
 }
 
 #[inline(always)]
 pub fn shift_factor(shift: f64) -> f64 {
-    if shift == 0.0 {
-        1.0
-    } else {
-        shift.exp()
-    }
+    if shift == 0.0 { 1.0 } else { shift.exp() }
 }
 
 impl Factor for Shifts {
@@ -63,11 +55,7 @@ impl Factor for Shifts {
     fn draw_scores(&self, priors: &Priors, tree: &Tree, rng: &mut Rng) -> Vec<f64> {
         let prior = ShiftPrior::new(priors, tree);
         let draw = |&length: &f64| {
-            if length > 0.0 && rng.uniform() < prior.probability {
-                prior.draw_size(rng)
-            } else {
-                0.0
-            }
+            if length > 0.0 && rng.uniform() < prior.probability { prior.draw_size(rng) } else { 0.0 }
         };
         tree.lengths.iter().map(draw).collect()
     }

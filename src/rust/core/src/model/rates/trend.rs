@@ -5,7 +5,7 @@
 
 use super::{Factor, FactorValues, Role};
 use crate::model::spec::Priors;
-use crate::numerics::{elementary::exp, Draw, Rng};
+use crate::numerics::{Draw, Rng, elementary::exp};
 use crate::tree::Tree;
 use crate::vectorized;
 

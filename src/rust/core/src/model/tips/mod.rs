@@ -9,7 +9,7 @@ pub use shared_errors::SharedErrors;
 
 use super::spec::{Data, Trait};
 use crate::numerics::{log_normal_density, rows::Rows};
-use observations::{combine, Observation, Observations};
+use observations::{Observation, Observations, combine};
 use serde::{Deserialize, Serialize};
 
 /// Inside the sampler a trait is `(value - centre) / scale`.

@@ -62,7 +62,7 @@ pub fn gather(tree: &Tree, rows: &[usize], data: &Data) -> Result<Vec<Observatio
             match exact[holder].filter(|_| observation.is_exact()) {
                 Some((_, value)) if value == observation.value => {}
                 Some((other, _)) => {
-                    return Err(conflict([&data.species[other], &data.species[row]], &column.name))
+                    return Err(conflict([&data.species[other], &data.species[row]], &column.name));
                 }
                 None => observations[holder].push(observation),
             }

@@ -5,10 +5,10 @@
 //! for its trait, and a rest. Only the rest is drawn, and the likelihood integrates the first out.
 //! With one trait, or errors in proportion to each other, there is no rest.
 
-use super::observations::combine;
 use super::Tips;
-use crate::model::{state::State, TraitModel};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use super::observations::combine;
+use crate::model::{TraitModel, state::State};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 
 /// Errors matter if they could explain the gap between the two sides of this share of the forks.
@@ -69,11 +69,7 @@ impl SharedErrors {
             let variances = seen.iter().skip(column).step_by(n_traits).map(|&(_, variance)| variance);
             let mut finite = Vec::from_iter(variances.filter(|variance| variance.is_finite()));
             let middle = finite.len() / 2;
-            if finite.is_empty() {
-                0.0
-            } else {
-                *finite.select_nth_unstable_by(middle, f64::total_cmp).1
-            }
+            if finite.is_empty() { 0.0 } else { *finite.select_nth_unstable_by(middle, f64::total_cmp).1 }
         };
         let (usual, mut values) =
             (Vec::from_iter((0..n_traits).map(median)), Rows::zeros(model.n_tips(), n_traits));

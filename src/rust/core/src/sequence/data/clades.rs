@@ -1,6 +1,6 @@
 //! Groups of species that must be clades.
 
-use crate::{tree::Tree, Error, Result};
+use crate::{Error, Result, tree::Tree};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,4 +6,4 @@ mod patterns;
 
 pub use clades::{Clade, Clades};
 pub use parsimony::{Fitch, PackedSites};
-pub use patterns::{Alignment, Patterns, ANY_BASE};
+pub use patterns::{ANY_BASE, Alignment, Patterns};

@@ -21,7 +21,7 @@ impl PackedSites {
     pub fn new(subsets: &[Patterns], n_tips: usize) -> Self {
         let mut sites = Vec::new();
         for subset in subsets {
-            for (pattern, _) in subset.shared_bases().iter().enumerate().filter(|(_, &shared)| shared == 0) {
+            for (pattern, _) in subset.shared_bases().iter().enumerate().filter(|&(_, &shared)| shared == 0) {
                 sites.extend(std::iter::repeat_n((subset, pattern), subset.counts[pattern] as usize));
             }
         }

@@ -1,13 +1,13 @@
 //! The messages of one subset.
 
 use super::classes::{Classes, Sorter};
-use super::message::{log_likelihood, Batch, Message};
+use super::message::{Batch, Message, log_likelihood};
 use super::{Plan, Task};
-use crate::numerics::lanes::{vectorized, Lanes};
+use crate::numerics::lanes::{Lanes, vectorized};
 use crate::sequence::{
     data::Patterns,
     genealogy::Genealogy,
-    substitution::{Process, PAIRS},
+    substitution::{PAIRS, Process},
 };
 use crate::tree::Tree;
 use std::mem::{swap, take};
@@ -111,8 +111,8 @@ impl SubsetCache {
                 for task in &plan.tasks {
                     self.pass_up(task.node, patterns, genealogy);
                 }
-                for depth in plan.known_depths..plan.path.len() {
-                    self.pass_down(plan.path[depth], depth, genealogy);
+                for (depth, &node) in plan.path.iter().enumerate().skip(plan.known_depths) {
+                    self.pass_down(node, depth, genealogy);
                 }
                 let depth = plan.path.len() - 1;
                 let [left, right] = genealogy.tree.children(plan.path[depth]);

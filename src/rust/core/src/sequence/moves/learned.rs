@@ -3,7 +3,7 @@
 //! It is a Crank-Nicolson step that preserves a multivariate t distribution. Where that fits,
 //! the step grows until it is an independent draw; where it does not, it shrinks to a random walk.
 
-use crate::numerics::{steps::StepSize, Draw, Rng};
+use crate::numerics::{Draw, Rng, steps::StepSize};
 use crate::sequence::substitution::Step;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};

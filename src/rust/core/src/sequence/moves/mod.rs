@@ -147,11 +147,7 @@ impl<'a, P: TraitsOnTree> Mover<'a, P> {
     fn pliancy(&self, expected: f64, variance: f64) -> f64 {
         let pliancy = 1.0 / (1.0 + self.information * expected * variance);
         // A distance that stays as it is needs no new message.
-        if pliancy < 0.1 {
-            0.0
-        } else {
-            pliancy
-        }
+        if pliancy < 0.1 { 0.0 } else { pliancy }
     }
 
     /// Lets a distance follow its expected value from `old` to `new`.

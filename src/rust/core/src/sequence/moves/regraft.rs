@@ -3,7 +3,7 @@
 
 use super::{Move, Mover, Proposal, TraitsOnTree, Workspace};
 use crate::numerics::Draw;
-use crate::sequence::genealogy::{common_ancestor, Genealogy};
+use crate::sequence::genealogy::{Genealogy, common_ancestor};
 
 /// The log likelihood that one more change is taken to cost. It is less than the true cost, so
 /// that the guide does not hide places that parsimony misjudges.

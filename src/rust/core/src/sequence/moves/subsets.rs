@@ -4,11 +4,11 @@
 //! the distances and the clock made up the difference; those are scaled once, at the end.
 
 use super::{Move, Mover, TraitsOnTree};
-use crate::numerics::{lanes::Lanes, log_gamma, steps::StepSize, Draw, Rng};
-use crate::sequence::substitution::{
-    Matrix, Process, SiteRates, Step, Substitution, LOG_SHAPE_SD, RATE, SHAPE,
-};
+use crate::numerics::{Draw, Rng, lanes::Lanes, log_gamma, steps::StepSize};
 use crate::sequence::State;
+use crate::sequence::substitution::{
+    LOG_SHAPE_SD, Matrix, Process, RATE, SHAPE, SiteRates, Step, Substitution,
+};
 
 const LEARNED_STEPS: usize = 2;
 const TIE_STEPS: usize = 2;

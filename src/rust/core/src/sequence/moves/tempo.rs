@@ -1,8 +1,8 @@
 //! Moves of the clock, the birth-death rates and the root.
 
 use super::{Move, Mover, Proposal, TraitsOnTree};
-use crate::numerics::{steps::slice_sample, Draw};
-use crate::sequence::{prior::Tempo, State};
+use crate::numerics::{Draw, steps::slice_sample};
+use crate::sequence::{State, prior::Tempo};
 
 impl<P: TraitsOnTree> Mover<'_, P> {
     pub(super) fn move_whole_tree(&mut self) {

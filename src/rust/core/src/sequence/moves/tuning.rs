@@ -104,9 +104,8 @@ impl Tuning {
     #[inline(always)]
     pub(super) fn allows(&self, _kind: Move) -> bool {
         #[cfg(test)]
-        if self.only.is_some_and(|only| only != _kind) {
-            return false;
-        }
+        return self.only.is_none_or(|only| only == _kind);
+        #[cfg(not(test))]
         true
     }
 

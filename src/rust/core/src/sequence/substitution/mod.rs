@@ -8,7 +8,7 @@ pub use process::{Partial, Process, Transition};
 pub use site_rates::SiteRates;
 
 use super::data::Patterns;
-use crate::numerics::{Draw, Rng, H};
+use crate::numerics::{Draw, H, Rng};
 use crate::run::Column;
 use serde::{Deserialize, Serialize};
 use std::array::from_fn;
@@ -164,7 +164,7 @@ impl Form {
 
 impl Substitution {
     /// The first exchange rate of each group.
-    pub fn leaders(&self) -> impl Iterator<Item = usize> + '_ {
+    pub fn leaders(&self) -> impl Iterator<Item = usize> {
         (0..6).filter(|&pair| usize::from(self.groups[pair]) == pair)
     }
 

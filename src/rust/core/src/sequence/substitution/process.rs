@@ -1,6 +1,6 @@
 //! A subset's substitution process, in the form that gives transition probabilities fastest.
 
-use super::{eigen::symmetric_eigen, SiteRates, Substitution, PAIRS};
+use super::{PAIRS, SiteRates, Substitution, eigen::symmetric_eigen};
 use crate::numerics::lanes::Lanes;
 use nalgebra::Matrix4;
 use std::array::from_fn;

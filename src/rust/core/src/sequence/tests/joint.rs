@@ -3,7 +3,7 @@
 use super::super::joint::{State as JointState, Workspace as JointWorkspace};
 use super::invariance::{largest_drift, replicates, statistics};
 use super::*;
-use crate::model::simulate::{plain_model, Chosen, Scenario};
+use crate::model::simulate::{Chosen, Scenario, plain_model};
 use crate::model::spec::{BackgroundKind, Priors, Structure};
 
 fn scenario(background: BackgroundKind) -> Scenario {

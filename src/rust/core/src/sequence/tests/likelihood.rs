@@ -106,11 +106,9 @@ fn draws_do_not_depend_on_the_history_of_the_caches() {
 fn gamma_categories_have_the_published_rates_and_the_right_moments() {
     // Yang (1994), for a shape of 0.5.
     let (rates, _) = SiteRates::Gamma.categories(0.5);
-    assert!(rates
-        .0
-        .iter()
-        .zip([0.0334, 0.2519, 0.8203, 2.8944])
-        .all(|(rate, table)| (rate - table).abs() < 5e-5));
+    assert!(
+        rates.0.iter().zip([0.0334, 0.2519, 0.8203, 2.8944]).all(|(rate, table)| (rate - table).abs() < 5e-5)
+    );
     for shape in [1e-3, 0.05, 1.0, 30.0, 999.0] {
         let (rates, _) = SiteRates::Gamma.categories(shape);
         assert!(rates.0[0] >= 0.0 && rates.0.is_sorted() && (rates.sum() - 4.0).abs() < 1e-12);

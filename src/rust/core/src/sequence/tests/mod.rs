@@ -8,7 +8,7 @@ mod trees;
 use super::predictive::simulate;
 use super::substitution::LOG_SHAPE_SD;
 use super::*;
-use crate::numerics::{random::stream, H};
+use crate::numerics::{H, random::stream};
 
 fn form(matrix: Matrix, site_rates: SiteRates, invariant: bool) -> Form {
     Form { matrix, empirical_frequencies: false, site_rates, invariant }

@@ -8,9 +8,9 @@ mod sequences;
 mod traits;
 
 use super::file::{cut_short, split_part, unpack, verify};
-use super::{damaged, Arrays, ChainRecord, Kept, Record, Series, Stored};
+use super::{Arrays, ChainRecord, Kept, Record, Series, Stored, damaged};
 use crate::Result;
-use serde::{de::DeserializeOwned, Deserialize};
+use serde::{Deserialize, de::DeserializeOwned};
 
 pub fn migrate(bytes: &[u8]) -> Result<Stored> {
     let (checksum, rest) = bytes.split_first_chunk().ok_or_else(cut_short)?;

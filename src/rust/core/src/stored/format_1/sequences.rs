@@ -1,7 +1,7 @@
 //! The sequence model and the joint model of release 0.1.0.
 
 use super::traits::{self, FixedTree, StateCounts, TraitModel};
-use super::{named, total, Arrays, Column, Kept, Model, Stride, Thinned};
+use super::{Arrays, Column, Kept, Model, Stride, Thinned, named, total};
 use serde::Deserialize;
 
 /// In the order of their strides.

@@ -1,7 +1,7 @@
 //! The trait model of release 0.1.0.
 
-use super::{named, total, Arrays, Column, Kept, Model, Stride, Tally, Thinned};
-use serde::{de::IgnoredAny, Deserialize};
+use super::{Arrays, Column, Kept, Model, Stride, Tally, Thinned, named, total};
+use serde::{Deserialize, de::IgnoredAny};
 
 #[derive(Deserialize)]
 pub struct FixedTree {

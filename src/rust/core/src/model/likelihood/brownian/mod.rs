@@ -3,10 +3,10 @@
 
 mod traversal;
 
-use super::{is_vague, Ancestors, Branches, Contrasts, Gradient, Kernel, VAGUE};
+use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, VAGUE, is_vague};
 use crate::numerics::elementary::{ln, sum};
-use crate::numerics::lanes::{vectorized, Lanes};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::lanes::{Lanes, vectorized};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 use crate::{unrolled, vectorized};
 use std::cell::Cell;

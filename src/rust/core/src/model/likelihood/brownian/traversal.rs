@@ -4,9 +4,9 @@
 //! squared distances then give the whole tree's likelihood as a function of that node's three
 //! branches, and of a factor on every branch below either child.
 
-use super::{merge, Messages};
-use crate::model::history::{path_average, Stay};
-use crate::model::likelihood::{is_vague, Branches, Regimes, Star, VAGUE};
+use super::{Messages, merge};
+use crate::model::history::{Stay, path_average};
+use crate::model::likelihood::{Branches, Regimes, Star, VAGUE, is_vague};
 use crate::numerics::rows::Rows;
 use crate::numerics::{elementary::ln, lanes::Lanes};
 use crate::tree::Tree;
@@ -130,11 +130,7 @@ impl Star for BrownianStar<'_> {
 
 #[inline(always)]
 fn scaled(variance: f64, factor: f64) -> f64 {
-    if is_vague(variance) {
-        variance
-    } else {
-        variance * factor
-    }
+    if is_vague(variance) { variance } else { variance * factor }
 }
 
 impl Clade {

@@ -6,7 +6,7 @@
 
 use crate::model::departures::Covariances;
 use crate::model::likelihood::{Branches, VAGUE};
-use crate::numerics::lanes::{dot_lanes, Lanes};
+use crate::numerics::lanes::{Lanes, dot_lanes};
 use crate::numerics::matrices::{
     add_scaled, cells, cells_mut, combine_rows, invert, multiply, parts, place, width_of,
 };

@@ -11,16 +11,16 @@ mod traversal;
 
 use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, Regimes, VAGUE};
 use crate::model::departures::Covariances;
-use crate::model::history::{segments, History};
+use crate::model::history::{History, segments};
 use crate::model::tips::observations::combine;
-use crate::model::{state::State, TraitModel};
+use crate::model::{TraitModel, state::State};
 use crate::numerics::elementary::decay;
-use crate::numerics::lanes::{dot_lanes, Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes, dot_lanes};
 use crate::numerics::matrices::{add_normal, cells, cells_mut, parts, place, quadratic_form, width_of};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 use crate::{sized, vectorized};
-use message::{join_rows, merge, message_rows, split, Arm, Join};
+use message::{Arm, Join, join_rows, merge, message_rows, split};
 use nalgebra::{DMatrix, DVector};
 use traversal::{DenseStar, Traversal};
 

@@ -1,10 +1,10 @@
 //! The posterior of the traits' true values at any place on the tree.
 
-use super::message::{join_rows, merge, message_rows, Arm};
-use super::{blocks, share_out, Dense};
+use super::message::{Arm, join_rows, merge, message_rows};
+use super::{Dense, blocks, share_out};
 use crate::model::history::segments;
 use crate::model::likelihood::Branches;
-use crate::model::{state::State, TraitModel};
+use crate::model::{TraitModel, state::State};
 use crate::numerics::lanes::Lanes;
 use crate::numerics::matrices::{cells, parts, place, width_of};
 use crate::numerics::rows::Rows;

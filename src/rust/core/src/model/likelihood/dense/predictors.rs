@@ -2,9 +2,9 @@
 //! each trait.
 
 use super::message::Join;
-use super::{join_row, Dense};
+use super::{Dense, join_row};
 use crate::model::likelihood::Branches;
-use crate::numerics::lanes::{Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::matrices::{add_scaled, cells, cells_mut, multiply_wide};
 use crate::numerics::rows::Rows;
 use crate::tree::Tree;
@@ -53,7 +53,7 @@ impl Dense {
                 for (row, weighted) in product.chunks_exact(width).enumerate() {
                     // Within a clade of one state, most predictors have no contrast.
                     let weights = cells(&contrast)[row * stride..][..count].iter().enumerate();
-                    for (copy, &weight) in weights.filter(|(_, &weight)| weight != 0.0) {
+                    for (copy, &weight) in weights.filter(|&(_, &weight)| weight != 0.0) {
                         add_scaled(products[0].lanes_mut(copy), weighted, weight);
                         products[1].row_mut(copy)[0] += weight * cells(join.weighted)[row];
                     }

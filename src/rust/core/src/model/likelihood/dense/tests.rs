@@ -4,10 +4,10 @@ use super::Dense;
 use crate::model::departures::helmert;
 use crate::model::history::segments;
 use crate::model::likelihood::Cache;
-use crate::model::simulate::{plain_model, Chosen, Scenario};
+use crate::model::simulate::{Chosen, Scenario, plain_model};
 use crate::model::spec::{BackgroundKind, Priors, PullKind, StateChanges, Structure};
-use crate::model::{state::State, TraitModel};
-use crate::numerics::{random::stream, Draw};
+use crate::model::{TraitModel, state::State};
+use crate::numerics::{Draw, random::stream};
 use crate::tree::Tree;
 use nalgebra::{DMatrix, DVector};
 

@@ -1,9 +1,9 @@
 //! Updating every branch in one depth-first walk, which keeps exact the three messages that meet at
 //! the node it stands on.
 
-use super::message::{join_rows, merge, message_rows, Arm, Join};
-use super::{blocks, share_out, Dense};
-use crate::model::history::{segments, Stay};
+use super::message::{Arm, Join, join_rows, merge, message_rows};
+use super::{Dense, blocks, share_out};
+use crate::model::history::{Stay, segments};
 use crate::model::likelihood::{Branches, Regimes, Star};
 use crate::numerics::lanes::Lanes;
 use crate::numerics::matrices::{parts, width_of};

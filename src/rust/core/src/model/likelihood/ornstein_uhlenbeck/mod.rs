@@ -10,8 +10,8 @@ mod traversal;
 pub use gradient::NoisyTips;
 
 use super::{Ancestors, Branches, Contrasts, Gradient, Kernel, VAGUE};
-use crate::numerics::lanes::{Lanes, LogProduct, LANES};
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::lanes::{LANES, Lanes, LogProduct};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 use crate::{unrolled, vectorized};
 use traversal::{OuStar, Traversal};

@@ -3,8 +3,8 @@
 //! A depth-first walk keeps exact the three messages that meet at the node it stands on.
 
 use super::{Arm, Message, OrnsteinUhlenbeck};
-use crate::model::history::{segments, Stay};
-use crate::model::likelihood::{is_vague, Branches, Regimes, Star};
+use crate::model::history::{Stay, segments};
+use crate::model::likelihood::{Branches, Regimes, Star, is_vague};
 use crate::numerics::lanes::Lanes;
 use crate::tree::Tree;
 use crate::vectorized;
@@ -51,11 +51,7 @@ impl Change {
 
 #[inline(always)]
 fn arm_above<'a>(tree: &Tree, branches: &'a Branches, node: usize, width: usize) -> Arm<'a> {
-    if node == tree.root() {
-        Arm::above_root(branches, tree, width)
-    } else {
-        Arm::of(branches, node, width)
-    }
+    if node == tree.root() { Arm::above_root(branches, tree, width) } else { Arm::of(branches, node, width) }
 }
 
 impl Arm<'_> {

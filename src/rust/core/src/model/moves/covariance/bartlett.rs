@@ -7,8 +7,8 @@
 
 use crate::numerics::elementary::{dot, exp, ln};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory};
-use crate::numerics::lanes::{vectorized, Lanes, LANES};
-use crate::numerics::{steps::StepSize, Draw};
+use crate::numerics::lanes::{LANES, Lanes, vectorized};
+use crate::numerics::{Draw, steps::StepSize};
 use crate::run::Sweep;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};

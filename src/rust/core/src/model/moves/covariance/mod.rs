@@ -4,13 +4,13 @@
 mod bartlett;
 
 use super::{Chain, Move, PINNED};
+use crate::model::TraitModel;
 use crate::model::covariance::Covariance;
 use crate::model::likelihood::{Kernel, Scatter};
-use crate::model::TraitModel;
+use crate::numerics::Draw;
 use crate::numerics::hamiltonian::Trajectory;
 use crate::numerics::rows::Rows;
-use crate::numerics::steps::{slice_sample, Tally};
-use crate::numerics::Draw;
+use crate::numerics::steps::{Tally, slice_sample};
 use bartlett::{Bartlett, BartlettTuning, Target};
 use nalgebra::{Cholesky, DMatrix};
 use serde::{Deserialize, Serialize};

@@ -11,8 +11,8 @@ use super::tip_values::specimen_variance;
 use super::{Chain, Move, PINNED};
 use crate::model::covariance::Covariance;
 use crate::model::likelihood::{Ancestors, Kernel};
-use crate::model::tips::{observations::combine, Cell};
-use crate::model::{state::State, TraitModel};
+use crate::model::tips::{Cell, observations::combine};
+use crate::model::{TraitModel, state::State};
 use crate::numerics::hamiltonian::Trajectory;
 use crate::numerics::running::RunningMoments;
 use crate::numerics::steps::{StepSize, Tally};
@@ -21,7 +21,7 @@ use crate::run::Sweep;
 use crate::tree::Tree;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
-use target::{Buffers, Target, DRIFT_SPREAD, SPREADS};
+use target::{Buffers, DRIFT_SPREAD, SPREADS, Target};
 
 const TRAJECTORY: f64 = 2.0;
 
@@ -157,7 +157,7 @@ impl DepartureMove {
 
 impl Learnt {
     /// Of the spreads, the noise and the shared covariance.
-    fn scales(&self) -> impl Iterator<Item = f64> + '_ {
+    fn scales(&self) -> impl Iterator<Item = f64> {
         self.information.iter().enumerate().map(|(index, information)| match self.moments.get(index) {
             // Between the standard deviation given all else, and the one over all else.
             Some(moments) => {

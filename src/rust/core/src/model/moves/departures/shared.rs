@@ -19,7 +19,7 @@ pub fn count(model: &TraitModel) -> usize {
     model.n_traits() + triangle(model).count()
 }
 
-fn triangle(model: &TraitModel) -> impl Iterator<Item = (usize, usize)> {
+fn triangle(model: &TraitModel) -> impl Iterator<Item = (usize, usize)> + use<> {
     let size = if model.structure.correlated { model.n_traits() } else { 0 };
     (0..size).flat_map(move |column| (column + 1..size).map(move |row| (row, column)))
 }
@@ -57,11 +57,7 @@ impl SharedCoordinates<'_> {
     pub fn place(&self, coordinates: &[f64]) -> (DMatrix<f64>, f64) {
         let factor = &self.reference * self.relative(coordinates);
         let size = mean_variance(&factor);
-        if self.holds_mean {
-            (factor / size.sqrt(), self.mean)
-        } else {
-            (factor, self.mean * size)
-        }
+        if self.holds_mean { (factor / size.sqrt(), self.mean) } else { (factor, self.mean * size) }
     }
 
     /// Takes the likelihood's derivative in the factor that it saw, and returns the log prior.

@@ -8,13 +8,13 @@ use super::drift::DriftCoordinates;
 use super::shared::{self, SharedCoordinates};
 use super::{Learnt, PINNED};
 use crate::model::covariance::Covariance;
-use crate::model::departures::{helmert, CovarianceMap, DepartureModel};
+use crate::model::departures::{CovarianceMap, DepartureModel, helmert};
 use crate::model::likelihood::{Branches, Dense, Kernel};
-use crate::model::{state::State, TraitModel};
+use crate::model::{TraitModel, state::State};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory};
-use crate::numerics::lanes::{Lanes, LANES};
+use crate::numerics::lanes::{LANES, Lanes};
 use crate::numerics::matrices::add_scaled;
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
 use nalgebra::{DMatrix, DVector, SymmetricEigen};
 
@@ -304,10 +304,6 @@ impl LogDensity for Target<'_> {
             log_density -= sd.abs() / mean;
             *by -= sd.signum() / mean;
         }
-        if wants_density {
-            log_density + kernel.contrasts(tree, branches).log_likelihood()
-        } else {
-            f64::NAN
-        }
+        if wants_density { log_density + kernel.contrasts(tree, branches).log_likelihood() } else { f64::NAN }
     }
 }

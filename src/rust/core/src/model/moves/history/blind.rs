@@ -4,8 +4,8 @@ use crate::model::history::Process;
 use crate::model::likelihood::Kernel;
 use crate::model::moves::Chain;
 use crate::model::state::Proposal;
-use crate::numerics::steps::StepSize;
 use crate::numerics::Draw;
+use crate::numerics::steps::StepSize;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,12 +7,12 @@
 //! and each other with a chance that follows its probability given the tips. Dividing a state's
 //! weight by that chance makes up for the draw.
 
-use crate::model::history::{all_states, members, Bridges, History, NodeStates, StateSet, MOST_STATES};
+use crate::model::history::{Bridges, History, MOST_STATES, NodeStates, StateSet, all_states, members};
 use crate::numerics::elementary::exp;
 use crate::numerics::lanes::vectorized;
-use crate::numerics::{rows::Rows, Draw, Rng};
+use crate::numerics::{Draw, Rng, rows::Rows};
 use crate::tree::Tree;
-use rand::RngCore;
+use rand::Rng as _;
 
 /// Keeps a product of weights finite. A path this much better than the present one wins anyway.
 const MOST_LOG_FIT: f64 = 150.0;
@@ -65,11 +65,7 @@ impl Candidates {
     /// The states on offer at the top of a branch.
     #[inline(always)]
     fn starts(&self, tree: &Tree, node: usize, n: usize) -> StateSet {
-        if n > FEW_STATES {
-            self.ends[tree.parent(node)]
-        } else {
-            all_states(n)
-        }
+        if n > FEW_STATES { self.ends[tree.parent(node)] } else { all_states(n) }
     }
 
     #[inline(always)]
@@ -190,11 +186,7 @@ impl Candidates {
 
     #[inline(always)]
     fn per_listing_chance(&self, node: usize, state: usize, n: usize) -> f64 {
-        if n > FEW_STATES {
-            exp(-self.listing_chances[node * n + state].ln())
-        } else {
-            1.0
-        }
+        if n > FEW_STATES { exp(-self.listing_chances[node * n + state].ln()) } else { 1.0 }
     }
 
     #[inline(always)]

@@ -1,13 +1,13 @@
 //! Changing the history one node at a time, with the trait values integrated out.
 
-use super::{evidence_is_strong, evidence_of_state, Absorption};
+use super::{Absorption, evidence_is_strong, evidence_of_state};
 use crate::model::history::{Bridges, History, Stay};
 use crate::model::likelihood::{Kernel, Regimes, Star};
 use crate::model::moves::Chain;
 use crate::model::state::State;
-use crate::numerics::{elementary::ln, steps::Tally, Draw, Rng};
+use crate::numerics::{Draw, Rng, elementary::ln, steps::Tally};
 use crate::tree::Tree;
-use rand::RngCore;
+use rand::Rng as _;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,10 +44,10 @@ impl Local {
             #[inline(always)]
             |star, state| {
                 // The root starts from its state's optimum, which no star can change.
-                if !has_pull || star.nodes()[0] != tree.root() {
-                    if let Some(accepted) = walker.change_node(star, state) {
-                        self.tally.count(accepted);
-                    }
+                if (!has_pull || star.nodes()[0] != tree.root())
+                    && let Some(accepted) = walker.change_node(star, state)
+                {
+                    self.tally.count(accepted);
                 }
                 walker.change_path(star, state, 1, detours);
                 walker.change_path(star, state, 2, detours);

@@ -9,7 +9,7 @@ mod redraw;
 pub use near_root::propose_near_root;
 
 use super::{Chain, Move};
-use crate::model::{likelihood::Kernel, rates::Role, state::State, TraitModel};
+use crate::model::{TraitModel, likelihood::Kernel, rates::Role, state::State};
 use crate::numerics::steps::Tally;
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,7 @@ use super::Absorption;
 use crate::model::history::StateSet;
 use crate::model::{likelihood::Kernel, moves::Chain, state::Proposal};
 use crate::numerics::Draw;
-use rand::RngCore;
+use rand::Rng as _;
 
 /// Under a pull, draws the states of the nodes within a random distance of the root, given the others.
 /// If any has changed, returns the log ratio but for the traits.

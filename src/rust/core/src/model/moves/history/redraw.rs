@@ -1,14 +1,14 @@
 //! Three ways to make the branches independent, so that the whole history can be redrawn at once.
 
-use super::candidates::{Candidates, Redraw};
 use super::Absorption;
-use crate::model::history::{segments, Stay, Transitions};
+use super::candidates::{Candidates, Redraw};
+use crate::model::TraitModel;
+use crate::model::history::{Stay, Transitions, segments};
 use crate::model::likelihood::{Kernel, Regimes};
 use crate::model::moves::Chain;
 use crate::model::state::State;
-use crate::model::TraitModel;
 use crate::numerics::elementary::{exp, ln};
-use crate::numerics::{lanes::Lanes, Rng};
+use crate::numerics::{Rng, lanes::Lanes};
 use crate::tree::Tree;
 
 #[derive(Clone, Debug, Default)]

@@ -8,14 +8,14 @@ mod trait_scales;
 mod variances;
 
 use super::{Chain, Move, PINNED};
-use crate::model::{likelihood::Kernel, rates::Role, TraitModel};
+use crate::model::{TraitModel, likelihood::Kernel, rates::Role};
 use crate::numerics::hamiltonian::{LogDensity, Trajectory, Width};
 use crate::numerics::steps::{StepSize, Tally};
-use crate::numerics::{elementary::dot, running::RunningMoments, Rng};
+use crate::numerics::{Rng, elementary::dot, running::RunningMoments};
 use crate::vectorized;
 use nalgebra::{Matrix4, Vector4};
 use serde::{Deserialize, Serialize};
-use target::{ridge_terms, Buffers, Target, BLOCKS, LEVEL, NOISE, ROOT, SPREADS, TREND};
+use target::{BLOCKS, Buffers, LEVEL, NOISE, ROOT, SPREADS, TREND, Target, ridge_terms};
 use trait_scales::TraitScales;
 
 /// Well over a quarter turn, because the spreads move more slowly than the other coordinates.

@@ -3,7 +3,7 @@
 use super::{trait_scales::TraitScales, variances::Variances};
 use crate::model::likelihood::{Gradient, Kernel, Likelihood};
 use crate::model::moves::standardisation::{Scalars, Standardisation};
-use crate::model::{rates::Role, state::Proposal, state_rates::Blocks, TraitModel};
+use crate::model::{TraitModel, rates::Role, state::Proposal, state_rates::Blocks};
 use crate::numerics::elementary::{dot, sum};
 use crate::numerics::hamiltonian::LogDensity;
 use crate::tree::Tree;

@@ -6,11 +6,11 @@
 
 use crate::model::covariance::Covariance;
 use crate::model::likelihood::{Gradient, Kernel, Likelihood, Whitening};
-use crate::model::{state::Proposal, TraitModel};
+use crate::model::{TraitModel, state::Proposal};
 use crate::numerics::elementary::{exp, ln};
 use crate::numerics::hamiltonian::Width;
 use crate::numerics::{
-    lanes::{dot_lanes, Lanes},
+    lanes::{Lanes, dot_lanes},
     rows::Rows,
 };
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! Species that agree in every trait that both have exactly. One trait that differs is enough to
 //! keep the rates between them from zero.
 
-use super::{is_beyond_chance, Paths, Ranking, FALSE_ALARM, FINEST_STEP, RESOLUTION, SUSPECT_RATIO};
+use super::{FALSE_ALARM, FINEST_STEP, Paths, RESOLUTION, Ranking, SUSPECT_RATIO, is_beyond_chance};
 
 /// Unrelated species do not agree by chance in this many traits.
 const MANY_TRAITS: usize = 3;
@@ -80,7 +80,7 @@ fn median_contrast(ranking: &Ranking, relatives: &[Pair], paths: &Paths) -> f64 
 /// The pairs that agree too well or too often for their distances on the tree, each with the number
 /// of traits that it shares.
 fn copies(traits: &[Ranking], relatives: &[Pair], medians: &[f64], paths: &Paths) -> Vec<(Pair, i32)> {
-    let neighbours = traits.iter().flat_map(|ranking| ranking.tips.windows(2)).map(|tips| [tips[0], tips[1]]);
+    let neighbours = traits.iter().flat_map(|ranking| ranking.tips.array_windows::<2>()).copied();
     let mut pairs: Vec<Pair> = (relatives.iter().copied().filter(|&pair| agrees(traits, pair, 1)))
         .chain(neighbours.filter(|&pair| agrees(traits, pair, MANY_TRAITS)))
         .map(|[a, b]| [a.min(b), a.max(b)])

@@ -1,6 +1,6 @@
 //! Values that pile up within one trait: counts, scores, coarse rounding, or a floor.
 
-use super::{is_beyond_chance, Paths, Ranking, RESOLUTION, SUSPECT_RATIO};
+use super::{Paths, RESOLUTION, Ranking, SUSPECT_RATIO, is_beyond_chance};
 use std::ops::Range;
 
 /// A heap is at most this many spreads wide, and this share of the room around it.

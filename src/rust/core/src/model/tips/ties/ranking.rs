@@ -85,9 +85,5 @@ fn spread(sorted: &[f64]) -> f64 {
         1.25 * sorted.iter().map(distance).sum::<f64>() / n.max(1) as f64
     };
     let (robust, plain) = (drawn_in((n / 20).max(2).min(n / 5)), drawn_in(0));
-    if robust > 1e-9 * plain {
-        robust
-    } else {
-        plain
-    }
+    if robust > 1e-9 * plain { robust } else { plain }
 }

@@ -1,6 +1,6 @@
 use super::blur;
 use crate::model::tips::observations::{Observation, Observations};
-use crate::numerics::{random::stream, Draw, Rng};
+use crate::numerics::{Draw, Rng, random::stream};
 use crate::tree::Tree;
 
 /// Lineages join at random, at the times of a pure-birth process or of a coalescent.
