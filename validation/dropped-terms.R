@@ -128,8 +128,8 @@ terms <- rbind(
     "self.listing_chances[node * n + state].ln()", "history_among_shortlists"
   ),
   term(
-    "history and pull: evidence of the optima", "model/moves/coefficients.rs",
-    "proposed.log_density - present.log_density", "coefficients"
+    "half-life: evidence of the optima", "model/moves/coefficients.rs",
+    "proposed.log_density - present.log_density", "pull_alone"
   ),
   term(
     "equal or free frequencies: proposal density", "model/moves/transition_rates.rs",

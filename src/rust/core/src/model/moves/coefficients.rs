@@ -61,31 +61,12 @@ impl Move for Coefficients {
     }
 
     fn update<K: Kernel>(&mut self, chain: &mut Chain<K>) {
-        let model = chain.model;
-        chain.likelihood.condition_on_true_values(chain.sweep.rng);
-        let (state, pruned) = chain.likelihood.pruned();
-        let design = self.design.get_or_insert_with(|| Box::new(Design::new(model)));
-        let Some(regression) = design.regress(model, chain.tree, state, pruned, chain.sweep.power) else {
-            return;
-        };
-        let mut marginal = Marginal { regression, spread: 0.0, log_density: 0.0 };
-        if let Some(pull) = &model.pull {
-            marginal.spread =
-                if pull.has_spread() { state.pull.spread } else { f64::from(pull.optima_differ) };
-            marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
+        self.draw_after(chain, |moves, chain, pull, marginal| {
             // Optima with priors of their own always count as far apart.
-            for _ in 0..1 + usize::from(pull.has_spread() && self.share_apart > OFTEN_APART) {
-                self.step_all(chain, pull, &mut marginal);
+            for _ in 0..1 + usize::from(pull.has_spread() && moves.share_apart > OFTEN_APART) {
+                moves.step_all(chain, pull, marginal);
             }
-        }
-        let Some(mut optima) = marginal.regression.draw(marginal.spread, chain.sweep.rng) else { return };
-        let likelihood = &mut chain.likelihood;
-        let state =
-            if model.covariates.is_empty() { likelihood.rates_mut().0 } else { likelihood.state_mut() };
-        (state.slopes, state.pull.optima) = (optima.split_off(state.pull.optima.len()), optima);
-        if model.pull.as_ref().is_some_and(PullModel::has_spread) {
-            state.pull.spread = marginal.spread;
-        }
+        });
     }
 
     fn tallies(&self) -> Vec<(&'static str, Tally)> {
@@ -98,6 +79,44 @@ impl Move for Coefficients {
 }
 
 impl Coefficients {
+    /// Takes the `steps` of a model with a pull, and then draws the coefficients.
+    fn draw_after<K: Kernel>(
+        &mut self,
+        chain: &mut Chain<K>,
+        steps: impl Fn(&mut Self, &mut Chain<K>, &PullModel, &mut Marginal),
+    ) {
+        let model = chain.model;
+        chain.likelihood.condition_on_true_values(chain.sweep.rng);
+        let (state, pruned) = chain.likelihood.pruned();
+        let design = self.design.get_or_insert_with(|| Box::new(Design::new(model)));
+        let Some(regression) = design.regress(model, chain.tree, state, pruned, chain.sweep.power) else {
+            return;
+        };
+        let mut marginal = Marginal { regression, spread: 0.0, log_density: 0.0 };
+        if let Some(pull) = &model.pull {
+            marginal.spread =
+                if pull.has_spread() { state.pull.spread } else { f64::from(pull.optima_differ) };
+            marginal.log_density = log_density(pull, &marginal.regression, marginal.spread);
+            steps(self, chain, pull, &mut marginal);
+        }
+        let Some(mut optima) = marginal.regression.draw(marginal.spread, chain.sweep.rng) else { return };
+        let likelihood = &mut chain.likelihood;
+        let state =
+            if model.covariates.is_empty() { likelihood.rates_mut().0 } else { likelihood.state_mut() };
+        (state.slopes, state.pull.optima) = (optima.split_off(state.pull.optima.len()), optima);
+        if model.pull.as_ref().is_some_and(PullModel::has_spread) {
+            state.pull.spread = marginal.spread;
+        }
+    }
+
+    /// Without the steps of the spread, which would mend most of an error in these.
+    #[cfg(test)]
+    pub(super) fn update_pull_alone<K: Kernel>(&mut self, chain: &mut Chain<K>) {
+        self.draw_after(chain, |moves, chain, pull, marginal| {
+            (0..8).for_each(|_| moves.step_pull(chain, pull, (0, false), marginal));
+        });
+    }
+
     fn step_all<K: Kernel>(&mut self, chain: &mut Chain<K>, pull: &PullModel, marginal: &mut Marginal) {
         if !chain.model.structure.is_painted() {
             // How far the states draw their species apart, which the history's steps leave as it is.

@@ -99,6 +99,7 @@ enum Update {
     Move(&'static str),
     Splits,
     Leaps,
+    PullAlone,
     HoldingVariances,
     GivenInnovations,
     GivenAncestors,
@@ -134,6 +135,9 @@ impl Update {
                 moves.begin(chain);
                 moves.leap(chain, 0);
             }
+            Self::PullAlone => <super::coefficients::Coefficients as super::Move>::new(chain.model)
+                .unwrap()
+                .update_pull_alone(chain),
             Self::HoldingVariances => {
                 history.redraw.holding_variances(chain, chain.model.factors.find(Role::Own).unwrap())
             }
@@ -502,6 +506,11 @@ fn coefficients() {
     ] {
         case.incomplete().check(Move("Coefficients"));
     }
+}
+
+#[test]
+fn pull_alone() {
+    full(Constant).check(Update::PullAlone);
 }
 
 #[test]
