@@ -1,6 +1,7 @@
 # Simulation-based calibration of musscrat() on fixed trees. Parameters are drawn from the prior and
 # data from the parameters, in plain R. If the sampler is right, the rank of each true value among
-# the posterior draws is uniform. About 20 CPU minutes in all:
+# the posterior draws is uniform. Cases whose fit has a slightly wrong prior must fail.
+# About 60 CPU minutes in all, or 20 with 300 replicates:
 #   tools/dev-install release
 #   R_LIBS=.dev/library Rscript validation/calibration.R [case ...] [replicates]
 library(musscrat)
@@ -12,8 +13,6 @@ n_draws <- 19
 thin <- 20
 # The chance that a right sampler fails a run, whatever the number of cases.
 level <- 0.01
-
-indexed <- function(name, labels, values) stats::setNames(values, sprintf("%s[%s]", name, labels))
 
 # The `chosen` cells of a square matrix, named as a fit's columns are.
 cells <- function(name, labels, values, chosen = upper.tri(values)) {
@@ -117,74 +116,6 @@ draw_covariance <- function(case, traits) {
     if (n > 1) indexed("trait_rate", traits, rates),
     if (case$correlated) cells("correlation", traits, correlations)
   ))
-}
-
-# With noise, the prior of the log mean is normal between its bounds.
-draw_mean <- function(case) {
-  bounds <- case$priors$background_mean
-  if (!case$noise) {
-    return(log_uniform(bounds[1], bounds[2]))
-  }
-  repeat {
-    mean <- rlnorm(1, log(prod(bounds)) / 2, log(10))
-    if (mean > bounds[1] && mean < bounds[2]) {
-      return(mean)
-    }
-  }
-}
-
-# A flat prior on a location gives uniform ranks whatever the true value, so the optima's centre and
-# the slopes are fixed.
-draw_pull <- function(case, tree, states, traits) {
-  priors <- case$priors
-  is_shared <- c(pull = case$process$pull, optimum = case$process$optimum) == "shared"
-  shortest <- log(2) / 80 * max(ape::node.depth.edgelength(tree))
-  repeat {
-    scores <- rnorm(if (is_shared[1]) 1 else length(states))
-    half_lives <- priors$half_life[1] * mean_height(tree) * exp(priors$half_life[2] * scores)
-    if (all(half_lives > shortest)) break
-  }
-  normal <- priors[["optimum"]]
-  has_spread <- is.null(normal) && !is_shared[2]
-  if (is.null(normal)) normal <- c(3, if (has_spread) rexp(1, 1 / priors$optimum_sd) else 0)
-  labels <- if (is_shared[2]) traits else outer(states, traits, paste, sep = ",")
-  optima <- rnorm(length(labels), normal[1], normal[2])
-  list(
-    pulls = rep_len(log(2) / half_lives, length(states)),
-    optima = matrix(optima, length(states), length(traits), byrow = is_shared[2]),
-    truth = c(
-      if (is_shared[1]) c(half_life = half_lives) else indexed("half_life", states, half_lives),
-      indexed("optimum", labels, optima), if (has_spread) c(optimum_sd = normal[2])
-    )
-  )
-}
-
-# The tips' `means`, and the `paths` and `variances` of the changes that scatter them.
-draw_diffusion <- function(case, tree, history, state_rates, states, traits) {
-  mean <- draw_mean(case)
-  background <- draw_background(tree, case$background, mean, case$priors)
-  truth <- c(background_mean = mean, background$truth)
-  if (case$process$pull == "none") {
-    variances <- background$rates * drop(history$times %*% state_rates)
-    by_state <- background$rates * history$times %*% diag(state_rates)
-    return(list(
-      means = 0, paths = tip_paths(tree), variances = variances, by_state = by_state, truth = truth
-    ))
-  }
-  pull <- draw_pull(case, tree, states, traits)
-  root_variance <- 0
-  if (case$process$root == "stationary") {
-    # Like a branch, the root has a factor of its own.
-    own <- if (case$background %in% c("ucln", "combined")) lognormal(1, 1, truth[["background_sd"]])
-    root_variance <- prod(mean, own, state_rates[history$root]) / (2 * pull$pulls[history$root])
-  }
-  parts <- pulled_paths(tree, history, pull$pulls, state_rates, background$rates, root_variance)
-  parts$by_state <- sapply(seq_along(states), function(state) {
-    only <- state_rates * (seq_along(states) == state)
-    at_root <- root_variance * (history$root == state)
-    pulled_paths(tree, history, pull$pulls, only, background$rates, at_root)$variances
-  })
-  c(parts, list(means = parts$weights %*% pull$optima, truth = c(truth, pull$truth)))
 }
 
 # A number and a factor, and what they add to the traits.

@@ -2,6 +2,8 @@
 # copy of the Rust core, each term below gets a switch that sets it to zero, so one build serves
 # all. Each test must pass with every term in place and fail without its own:
 #   Rscript validation/dropped-terms.R
+# The density of the auxiliary normal in standardisation.rs is not listed. That variable is
+# discarded after the move, so only the test of the gradient notices its term.
 
 # `code` must occur once in `file`.
 term <- function(name, file, code, test) data.frame(name, file, code, test)

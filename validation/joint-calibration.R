@@ -1,7 +1,7 @@
 # Simulation-based calibration of the joint model on six tips. The tree, the sequences, the states
 # and the traits are simulated here in R, with no code of the package. If the sampler is right, the
-# rank of each true value among the posterior draws is uniform. About 10 CPU minutes:
-#   tools/dev-install release && R_LIBS=.dev/library Rscript validation/joint-calibration.R [count]
+# rank of each true value among the posterior draws is uniform. About 20 CPU minutes:
+#   R_LIBS=.dev/library Rscript validation/joint-calibration.R [count] [combined | ucln]
 library(musscrat)
 source("validation/plain-model.R")
 
@@ -11,7 +11,13 @@ sites <- c(x = 30, y = 50)
 fraction <- 0.7
 h <- 0.587405
 # The default priors take their scales from the data, which a simulation cannot do.
-priors <- may_moore_priors(tree_length = 4)
+priors <- may_moore_priors(tree_length = 4, noise_sd = 0.3)
+background <- c(commandArgs(TRUE)[-1], "combined")[1]
+is_default <- background == "combined"
+case <- list(
+  background = background, noise = is_default, priors = priors,
+  process = process_model(if (is_default) "shared" else "none")
+)
 
 # Given the root's age, the other ages are independent, with a density that is sampled on a grid.
 draw_tree <- function(net, death) {
@@ -41,15 +47,19 @@ draw_traits <- function(tree) {
   state_rates <- 2 * dirichlet(2)
   trait_rates <- 2 * dirichlet(2)
   correlation <- runif(1, -1, 1)
-  mean <- log_uniform(1e-3, 10)
-  sd <- rexp(1, 1 / h)
-  tree$edge.length <- lognormal(nrow(tree$edge), mean, sd) * drop(history$times %*% state_rates)
+  diffusion <- draw_diffusion(case, tree, history, state_rates, 1:2, c("u", "v"))
   sigma <- sqrt(outer(trait_rates, trait_rates)) * matrix(c(1, correlation, correlation, 1), 2)
-  values <- t(chol(ape::vcv(tree))) %*% matrix(rnorm(2 * n_tips), n_tips) %*% chol(sigma)
+  changes <- replicate(2, rnorm(length(diffusion$variances), 0, sqrt(diffusion$variances)))
+  noise_sds <- case$noise * rexp(2, 1 / priors$noise_sd)
+  values <- diffusion$means + diffusion$paths %*% changes %*% chol(sigma) +
+    rnorm(2 * n_tips, 0, rep(noise_sds, each = n_tips))
   list(
-    data = data.frame(state = factor(history$tips, 1:2), u = values[, 1], v = values[, 2]),
+    data = data.frame(
+      species = tree$tip.label, state = factor(history$tips, 1:2), u = values[, 1], v = values[, 2]
+    ),
     truth = c(
-      "state_rate[2]" = state_rates[2], background_mean = mean, background_sd = sd,
+      "state_rate[2]" = state_rates[2], diffusion$truth,
+      if (case$noise) indexed("noise_sd", c("u", "v"), noise_sds),
       "trait_rate[u]" = trait_rates[1], "correlation[u,v]" = correlation, transition_rate = rate,
       n_transitions = history$changes
     )
@@ -94,7 +104,7 @@ ranks <- function(seed) {
   while (!is_informative(made <- draw_replicate())) next
   fit <- suppressWarnings(musscrat(
     sequence_model(made$alignments, sampling_fraction = fraction), made$data, "state", c("u", "v"),
-    background = "ucln", priors = priors, chains = 1, cores = 1,
+    background = background, priors = priors, chains = 1, cores = 1,
     control = run_control(iter_warmup = 200, iter_sampling = 39 * 25, thin = 25)
   ))
   draws <- cbind(as.matrix(fit), t(sapply(sampled_trees(fit), tree_statistics)))

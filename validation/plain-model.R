@@ -7,6 +7,8 @@ dirichlet <- function(n, concentration) {
 log_uniform <- function(low, high) exp(runif(1, log(low), log(high)))
 lognormal <- function(n, mean, sd) rlnorm(n, log(mean) - sd^2 / 2, sd)
 
+indexed <- function(name, labels, values) stats::setNames(values, sprintf("%s[%s]", name, labels))
+
 # The correlations of a Wishart matrix have an LKJ distribution.
 lkj <- function(n, concentration) {
   cov2cor(matrix(rWishart(1, 2 * concentration + n - 1, diag(n)), n))
@@ -136,6 +138,74 @@ pulled_paths <- function(tree, history, pulls, state_rates, background_rates, ro
   }
   tips <- seq_along(tree$tip.label)
   list(paths = paths[tips, ], variances = variances, weights = weights[tips, ])
+}
+
+# With noise, the prior of the log mean is normal between its bounds.
+draw_mean <- function(case) {
+  bounds <- case$priors$background_mean
+  if (!case$noise) {
+    return(log_uniform(bounds[1], bounds[2]))
+  }
+  repeat {
+    mean <- rlnorm(1, log(prod(bounds)) / 2, log(10))
+    if (mean > bounds[1] && mean < bounds[2]) {
+      return(mean)
+    }
+  }
+}
+
+# A flat prior on a location gives uniform ranks whatever the true value, so the optima's centre and
+# the slopes are fixed.
+draw_pull <- function(case, tree, states, traits) {
+  priors <- case$priors
+  is_shared <- c(pull = case$process$pull, optimum = case$process$optimum) == "shared"
+  shortest <- log(2) / 80 * max(ape::node.depth.edgelength(tree))
+  repeat {
+    scores <- rnorm(if (is_shared[1]) 1 else length(states))
+    half_lives <- priors$half_life[1] * mean_height(tree) * exp(priors$half_life[2] * scores)
+    if (all(half_lives > shortest)) break
+  }
+  normal <- priors[["optimum"]]
+  has_spread <- is.null(normal) && !is_shared[2]
+  if (is.null(normal)) normal <- c(3, if (has_spread) rexp(1, 1 / priors$optimum_sd) else 0)
+  labels <- if (is_shared[2]) traits else outer(states, traits, paste, sep = ",")
+  optima <- rnorm(length(labels), normal[1], normal[2])
+  list(
+    pulls = rep_len(log(2) / half_lives, length(states)),
+    optima = matrix(optima, length(states), length(traits), byrow = is_shared[2]),
+    truth = c(
+      if (is_shared[1]) c(half_life = half_lives) else indexed("half_life", states, half_lives),
+      indexed("optimum", labels, optima), if (has_spread) c(optimum_sd = normal[2])
+    )
+  )
+}
+
+# The tips' `means`, and the `paths` and `variances` of the changes that scatter them.
+draw_diffusion <- function(case, tree, history, state_rates, states, traits) {
+  mean <- draw_mean(case)
+  background <- draw_background(tree, case$background, mean, case$priors)
+  truth <- c(background_mean = mean, background$truth)
+  if (case$process$pull == "none") {
+    variances <- background$rates * drop(history$times %*% state_rates)
+    by_state <- background$rates * history$times %*% diag(state_rates)
+    return(list(
+      means = 0, paths = tip_paths(tree), variances = variances, by_state = by_state, truth = truth
+    ))
+  }
+  pull <- draw_pull(case, tree, states, traits)
+  root_variance <- 0
+  if (case$process$root == "stationary") {
+    # Like a branch, the root has a factor of its own.
+    own <- if (case$background %in% c("ucln", "combined")) lognormal(1, 1, truth[["background_sd"]])
+    root_variance <- prod(mean, own, state_rates[history$root]) / (2 * pull$pulls[history$root])
+  }
+  parts <- pulled_paths(tree, history, pull$pulls, state_rates, background$rates, root_variance)
+  parts$by_state <- sapply(seq_along(states), function(state) {
+    only <- state_rates * (seq_along(states) == state)
+    at_root <- root_variance * (history$root == state)
+    pulled_paths(tree, history, pull$pulls, only, background$rates, at_root)$variances
+  })
+  c(parts, list(means = parts$weights %*% pull$optima, truth = c(truth, pull$truth)))
 }
 
 # The log density of `residuals` that have noise too; with `is_reml`, of their differences.

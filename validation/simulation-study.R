@@ -2,7 +2,11 @@
 #
 #   Rscript validation/simulation-study.R FOLDER [REPLICATES] [WORKERS]
 #
-# FOLDER receives the store, from which the study resumes, the table of fits and the figure.
+# FOLDER receives the store, from which the study resumes, the table of fits and the figure. It
+# takes about 22 CPU minutes. An effect is detected when the ratio's 95% interval excludes 1. False
+# positives count a true ratio of 1, power pools 2, 4 and 8, and coverage pools all four. The
+# traits' rates are Dirichlet(4), as in the paper's script; its text says Dirichlet(1). The first
+# two experiments share their trees, and in the paper also their histories and covariances.
 library(musscrat)
 
 arguments <- commandArgs(trailingOnly = TRUE)
