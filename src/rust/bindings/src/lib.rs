@@ -1,6 +1,7 @@
 //! The boundary between R and `musscrat-core`: conversion only, no statistics.
 
 use extendr_api::prelude::*;
+use musscrat_core::allocator::Padding;
 
 mod analyses;
 mod chain_files;
@@ -15,6 +16,9 @@ mod histories;
 mod results;
 mod sessions;
 mod simulation;
+
+#[global_allocator]
+static ALLOCATOR: Padding = Padding;
 
 extendr_module! {
     mod musscrat;

@@ -38,6 +38,7 @@
 //! # Ok::<(), musscrat_core::Error>(())
 //! ```
 
+pub mod allocator;
 pub mod chain_files;
 pub mod checks;
 pub mod diagnostics;

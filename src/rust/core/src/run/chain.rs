@@ -85,6 +85,11 @@ impl<M: Model> Chain<M> {
         self.draws.sweeps
     }
 
+    /// Frees the buffers, which the next step would make again.
+    pub fn rest(&mut self) {
+        self.workspaces.clear();
+    }
+
     pub fn step(&mut self, model: &M, schedule: &Schedule) {
         let (Replicas { states, tunings, ladder, names, rng }, works) =
             (&mut self.replicas, &mut self.workspaces);

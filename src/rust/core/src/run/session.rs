@@ -1,8 +1,8 @@
 //! A run on a thread of its own, which the host language polls, stops and collects.
 
 use super::{
-    Assessment, Checkpointing, Control, Ending, Goal, Progress, Run, Storable, stones::Estimate,
-    threads::lock,
+    Assessment, Checkpointing, Control, Ending, Goal, Progress, Run, Storable, chain::Chain,
+    stones::Estimate, threads::lock,
 };
 use crate::stored::Stored;
 use crate::{Error, Result};
@@ -48,6 +48,7 @@ impl<M: Storable> AnyRun for Run<M> {
         control: &Control,
     ) -> Result<Finished> {
         let (ending, assessment) = self.execute(goal, saving, control);
+        self.chains.iter_mut().for_each(Chain::rest);
         let mut notes = self.model.notes(&self.archives());
         notes.extend(lock(&control.checkpoint_failure).take());
         let (record, stepping_stones) = (self.record()?, self.stepping_stones());
