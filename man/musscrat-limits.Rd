@@ -21,7 +21,7 @@ Past a limit comes an error that names it, of class \code{musscrat_error_limit}
    Trees in a sample \tab 10,000 \cr
    A file for \code{\link[=read_characters]{read_characters()}} or \code{\link[=read_trees]{read_trees()}}, unpacked \tab 250 MB \cr
    Sequences \tab 1,000 species, 200 subsets, 50 million bases \cr
-   Species times distinct site patterns \tab 2 million \cr
+   Species times distinct site patterns \tab 10 million \cr
 }
 }
 \section{Memory}{

@@ -31,8 +31,8 @@ lengths of one sample that had it.
 all the splits of both.
 }
 \description{
-\code{summary_trees()} pools the runs of an analysis. \code{compare_trees()} says how far two analyses'
-summary trees are apart.
+\code{summary_trees()} pools the runs of an analysis. \code{compare_trees()} says how far apart the
+summary trees of two analyses are.
 }
 \examples{
 folder <- system.file("extdata", "mrbayes", package = "musscrat")
