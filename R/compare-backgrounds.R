@@ -31,7 +31,9 @@
 #' comparison
 #' plot(comparison)
 #'
+#' \donttest{
 #' compare_backgrounds(fit, "constant", processes = c("BM", "OU"), max_error = 0.5, cores = 2)
+#' }
 #' @export
 compare_backgrounds <- function(fit,
                                 backgrounds = c("combined", "ucln", "constant", "rlc", "acln"),

@@ -71,7 +71,9 @@ comparison <- compare_backgrounds(fit, c("constant", "ucln"), max_error = 0.5, c
 comparison
 plot(comparison)
 
+\donttest{
 compare_backgrounds(fit, "constant", processes = c("BM", "OU"), max_error = 0.5, cores = 2)
+}
 }
 \seealso{
 Other checks: 
