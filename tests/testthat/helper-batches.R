@@ -14,9 +14,20 @@ stretched_trees <- function(n, sd = 0.5) {
   structure(withr::with_seed(1, lapply(seq_len(n), stretch)), class = "multiPhylo")
 }
 
+# R 4.5 ignores Ctrl-C if a shell started it in the background, and an endless run would not end.
+skip_without_interrupts <- function() {
+  testthat::skip_on_os("windows")
+  is_ignored <- function() {
+    tools::pskill(Sys.getpid(), tools::SIGINT)
+    Sys.sleep(0.2)
+    TRUE
+  }
+  testthat::skip_if(tryCatch(is_ignored(), interrupt = \(condition) FALSE), "Ctrl-C is ignored")
+}
+
 # Sends this process Ctrl-C after `seconds`.
 interrupt_after <- function(seconds) {
-  testthat::skip_on_os("windows")
+  skip_without_interrupts()
   system2(
     "sh", c("-c", shQuote(paste("sleep", seconds, "; kill -INT", Sys.getpid()))), wait = FALSE
   )

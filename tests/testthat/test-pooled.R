@@ -83,7 +83,7 @@ test_that("Ctrl-C keeps the trees that have finished", {
 })
 
 test_that("Ctrl-C while the trees are pooled does not lose them", {
-  skip_on_os("windows")
+  skip_without_interrupts()
   press <- quote({
     tools::pskill(Sys.getpid(), tools::SIGINT)
     Sys.sleep(0)

@@ -128,7 +128,7 @@ test_that("a run that is killed resumes to the same draws", {
 })
 
 test_that("Ctrl-C keeps the draws and leaves no thread", {
-  skip_on_os("windows")
+  skip_without_interrupts()
   file <- withr::local_tempfile()
   child <- in_background(function(file, thread_count) {
     control <- musscrat::run_control(checkpoint = file, checkpoint_every = 0.05, progress = TRUE)
@@ -151,7 +151,7 @@ test_that("Ctrl-C keeps the draws and leaves no thread", {
 })
 
 test_that("Ctrl-C as a run starts or is collected costs neither the fit nor a thread", {
-  skip_on_os("windows")
+  skip_without_interrupts()
   child <- in_background(function(thread_count) {
     press <- quote({
       tools::pskill(Sys.getpid(), tools::SIGINT)
