@@ -58,9 +58,19 @@ store_files <- function(store, jobs, shared) {
   with_jobs_of_format_1(files, store, jobs, shared)
 }
 
-job_files <- function(store, version, shared, jobs) {
-  # Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
-  hash <- function(x) rlang::hash(serialize(x, NULL, version = 2)[-(1:14)])
+# Version 2 writes equal values alike however R holds them; its first 14 bytes name the R.
+plain_bytes <- function(x, xdr = TRUE) serialize(x, NULL, version = 2, xdr = xdr)[-(1:14)]
+
+# XXH128. The value of `rlang::hash()` changes between its versions; this was its value until 1.3.
+lasting_hash <- function(bytes) {
+  file <- tempfile(tmpdir = tempdir(check = TRUE))
+  on.exit(unlink(file))
+  writeBin(plain_bytes(bytes, xdr = FALSE), file)
+  rlang::hash_file(file)
+}
+
+job_files <- function(store, version, shared, jobs, hash_bytes = lasting_hash) {
+  hash <- function(x) hash_bytes(plain_bytes(x))
   jobs <- lapply(jobs, without_later_defaults)
   common <- hash(list(version, without_later_defaults(shared)))
   file.path(store, paste0(vapply(jobs, function(job) hash(list(common, job)), ""), ".rds"))

@@ -53,7 +53,12 @@ with_jobs_of_format_1 <- function(files, store, jobs, shared) {
     return(files)
   }
   jobs <- lapply(jobs, as_in_format_1)
-  earlier_files <- function(shared) job_files(store, "0.1.0", as_in_format_1(shared), jobs)
+  # It hashed with whichever rlang was installed.
+  earlier_files <- function(shared) {
+    named_by <- function(hash) job_files(store, "0.1.0", as_in_format_1(shared), jobs, hash)
+    lasting <- named_by(lasting_hash)
+    ifelse(file.exists(lasting), lasting, named_by(rlang::hash))
+  }
   # A study of new fits passes arguments on to `musscrat()`, whose default was then "ucln".
   background <- (shared[["arguments"]] %||% shared)[["background"]]
   default <- if (is.null(shared[["setup"]])) formals(musscrat)$background else "ucln"

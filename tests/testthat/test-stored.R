@@ -106,3 +106,16 @@ test_that("results use the values that were sampled, whichever the model now tak
   expect_equal(silently(ancestral_traits(exact)), silently(ancestral_traits(fit)))
   expect_message(suppressWarnings(extend(exact, iter_sampling = 4, cores = 1)), "replaced")
 })
+
+test_that("a job's name does not depend on the version of rlang", {
+  expect_identical(lasting_hash(as.raw(1:3)), "8f070c1c552f33af98104b106bf2fee5")
+})
+
+test_that("a job that release 0.1.0 named with the installed rlang is found", {
+  store <- withr::local_tempdir()
+  shared <- list(background = "rlc")
+  jobs <- list(list(seed = 1))
+  earlier <- job_files(store, "0.1.0", shared, jobs, rlang::hash)
+  file.create(earlier)
+  expect_identical(store_files(store, jobs, shared), earlier)
+})
