@@ -25,7 +25,8 @@ reports <- parallel::mclapply(files, mc.cores = cores, function(file) {
 })
 # R lets a later file replace another's function without a word.
 defined <- unlist(lapply(Sys.glob("R/*.R"), function(file) {
-  lapply(Filter(\(code) rlang::is_call(code, "<-"), as.list(parse(file))), \(code) format(code[[2]]))
+  assignments <- Filter(\(code) rlang::is_call(code, "<-"), as.list(parse(file)))
+  lapply(assignments, \(code) format(code[[2]]))
 }))
 problems <- c(unlist(reports), sprintf("R/ defines %s twice", defined[duplicated(defined)]))
 writeLines(c(problems, sprintf("lintr: %d lints in %d files", length(problems), length(files))))

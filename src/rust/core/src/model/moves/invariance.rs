@@ -293,13 +293,13 @@ impl Case {
     }
 
     /// The largest drift of any statistic, in standard errors, and that statistic's place.
-    fn drift(&self, update: Update) -> (f64, usize) {
+    fn drift(&self, update: Update, replicates: usize) -> (f64, usize) {
         let (tree, mut rng) = (tree(), stream(1, 0));
         let (mut fixed, made_it) = self.draw(&tree, &mut rng);
         fixed.tip_states = vec![(1 << fixed.n_states()) - 1; tree.n_tips()];
         let ceiling = self.heated(&fixed, &tree, &made_it) + 15.0 * self.power;
         let mut moments: Vec<[f64; 2]> = Vec::new();
-        for replicate in 0..REPLICATES {
+        for replicate in 0..replicates {
             let (model, mut state) = if self.power < 1.0 {
                 (fixed.clone(), self.draw_heated(&fixed, &tree, ceiling, &mut rng))
             } else {
@@ -329,7 +329,11 @@ impl Case {
 
     #[track_caller]
     fn check(&self, update: Update) {
-        let (z, statistic) = self.drift(update);
+        if self.drift(update, REPLICATES).0 < MOST_Z {
+            return;
+        }
+        // One of so many statistics may pass the limit by chance. That drift halves; a real one doubles.
+        let (z, statistic) = self.drift(update, 4 * REPLICATES);
         assert!(z < MOST_Z, "statistic {statistic} drifted by {z:.1} standard errors");
     }
 }
